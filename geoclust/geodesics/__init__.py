@@ -1,0 +1,1 @@
+"""From tensors to charts and solvers: exp, log and length."""

@@ -1,0 +1,116 @@
+"""The decorators that compile kernels and keep them in the cache.
+
+Numba's own cache misses a change to a callee in another file, and two processes can confuse its
+index. Ours keys each kernel by the sources of everything that it can call.
+"""
+
+import functools
+import inspect
+import logging
+import pickle
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from types import CodeType
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
+from numba.core.serialize import dumps
+from numba.extending import is_jitted, register_jitable
+
+from geoclust.kernels import cache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# The remaining fastmath flags would drop the checks for NaN and infinity.
+OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract", "nsz"}}
+_VECTORISED = {"fastmath": {"contract", "nsz", "reassoc", "arcp"}}
+
+_subroutines: set[Callable[..., Any]] = set()
+
+
+def kernel(function: Function) -> Function:
+    """Compile ``function`` on its first call, release the GIL while it runs, and cache it."""
+    compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **OPTIONS)(function)
+    compiled._cache = KernelCache(function, function.__module__)
+    return cast(Function, compiled)
+
+
+def subroutine(function: Function) -> Function:
+    """Make ``function`` callable from kernels. From Python it runs as plain Python.
+
+    A subroutine compiles faster than a kernel and counts no references, which threads would
+    contend for. In return it must not allocate, copy a slice with ``=``, or return an array.
+    """
+    return _register(function, OPTIONS)
+
+
+def reduction(function: Function) -> Function:
+    """Make a `subroutine` whose sums may be reordered, so that they use vector instructions."""
+    return _register(function, OPTIONS | _VECTORISED)
+
+
+def _register(function: Function, options: dict[str, Any]) -> Function:
+    _subroutines.add(function)
+    register_jitable(_nrt=False, no_cfunc_wrapper=True, **options)(function)
+    return function
+
+
+class KernelCache(NullCache):  # type: ignore[misc]
+    """Numba's cache interface over `geoclust.kernels.cache`."""
+
+    def __init__(self, function: Callable[..., Any], title: str, source: str = "") -> None:
+        self._function = function
+        self._title = title
+        self._source = source
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        entry = cache.load(self._key(signature, context.codegen()))
+        if entry is None:
+            _announce(self._title)
+            return None
+        return CompileResult._rebuild(context, *pickle.loads(entry))
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        if not compiled.library.has_dynamic_globals:
+            cache.store(self._key(signature, compiled.codegen), dumps(compiled._reduce()))
+
+    def _key(self, signature: Any, codegen: Any) -> str:
+        sources = sorted(set(_ingredients(self._function, set())))
+        name = self._function.__module__, self._function.__qualname__
+        own = cache.file_digest(__file__)
+        return cache.digest(name, self._source, str(signature), codegen.magic_tuple(), own, sources)
+
+
+@functools.cache
+def _announce(title: str) -> None:
+    logging.getLogger("geoclust").warning("Compiling %s (first use only)", title)
+
+
+def _ingredients(function: Callable[..., Any], seen: set[Any]) -> Iterator[str]:
+    """Yield a digest of each source file and constant that ``function`` is compiled from."""
+    seen.add(function)
+    code = function.__code__
+    if Path(code.co_filename).is_file():
+        yield cache.file_digest(code.co_filename)
+    else:
+        yield cache.digest(code.co_code, code.co_names, code.co_consts)
+    names = _names(code)
+    scopes = [function.__globals__]
+    scopes += [vars(m) for name in names if inspect.ismodule(m := function.__globals__.get(name))]
+    values = [(name, scope[name]) for scope in scopes for name in names & scope.keys()]
+    for name, value in [*values, *inspect.getclosurevars(function).nonlocals.items()]:
+        if is_jitted(value) or (inspect.isfunction(value) and value in _subroutines):
+            callee = getattr(value, "py_func", value)
+            if callee not in seen:
+                yield from _ingredients(callee, seen)
+        elif isinstance(value, int | float | tuple | np.ndarray):
+            yield cache.digest(name, value.tobytes() if isinstance(value, np.ndarray) else value)
+
+
+def _names(code: CodeType) -> set[str]:
+    inner = (_names(constant) for constant in code.co_consts if isinstance(constant, CodeType))
+    return set(code.co_names).union(*inner)

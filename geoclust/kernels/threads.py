@@ -1,0 +1,123 @@
+"""Run kernels that release the GIL on all cores, in chunks short enough for Ctrl-C to work."""
+
+import contextlib
+import functools
+import os
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar, copy_context
+from numbers import Integral
+from time import perf_counter
+
+from geoclust.errors import InputError
+
+CHUNK_SECONDS = 0.02
+# Shorter jobs end before another thread has woken up.
+SOLO_SECONDS = 0.0003
+_GROWTH = 8
+
+_threads: ContextVar[int | None] = ContextVar("threads", default=None)
+
+
+def thread_count() -> int:
+    """Return the number of threads that `run_chunks` may use here."""
+    return _threads.get() or _cores()
+
+
+@contextlib.contextmanager
+def use_threads(n_jobs: int | None) -> Iterator[None]:
+    """Set the number of threads inside the block: −1 is all cores, −2 all but one.
+
+    None keeps the enclosing setting, which is all cores at the top level.
+    """
+    if n_jobs is None:
+        yield
+        return
+    if not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise InputError(
+            f"n_jobs must be a number of threads, or -1 for all cores, not {n_jobs!r}."
+        )
+    token = _threads.set(int(n_jobs) if n_jobs > 0 else max(_cores() + 1 + int(n_jobs), 1))
+    try:
+        yield
+    finally:
+        _threads.reset(token)
+
+
+def run_chunks(
+    work: Callable[[int, int], object], count: int, *, first: int = 1, most: int = 1 << 16
+) -> None:
+    """Call ``work(start, stop)`` on chunks that together cover ``range(count)``.
+
+    Chunks start at ``first`` items and are sized by how long they take, up to ``most`` items, so
+    no result may depend on where they begin and end. Calls nested in a shared job run serially.
+    If chunks raise, the error of the earliest one is raised.
+    """
+    if count <= first:
+        if count:
+            work(0, count)
+        return
+    job = _Job(work, count, first, most)
+    threads = thread_count()
+    with use_threads(1):
+        job.run(until=perf_counter() + SOLO_SECONDS)
+        job.threads = min(threads, count - job.claimed)
+        helpers = [_pool().submit(copy_context().run, job.run) for _ in range(job.threads - 1)]
+        try:
+            job.run()
+        finally:
+            job.stopped = True
+            for helper in helpers:
+                if not helper.cancel():
+                    helper.result()
+    if job.errors:
+        raise job.errors[min(job.errors)]
+
+
+class _Job:
+    """A range of items that threads claim chunk by chunk."""
+
+    def __init__(self, work: Callable[[int, int], object], count: int, size: int, most: int):
+        self.work, self.count, self.size, self.most = work, count, size, most
+        self.threads = 1
+        self.claimed = 0
+        self.stopped = False
+        self.errors: dict[int, Exception] = {}
+        self._seconds_each = CHUNK_SECONDS
+        self._lock = threading.Lock()
+
+    def run(self, until: float = float("inf")) -> None:
+        while (began := perf_counter()) < until and (chunk := self._claim()):
+            try:
+                self.work(chunk.start, chunk.stop)
+            except Exception as error:
+                self.errors[chunk.start] = error
+                self.stopped = True
+            self._seconds_each = (perf_counter() - began) / len(chunk) + 1e-12
+            fitting = int(CHUNK_SECONDS / self._seconds_each) + 1
+            self.size = min(fitting, _GROWTH * max(len(chunk), self.size // _GROWTH), self.most)
+
+    def _claim(self) -> range:
+        with self._lock:
+            left = 0 if self.stopped else self.count - self.claimed
+            size = min(self.size, left)
+            if self.threads > 1:
+                # Chunks shrink towards the end, so that the threads finish together.
+                worthwhile = int(SOLO_SECONDS / self._seconds_each) + 1
+                size = min(size, max(left // (2 * self.threads), worthwhile))
+            self.claimed += size
+            return range(self.claimed - size, self.claimed)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@functools.cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(max(_cores(), 32), thread_name_prefix="geoclust")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)

@@ -1,0 +1,5 @@
+"""The Metric contract, kinds of point, the registry, and what plugin authors build on."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

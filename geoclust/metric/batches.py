@@ -1,0 +1,93 @@
+"""Validated points, packed for kernels.
+
+A batch has a length, gives one point for an integer, and a smaller batch for an index array.
+NumPy arrays, `Ragged` and `Packed` do; lists get there through `take`.
+"""
+
+from collections.abc import Iterator
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+
+from geoclust.kernels import Floats, Indices
+from geoclust.metric.kinds import Point
+
+Batch: TypeAlias = Any
+
+
+def take(X: Batch, indices: Indices) -> Batch:
+    """Return the batch of the points of ``X`` at ``indices``."""
+    if isinstance(X, list):
+        return [X[i] for i in indices.tolist()]
+    return X.take(indices, axis=0) if isinstance(X, np.ndarray) else X[indices]
+
+
+class Ragged:
+    """Arrays of different lengths: point i is ``values[starts[i]:stops[i]]``.
+
+    A selection shares its ``values`` with the whole, so they may hold rows of other points.
+    """
+
+    def __init__(self, values: Floats, starts: Indices, stops: Indices) -> None:
+        self.values, self.starts, self.stops = values, starts, stops
+
+    @classmethod
+    def from_sizes(cls, values: Floats, sizes: Indices) -> Self:
+        """Return the batch whose points are consecutive runs of rows."""
+        stops = np.cumsum(sizes, dtype=np.intp)
+        return cls(values, stops - sizes, stops)
+
+    @property
+    def sizes(self) -> Indices:
+        """The number of rows of each point."""
+        return self.stops - self.starts
+
+    @property
+    def shape(self) -> tuple[int | None, ...]:
+        """The shape, with None for what varies or, in a batch without rows, is unknown."""
+        return len(self), None, self.values.shape[1] if len(self.values) else None
+
+    def rows(self) -> Indices:
+        """Return the indices into ``values`` of all points' rows, point after point."""
+        sizes = self.sizes
+        return np.repeat(self.stops - np.cumsum(sizes), sizes) + np.arange(sizes.sum())
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, int | np.integer):
+            return self.values[self.starts[index] : self.stops[index]]
+        starts, stops = (np.ascontiguousarray(ends[index]) for ends in (self.starts, self.stops))
+        return type(self)(self.values, starts, stops)
+
+    def __iter__(self) -> Iterator[Floats]:
+        return (self[i] for i in range(len(self)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.from_sizes, (self.values[self.rows()], self.sizes)
+
+
+class Packed:
+    """A batch of ``points`` with batches ``derived`` from them once, such as Cholesky factors."""
+
+    def __init__(self, points: Batch, *derived: Batch) -> None:
+        self.points, self.derived = points, derived
+
+    @property
+    def shape(self) -> tuple[int | None, ...]:
+        """The shape of the points or, if they are plain objects, of the first derived batch."""
+        shape: tuple[int | None, ...] = getattr(self.points, "shape", None) or self.derived[0].shape
+        return shape
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, int | np.integer):
+            return self.points[index]
+        indices = np.arange(*index.indices(len(self))) if isinstance(index, slice) else index
+        return type(self)(*(take(part, indices) for part in (self.points, *self.derived)))
+
+    def __iter__(self) -> Iterator[Point]:
+        yield from self.points

@@ -1,0 +1,132 @@
+"""Fréchet means built from whatever a metric gives: the medoid, Karcher's loop, or its own step."""
+
+from __future__ import annotations
+
+import copy
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from geoclust.errors import ConvergenceError
+from geoclust.kernels import Floats
+from geoclust.metric import pairs
+from geoclust.metric.batches import Batch, take
+from geoclust.metric.kinds import Point
+
+if TYPE_CHECKING:
+    from geoclust.metric.contract import Metric
+
+MAX_STEPS = 1000
+# A mean has settled when its step is this small beside the spread of the points.
+STEP_TOLERANCE = 1e-9
+# Relative changes of the cost below this can be a numeric solver's noise.
+COST_NOISE = 1e-10
+_SAMPLE = 16
+_BLOCK_PAIRS = 1 << 20
+
+
+def frechet_mean(metric: Metric, X: Batch, weights: Floats) -> Point:
+    """Return the best mean that the metric's methods allow."""
+    X, weights = _weighted_only(X, weights)
+    if metric.mean_kind == "medoid":
+        return copy.deepcopy(X[medoid(metric, X, weights)])
+    start = copy.deepcopy(metric.initial_mean(X, weights))
+    if metric.defines("improve_mean"):
+        return _repeat_improvement(metric, X, weights, start)
+    return karcher(metric, X, weights, start)
+
+
+def improve(metric: Metric, X: Batch, weights: Floats, start: Point) -> Point:
+    """Return one Karcher step from ``start``, or the mean of a metric that takes no steps."""
+    if metric.additive_mean:
+        return karcher(metric, *_weighted_only(X, weights), start, steps=1)
+    return metric.mean(X, weights)
+
+
+def cost(metric: Metric, X: Batch, weights: Floats, centre: Point) -> float:
+    """Return Σ wᵢ d(xᵢ, centre)²."""
+    rows = np.arange(len(X))
+    distances = pairs.measure(metric, X, metric.prepare([centre]), rows, np.zeros_like(rows))
+    return float(np.sum(weights * distances**2))
+
+
+def medoid(metric: Metric, X: Batch, weights: Floats) -> int:
+    """Return the index of the input point of least cost."""
+    if len(X) ** 2 <= _BLOCK_PAIRS:
+        return int(np.argmin(weights @ pairs.matrix(metric, X, X) ** 2))
+    blocks = np.array_split(np.arange(len(X)), min(len(X), len(X) ** 2 // _BLOCK_PAIRS + 1))
+    costs = [weights @ pairs.matrix(metric, X, take(X, block)) ** 2 for block in blocks]
+    return int(np.argmin(np.concatenate(costs)))
+
+
+def sampled_medoid(metric: Metric, X: Batch, weights: Floats) -> Point:
+    """Return the medoid of a few points spaced evenly by weight."""
+    if len(X) > _SAMPLE:
+        marks = (np.arange(_SAMPLE) + 0.5) / _SAMPLE * weights.sum()
+        chosen, counts = np.unique(np.cumsum(weights).searchsorted(marks), return_counts=True)
+        X, weights = take(X, chosen), counts.astype(float)
+    return X[medoid(metric, X, weights)]
+
+
+def tangent_summary(metric: Metric, X: Batch, weights: Floats, centre: Point) -> Floats:
+    """Return the cost, Σ wᵢ and Σ wᵢ log(centre, xᵢ) as one flat array."""
+    pull = weights @ np.array([np.ravel(metric.log(centre, point)) for point in X])
+    return np.concatenate(([cost(metric, X, weights, centre), weights.sum()], pull))
+
+
+def tangent_step(metric: Metric, summary: Floats, centre: Point, size: float) -> Point:
+    """Return exp(centre, size · Σ wᵢ log(centre, xᵢ) / Σ wᵢ)."""
+    shape = np.shape(metric.log(centre, centre))
+    return metric.exp(centre, (size * summary[2:] / summary[1]).reshape(shape))
+
+
+def karcher(
+    metric: Metric, X: Batch, weights: Floats, centre: Point, steps: int | None = None
+) -> Point:
+    """Descend from ``centre`` until it settles, or for so many accepted ``steps``.
+
+    Under negative curvature a full step overshoots. Each step's gain is compared with that of flat
+    space, which tells how steep the cost really is and so how long the next step should be.
+    """
+    summary = metric.summarize(X, weights, centre)
+    size, taken, previous = 1.0, 0, math.inf
+    for _ in range(MAX_STEPS):
+        before, total = summary[:2]
+        candidate = metric.step(summary, centre, size)
+        moved = metric.distance(centre, candidate)
+        if before == 0 or moved <= STEP_TOLERANCE * math.sqrt(before / total):
+            return centre
+        following = metric.summarize(X, weights, candidate)
+        gain, flat_gain = before - following[0], total * moved**2 / size
+        measurable = max(flat_gain, abs(gain)) > COST_NOISE * before
+        if measurable:
+            size = min(1.0, size / min(max(2 - gain / flat_gain, 0.5), 8.0))
+        elif moved >= previous:
+            return centre
+        if gain > 0 or not measurable:
+            centre, summary, taken, previous = candidate, following, taken + 1, moved
+        if taken == steps:
+            return centre
+    raise ConvergenceError(
+        f"The mean of {len(X)} points did not settle in {MAX_STEPS} steps; "
+        "they may be spread too widely to have one, so try FrechetKMedoids."
+    )
+
+
+def _repeat_improvement(metric: Metric, X: Batch, weights: Floats, centre: Point) -> Point:
+    before = cost(metric, X, weights, centre)
+    for _ in range(MAX_STEPS):
+        candidate = metric.improve_mean(X, weights, centre)
+        after = cost(metric, X, weights, candidate)
+        if after <= before:
+            centre = candidate
+        if after >= before * (1 - COST_NOISE):
+            break
+        before = after
+    return centre
+
+
+def _weighted_only(X: Batch, weights: Floats) -> tuple[Batch, Floats]:
+    kept = np.flatnonzero(weights)
+    return (X, weights) if len(kept) == len(X) else (take(X, kept), weights[kept])

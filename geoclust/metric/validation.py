@@ -1,0 +1,116 @@
+"""Turn what users pass into batches, naming the first point that is wrong."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from geoclust.errors import InputError, PointError
+from geoclust.kernels import Floats
+from geoclust.metric.batches import Batch, Packed, Ragged
+from geoclust.metric.kinds import Point
+
+_SHAPES = {1: "a vector", 2: "a two-dimensional array"}
+
+
+def require(valid: NDArray[np.bool_] | np.bool_, reason: str) -> None:
+    """Raise "Point i <reason>." for the first point whose entries are not all ``valid``."""
+    if not valid.all():
+        raise PointError(np.argwhere(~valid)[0, 0], reason)
+
+
+def as_sequence(X: Any) -> Batch:
+    """Return ``X`` as an array or a list with one item for each point."""
+    if isinstance(X, Packed):
+        return as_sequence(X.points)
+    if hasattr(X, "toarray"):
+        raise InputError("Sparse matrices are not supported; pass X.toarray().")
+    if hasattr(X, "__array__") and (array := np.asarray(X)).ndim:
+        return list(array) if array.dtype == object else array
+    if isinstance(X, str | Mapping | np.ndarray) or not isinstance(X, Iterable):
+        raise InputError(f"Expected a sequence of points, not {type(X).__name__} {X!r:.40}.")
+    return list(X)
+
+
+def as_stack(X: Any, ndim: int) -> Floats:
+    """Return finite points of one shape, each with ``ndim`` axes, as one contiguous array."""
+    points = as_sequence(X)
+    stack = _floats(points)
+    if len(points) == 0 and (stack is None or stack.ndim != ndim + 1):
+        return np.empty((0,) * (ndim + 1))
+    if stack is None or stack.ndim != ndim + 1:
+        shapes = [_as_array(i, point, ndim).shape for i, point in enumerate(points)]
+        raise _odd_one_out(dict(enumerate(shapes)), "shape")
+    if stack.size == 0 and len(stack):
+        raise PointError(0, "has no coordinates")
+    require(np.isfinite(stack), "contains NaN or infinity")
+    return np.require(stack, requirements=["C", "W"])
+
+
+def as_ragged(X: Any) -> Ragged:
+    """Return finite (m, d) arrays as one batch. m bare numbers are m rows with d = 1."""
+    if isinstance(X, Ragged):
+        return X
+    points = as_sequence(X)
+    if isinstance(points, np.ndarray) and points.ndim == 3:
+        count, size, width = points.shape
+        values = as_stack(points, 2) if points.size else np.empty(0)
+        return Ragged.from_sizes(values.reshape(count * size, width), np.full(count, size))
+    arrays = [_as_rows(i, point) for i, point in enumerate(points)]
+    sizes = np.fromiter(map(len, arrays), np.intp, len(arrays))
+    filled = [array for array in arrays if len(array)]
+    if len({array.shape[1] for array in filled}) > 1:
+        widths = {i: array.shape[1] for i, array in enumerate(arrays) if len(array)}
+        raise _odd_one_out(widths, "dimension")
+    values = np.concatenate(filled or arrays[:1] or [np.empty((0, 1))])
+    batch = Ragged.from_sizes(np.ascontiguousarray(values), sizes)
+    if not np.isfinite(values).all():
+        require(np.array([np.isfinite(rows).all() for rows in arrays]), "contains NaN or infinity")
+    return batch
+
+
+def as_weights(weights: ArrayLike | None, count: int) -> Floats:
+    """Return ``count`` finite weights that are not negative and not all zero."""
+    if count == 0:
+        raise InputError("There are no points; at least one is needed.")
+    if weights is None:
+        return np.ones(count)
+    array = _floats(weights)
+    if array is None or array.shape != (count,):
+        raise InputError(f"Expected {count} weights, one number for each point.")
+    require(np.isfinite(array) & (array >= 0), "has a weight that is negative, NaN or infinite")
+    if not array.any():
+        raise InputError("The weights are all zero; at least one must be positive.")
+    return np.require(array, requirements=["C", "W"])
+
+
+def _floats(numbers: Any) -> Floats | None:
+    try:
+        array = np.asarray(numbers)
+        return None if array.dtype.kind == "c" else array.astype(np.float64, copy=False)
+    except (TypeError, ValueError):
+        return None
+
+
+def _as_array(index: int, point: Point, ndim: int) -> Floats:
+    array = _floats(point)
+    if array is None:
+        raise PointError(index, "is not a rectangular array of real numbers")
+    if array.ndim != ndim:
+        raise PointError(index, f"has shape {array.shape}, but must be {_SHAPES[ndim]}")
+    return array
+
+
+def _as_rows(index: int, point: Point) -> Floats:
+    array = _floats(point)
+    if array is not None and array.ndim == 1:
+        return array.reshape(-1, 1)
+    return array if array is not None and array.ndim == 2 else _as_array(index, point, 2)
+
+
+def _odd_one_out(values: Mapping[int, object], what: str) -> PointError:
+    usual = Counter(values.values()).most_common(1)[0][0]
+    index = next(i for i, value in values.items() if value != usual)
+    return PointError(index, f"has {what} {values[index]}, but the others have {what} {usual}")

@@ -1,0 +1,1 @@
+"""Landmark alignment and the shape estimator."""

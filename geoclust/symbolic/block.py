@@ -1,0 +1,61 @@
+"""What the geodesic solvers need to know of a geometry: its independent blocks."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+import sympy
+
+
+class Region(NamedTuple):
+    """The domain of one coordinate of a block, or the joint domain of several.
+
+    An "interval" is open, and may be unbounded. A "circle" has the period ``upper − lower``. The
+    coordinates of a "simplex" are positive and sum to less than 1. Those of "positive-definite"
+    are a matrix's lower triangle, row by row.
+    """
+
+    shape: Literal["interval", "circle", "simplex", "positive-definite"]
+    positions: tuple[int, ...]
+    lower: float = float("-inf")
+    upper: float = float("inf")
+
+
+@dataclass(frozen=True)
+class Block:
+    """A factor of a product geometry, in standard symbols so that identical factors are equal.
+
+    Tensors are held as forms in a velocity v, which stay small where dense tensors do not.
+    """
+
+    coordinates: tuple[sympy.Symbol, ...]
+    velocities: tuple[sympy.Symbol, ...]
+    regions: tuple[Region, ...]
+    quadratic: sympy.Expr | None
+    """g_ij vⁱ vʲ, or None without a closed form."""
+    cubic: sympy.Expr | None
+    """T_ijk vⁱ vʲ vᵏ: 0 for a metric tensor given directly, None without a closed form."""
+    natural: tuple[sympy.Expr, ...] | None = None
+    """The natural parameters of a full exponential family, which are affine at α = 1."""
+    expectation: tuple[sympy.Expr, ...] | None = None
+    """Its mean parameters, which are affine at α = −1."""
+    quadrature: Callable[[], int] | None = field(default=None, compare=False)
+    """Set if a form is None: compiles a routine and returns its address.
+
+    The routine ``(theta, v, out)`` writes the d² entries g_ij, then the d entries Γ(0)_ij,k vⁱ vʲ,
+    then the d entries T_ijk vⁱ vʲ; NaN where the quadrature fails. They are smooth in theta.
+    """
+    origin: str = ""
+    """Tells apart blocks whose forms are None, such as a digest of their density."""
+
+
+class Factor(NamedTuple):
+    """A block, and the entries of a point that are its coordinates.
+
+    A point may list the last probability of a simplex too. ``implied`` then holds that entry's
+    index, for each of the block's simplex regions in order.
+    """
+
+    block: Block
+    columns: tuple[int, ...]
+    implied: tuple[int, ...] = ()

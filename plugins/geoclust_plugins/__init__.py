@@ -1,0 +1,1 @@
+"""The built-in metrics. They register and behave exactly as anyone's plugin does."""
