@@ -10,7 +10,7 @@ from geoclust.errors import InputError
 from geoclust.kernels import Floats, Indices, use_threads
 from geoclust.metric import means, pairs
 from geoclust.metric.batches import Batch
-from geoclust.metric.kinds import Kind, Point
+from geoclust.metric.kinds import Kind, Point, random_points
 from geoclust.metric.parameters import Parameterised
 from geoclust.metric.validation import as_ragged, as_sequence, as_stack, as_weights
 
@@ -103,6 +103,10 @@ class Metric(Parameterised):
         if any(a != b and None not in (a, b) for a, b in zip(ours, theirs, strict=False)):
             shapes = " and ".join(str(shape).replace("None", "m") for shape in (ours, theirs))
             raise InputError(f"Points of the shapes {shapes} cannot be compared.")
+
+    def sample_points(self, rng: np.random.Generator, count: int) -> Any:
+        """Return random valid points, on which `check_metric` tries the metric."""
+        return random_points(self.kind, rng, count)
 
     def review(self, X: Batch) -> None:
         """Warn, once before a fit, if the parameters do not suit the data."""

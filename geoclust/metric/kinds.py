@@ -1,9 +1,13 @@
 """What a point can be. Readers and pictures go by a metric's kind, never by its class or name."""
 
+from collections.abc import Callable
 from enum import StrEnum
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
 from numpy.typing import ArrayLike
+
+from geoclust.kernels import Floats
 
 Point: TypeAlias = Any
 
@@ -49,3 +53,21 @@ class Gaussian(NamedTuple):
 
     mean: ArrayLike
     cov: ArrayLike
+
+
+def random_points(kind: str, rng: np.random.Generator, count: int) -> list[Point]:
+    """Return small random points of a kind; vectors, where the kind says no more."""
+
+    def rows(least: int) -> Floats:
+        return rng.normal(size=(rng.integers(least, 7), 2))
+
+    draws: dict[str, Callable[[], Point]] = {
+        Kind.MATRIX: lambda: np.cov(rng.normal(size=(3, 8))),
+        Kind.SHAPE: lambda: rng.normal(size=(5, 2)),
+        Kind.SET: lambda: rows(0),
+        Kind.SERIES: lambda: rows(2),
+        Kind.MEASURE: lambda: Measure(points := rows(1), rng.uniform(0.1, 1, len(points))),
+        Kind.GAUSSIAN: lambda: Gaussian(rng.normal(size=3), np.cov(rng.normal(size=(3, 8)))),
+    }
+    draw = draws.get(kind, lambda: rng.normal(size=3))
+    return [draw() for _ in range(count)]
