@@ -1,8 +1,16 @@
 from .arrays import Floats as Floats
 from .arrays import Indices as Indices
+from .formulas import NAMES as NAMES
+from .formulas import LogBesselI0 as LogBesselI0
+from .formulas import compile_formulas as compile_formulas
+from .formulas import statements as statements
 from .jit import kernel as kernel
 from .jit import reduction as reduction
 from .jit import subroutine as subroutine
+from .pointers import call as call
+from .pointers import stack as stack
+from .routines import compile_routine as compile_routine
+from .routines import evaluate as evaluate
 from .threads import run_chunks as run_chunks
 from .threads import thread_count as thread_count
 from .threads import use_threads as use_threads

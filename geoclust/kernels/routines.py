@@ -8,19 +8,17 @@ import functools
 import sys
 from collections.abc import Mapping
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from llvmlite import ir
+import numpy as np
 from numba import types
-from numba.core import cgutils
 from numba.core.ccallback import CFunc
-from numba.extending import intrinsic
 
 from geoclust.kernels import cache
 from geoclust.kernels.arrays import Floats
-from geoclust.kernels.jit import OPTIONS, KernelCache
-
-_POINTER = types.CPointer(types.float64)
+from geoclust.kernels.jit import OPTIONS, KernelCache, kernel
+from geoclust.kernels.pointers import POINTER, call
+from geoclust.kernels.special import link
 
 
 def compile_routine(source: str, names: Mapping[str, Any], title: str) -> int:
@@ -31,6 +29,7 @@ def compile_routine(source: str, names: Mapping[str, Any], title: str) -> int:
     """
     name = f"geoclust_routine_{cache.digest(source)}"
     if name not in sys.modules:
+        link(source)
         module = ModuleType(name)
         vars(module).update(names)
         exec(compile(source, f"<{name}>", "exec"), vars(module))
@@ -41,42 +40,24 @@ def compile_routine(source: str, names: Mapping[str, Any], title: str) -> int:
 @functools.cache
 def _compiled(name: str, source: str, title: str) -> Any:
     function = sys.modules[name].routine
-    routine: Any = CFunc(function, ((_POINTER,) * 3, types.void), {}, OPTIONS | {"_nrt": False})
+    routine: Any = CFunc(function, ((POINTER,) * 3, types.void), {}, OPTIONS | {"_nrt": False})
     routine._cache = KernelCache(function, title, source)
     routine.compile()
     return routine
 
 
-def _call(_: Any, address: Any, a: Any, b: Any, c: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointers = [
-            context.make_array(kind)(context, builder, value).data
-            if isinstance(kind, types.Array)
-            else value
-            for kind, value in zip(signature.args[1:], arguments[1:], strict=True)
-        ]
-        function = ir.FunctionType(ir.VoidType(), [ir.DoubleType().as_pointer()] * 3)
-        builder.call(builder.inttoptr(arguments[0], function.as_pointer()), pointers)
-        return context.get_dummy_value()
+def evaluate(address: int, A: Floats, B: Floats | None, count: int) -> Floats:
+    """Return the routine's ``count`` outputs for each row of ``A`` and of ``B``.
 
-    return types.void(types.intp, a, b, c), generate
+    An array with a single row serves every row of the other.
+    """
+    A, B = (np.require(np.atleast_2d(x), float, ["C", "W"]) for x in (A, A if B is None else B))
+    out = np.empty((*np.broadcast_shapes((len(A),), (len(B),)), count))
+    _each_row(address, A, B, out)
+    return out
 
 
-def _stack(_: Any, size: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return cgutils.alloca_once(builder, ir.DoubleType(), size=size.literal_value)
-
-    return (_POINTER(size), generate) if isinstance(size, types.IntegerLiteral) else None
-
-
-if TYPE_CHECKING:
-
-    def call(address: int, a: Floats, b: Floats, c: Floats) -> None:
-        """In compiled code, run the routine at ``address`` on contiguous arrays or pointers."""
-
-    def stack(size: int) -> Floats:
-        """In compiled code, return a pointer to a constant number of floats on the stack."""
-
-else:
-    call = intrinsic(_call)
-    stack = intrinsic(prefer_literal=True)(_stack)
+@kernel
+def _each_row(address: int, A: Floats, B: Floats, out: Floats) -> None:
+    for row in range(len(out)):
+        call(address, A[min(row, len(A) - 1)], B[min(row, len(B) - 1)], out[row])

@@ -1,0 +1,142 @@
+"""Special functions for kernels.
+
+SciPy's are linked in by name. Those that geodesics call at every node are written here, where
+they can be inlined.
+"""
+
+import ctypes
+import functools
+import math
+import re
+
+import llvmlite.binding
+import numpy as np
+from numba import types
+
+from geoclust.kernels.arrays import Floats
+from geoclust.kernels.jit import reduction, subroutine
+from geoclust.kernels.pointers import stack
+
+MAX_ORDER = 8
+_SHIFT = 8
+_BERNOULLI = np.array([1, -1, 1, -1, 5, -691, 7, -3617, 43867, -174611]) / np.array(
+    [6, 30, 42, 30, 66, 2730, 6, 510, 798, 330]
+)
+_FACTORIALS = np.array([float(math.factorial(n)) for n in range(MAX_ORDER + 1)])
+# Row n holds B₂ₖ (2k + n − 1)! / (2k)!, the coefficients of the asymptotic series of ψ⁽ⁿ⁾.
+_ASYMPTOTIC = _BERNOULLI * np.array(
+    [
+        [math.factorial(2 * k + n - 1) / math.factorial(2 * k) for k in range(1, 11)]
+        for n in range(MAX_ORDER + 1)
+    ]
+)
+
+
+@reduction
+def polygamma(n: int, x: float) -> float:
+    """Return ψ⁽ⁿ⁾(x) for x > 0: eight steps of the recurrence, then the asymptotic series."""
+    near = 0.0
+    for k in range(_SHIFT):
+        near += _power(1.0 / (x + k), n + 1)
+    inverse = 1.0 / (x + _SHIFT)
+    series = 0.0
+    for k in range(len(_BERNOULLI) - 1, -1, -1):
+        series = (series + _ASYMPTOTIC[n, k]) * (inverse * inverse)
+    far = (series + 0.5 * _FACTORIALS[n] * inverse) * _power(inverse, n)
+    far += _FACTORIALS[n - 1] * _power(inverse, n) if n else math.log(inverse)
+    total: float = (_FACTORIALS[n] * near + far) * (1.0 if n % 2 else -1.0)
+    return total if x > 0 else math.nan
+
+
+@reduction
+def _power(x: float, n: int) -> float:
+    result = 1.0
+    for _ in range(n):
+        result *= x
+    return result
+
+
+def _ratio_series() -> tuple[Floats, Floats]:
+    """Return the series of A = I₁/I₀ at 0 and at ∞, both from A′ = 1 − A/x − A²."""
+    odd, inverse = [0.5], [1.0]
+    for k in range(1, 24):
+        odd.append(-sum(odd[i] * odd[k - 1 - i] for i in range(k)) / (2 * k + 2))
+        square = sum(inverse[i] * inverse[k - i] for i in range(1, k))
+        inverse.append(((k - 2) * inverse[k - 1] - square) / 2)
+    return np.array(odd[:16]), np.array(inverse)
+
+
+_RATIO_AT_ZERO, _RATIO_AT_INFINITY = _ratio_series()
+
+
+@subroutine
+def bessel_ratio(n: int, x: float) -> float:
+    """Return the n-th derivative of I₁(x)/I₀(x), with its digits intact at small and large x."""
+    sign, x = -1.0 if x < 0 and n % 2 == 0 else 1.0, abs(x)
+    if x < 0.5:
+        return sign * _differentiated(_RATIO_AT_ZERO, 1, 2, n, x)
+    if not x < 25:
+        return sign * _differentiated(_RATIO_AT_INFINITY, 0, -1, n, x)
+    taylor = stack(MAX_ORDER)
+    taylor[0] = 0.0
+    for k in range(int(x) + 14, 0, -1):
+        taylor[0] = x / (2 * k + x * taylor[0])
+    # Taylor coefficients at x, from x A′ = x (1 − A²) − A.
+    previous = 0.0
+    for k in range(n):
+        rest = 0.0 if k else 1.0
+        for i in range(k + 1):
+            rest -= taylor[i] * taylor[k - i]
+        taylor[k + 1] = (x * rest + previous - (k + 1) * taylor[k]) / (x * (k + 1))
+        previous = rest
+    return float(sign * taylor[n] * _FACTORIALS[n])
+
+
+@subroutine
+def _differentiated(series: Floats, first: int, stride: int, n: int, x: float) -> float:
+    """Return the n-th derivative of Σ series[k] x^(first + stride·k)."""
+    skipped = max(0, (n - first + 1) // 2) if stride > 0 else 0
+    total, ratio = 0.0, x * x if stride > 0 else 1 / x
+    for k in range(len(series) - 1, skipped - 1, -1):
+        term = series[k]
+        for i in range(n):
+            term *= first + stride * k - i
+        total = total * ratio + term
+    return total * math.pow(x, first + stride * skipped - n)
+
+
+_ARITIES = {
+    **dict.fromkeys(["erfcx", "erfi", "erfinv", "expi", "i0e", "log_ndtr", "zetac"], 1),
+    **dict.fromkeys(["expn", "gammainc", "gammaincc", "ive", "jv", "kve", "yv"], 2),
+    **dict.fromkeys(["betainc", "hyp1f1"], 3),
+    "hyp2f1": 4,
+}
+# Cython gives each of these a last argument, which only its own subclasses use.
+SCIPY = {
+    f"scipy_{name}": types.ExternalFunction(
+        f"geoclust_scipy_{name}", types.float64(*[types.float64] * arity, types.int32)
+    )
+    for name, arity in _ARITIES.items()
+}
+
+
+def link(source: str) -> None:
+    """Make the SciPy functions that generated ``source`` calls known to the loader."""
+    for name in set(re.findall(r"\bscipy_(\w+)\(", source)):
+        _link(name)
+
+
+@functools.cache
+def _link(name: str) -> None:
+    from scipy.special import cython_special
+
+    capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)
+    capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    wanted = f"double ({'double, ' * _ARITIES[name]}int __pyx_skip_dispatch)".encode()
+    for key, capsule in cython_special.__pyx_capi__.items():
+        signature = capsule_name(("PyCapsule_GetName", ctypes.pythonapi))(capsule)
+        if re.fullmatch(rf"(__pyx_fuse_[\d_]+)?{name}", key) and signature == wanted:
+            address = capsule_pointer(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, wanted)
+            llvmlite.binding.add_symbol(f"geoclust_scipy_{name}", address)
+            return
+    raise ImportError(f"This version of SciPy does not export {name} for real arguments.")
