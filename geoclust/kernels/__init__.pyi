@@ -1,5 +1,10 @@
 from .arrays import Floats as Floats
 from .arrays import Indices as Indices
+from .assignment import ASSIGNMENT_SCRATCH as ASSIGNMENT_SCRATCH
+from .assignment import assign as assign
+from .costs import fill_costs as fill_costs
+from .costs import root_power as root_power
+from .costs import transpose_points as transpose_points
 from .formulas import NAMES as NAMES
 from .formulas import LogBesselI0 as LogBesselI0
 from .formulas import compile_formulas as compile_formulas
@@ -7,6 +12,7 @@ from .formulas import statements as statements
 from .jit import kernel as kernel
 from .jit import reduction as reduction
 from .jit import subroutine as subroutine
+from .lanes import padded as padded
 from .pointers import call as call
 from .pointers import stack as stack
 from .routines import compile_routine as compile_routine

@@ -1,0 +1,66 @@
+"""Powers of Euclidean distances, in the layout that `assign` reads."""
+
+import math
+
+from geoclust.kernels.arrays import Floats
+from geoclust.kernels.jit import subroutine
+from geoclust.kernels.lanes import WIDTH, load, padded, repeat, store
+
+_MAX_MULTIPLIED = 64
+
+
+@subroutine
+def transpose_points(points: Floats, columns: Floats) -> None:
+    """Copy (n, d) points into the flat array ``columns``, as d rows of ``padded(n)``."""
+    count, dimension = points.shape
+    stride = padded(count)
+    for axis in range(dimension if count else 0):
+        store(columns, (axis + 1) * stride - WIDTH, repeat(0.0))
+    for j in range(count):
+        for axis in range(dimension):
+            columns[axis * stride + j] = points[j, axis]
+
+
+@subroutine
+def fill_costs(
+    points: Floats, columns: Floats, count: int, unit: float, p: float, limit: float, costs: Floats
+) -> None:
+    """Set ``costs[i * padded(count) + j]`` to (‖points[i] − point j of columns‖ / unit)ᵖ.
+
+    A cost of ``limit`` or more may be given as infinity, which saves taking its power.
+    """
+    stride = padded(count)
+    inverse = repeat(1 / unit)
+    for i in range(len(points)):
+        for j in range(0, stride, WIDTH):
+            total = repeat(0.0)
+            for axis in range(points.shape[1]):
+                offset = (load(columns, axis * stride + j) - repeat(points[i, axis])) * inverse
+                total = total + offset * offset
+            store(costs, i * stride + j, total)
+    if p != 2:
+        _raise_squares(costs, len(points) * stride, p, limit)
+
+
+@subroutine
+def root_power(square: float, p: float) -> float:
+    """Return xᵖ given x², without the slow general power where p is a small whole number."""
+    if p == 2:
+        return square
+    if 0 < p <= _MAX_MULTIPLIED and p == int(p):
+        power = math.sqrt(square) if int(p) & 1 else 1.0
+        for _ in range(int(p) >> 1):
+            power *= square
+        return power
+    return math.pow(square, p / 2)
+
+
+@subroutine
+def _raise_squares(squares: Floats, count: int, p: float, limit: float) -> None:
+    if p == 1:
+        for k in range(count):
+            squares[k] = math.sqrt(squares[k])
+        return
+    bound = limit ** (2 / p)
+    for k in range(count):
+        squares[k] = root_power(squares[k], p) if squares[k] < bound else math.inf

@@ -1,0 +1,5 @@
+"""OSPA and GOSPA: distances between finite sets of points, and their barycenters."""
+
+from geoclust_plugins.ospa.metrics import GOSPA, OSPA
+
+__all__ = ["GOSPA", "OSPA"]

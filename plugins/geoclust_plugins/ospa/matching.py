@@ -1,0 +1,145 @@
+"""Optimal matchings between sets, and the distances that they give."""
+
+import math
+from typing import TypeAlias
+
+import numpy as np
+
+from geoclust.kernels import (
+    ASSIGNMENT_SCRATCH,
+    Floats,
+    Indices,
+    assign,
+    fill_costs,
+    kernel,
+    padded,
+    subroutine,
+    transpose_points,
+)
+
+Rule: TypeAlias = tuple[float, float, float, float]
+"""The cutoff, the order p, GOSPA's alpha, and 1 to divide by the larger size as OSPA does."""
+
+# Below this sum, costs that underflowed to 0 could have decided the matching.
+_FAINT = 1e-130
+# Units stay between these, so that their reciprocals have all their digits.
+_LEAST_UNIT, _GREATEST_UNIT = 1e-307, 1e307
+
+
+@kernel
+def match_sets(
+    x: Floats,
+    x_starts: Indices,
+    x_stops: Indices,
+    y: Floats,
+    y_starts: Indices,
+    y_stops: Indices,
+    i: Indices,
+    j: Indices,
+    rule: Rule,
+    most_costs: int,
+    partners: Indices,
+    distances: Floats,
+) -> int:
+    """Set ``distances[k]`` for set i[k] of x and set j[k] of y, and return how many are left out.
+
+    A pair is left out, as infinity, if it has no finite distance or over ``most_costs`` costs.
+    Unless it has no rows, ``partners[k, l]`` gets the point of the x set that is matched with
+    point l of the y set, or −1.
+    """
+    cutoff, p, _, _ = rule
+    area = widest = left_out = 0
+    for k in range(len(i)):
+        m, n = len(x[x_starts[i[k]] : x_stops[i[k]]]), len(y[y_starts[j[k]] : y_stops[j[k]]])
+        if m * n <= most_costs:
+            area, widest = max(area, min(m, n) * padded(max(m, n))), max(widest, max(m, n))
+    widest = padded(widest + 1)
+    costs, columns = np.empty(area), np.empty(widest * max(x.shape[1], y.shape[1]))
+    reals = np.empty((ASSIGNMENT_SCRATCH, widest))
+    integers = np.empty((ASSIGNMENT_SCRATCH, widest), np.intp)
+
+    for k in range(len(i)):
+        a, b = x[x_starts[i[k]] : x_stops[i[k]]], y[y_starts[j[k]] : y_stops[j[k]]]
+        m, n = len(a), len(b)
+        if m * n > most_costs or (m != n and cutoff == math.inf):
+            distances[k] = math.inf
+            left_out += 1
+            continue
+        small, large = (b, a) if n <= m else (a, b)
+        unit, located, pairs = _solve(small, large, cutoff, p, costs, columns, reals, integers)
+        distances[k] = combine(unit, located, pairs, m, n, rule)
+        for point in range(n if len(partners) else 0):
+            partners[k, point] = integers[0 if n <= m else 1, point]
+    return left_out
+
+
+@subroutine
+def penalty(pairs: float, m: int, n: int, rule: Rule) -> float:
+    """Return what the points outside the pairs cost, in units of cutoffᵖ."""
+    return min(m, n) - pairs + abs(m - n) / rule[2]
+
+
+@subroutine
+def divisor(m: int, n: int, rule: Rule) -> int:
+    """Return what the sum of the costs is divided by."""
+    return max(m, n) if rule[3] and m + n else 1
+
+
+@subroutine
+def combine(unit: float, located: float, pairs: int, m: int, n: int, rule: Rule) -> float:
+    """Return the distance between sets whose matched pairs cost ``located`` · unitᵖ."""
+    cutoff, p, _, _ = rule
+    if pairs < max(m, n):
+        rescaled = located if unit == cutoff else located * math.pow(unit / cutoff, p)
+        unit, located = cutoff, rescaled + penalty(pairs, m, n, rule)
+    power = located / divisor(m, n, rule)
+    return unit * (math.sqrt(power) if p == 2 else power if p == 1 else math.pow(power, 1 / p))
+
+
+@subroutine
+def _solve(
+    small: Floats,
+    large: Floats,
+    cutoff: float,
+    p: float,
+    costs: Floats,
+    columns: Floats,
+    reals: Floats,
+    integers: Indices,
+) -> tuple[float, float, int]:
+    """Match two sets; return a unit of length, the pairs' cost in unitᵖ, and their number.
+
+    The unit is the cutoff, unless the costs underflow beside it. Then it is the longest pair of
+    the last matching, so that no scale, order or cutoff costs any digits.
+    """
+    m, n, partners = len(small), len(large), integers[0]
+    transpose_points(large, columns)
+    unit = max(cutoff, _LEAST_UNIT)
+    if cutoff > _GREATEST_UNIT:
+        for row in range(m):
+            partners[row] = row
+        unit = min(_longest(small, large, partners), _GREATEST_UNIT)
+    while True:
+        limit = 1.0 if unit == cutoff else math.pow(cutoff / unit, p)
+        fill_costs(small, columns, n, unit, p, limit, costs)
+        assign(costs, m, n, limit, reals, integers)
+        located, pairs = 0.0, 0
+        for row in range(m):
+            if partners[row] >= 0:
+                located += costs[row * padded(n) + partners[row]]
+                pairs += 1
+        longest = unit if located > _FAINT or pairs < m else _longest(small, large, partners)
+        if longest >= unit:
+            return unit, located, pairs
+        unit = longest
+
+
+@subroutine
+def _longest(small: Floats, large: Floats, partners: Indices) -> float:
+    longest = _LEAST_UNIT
+    for row in range(len(small)):
+        length = 0.0
+        for axis in range(small.shape[1]):
+            length = math.hypot(length, small[row, axis] - large[partners[row], axis])
+        longest = max(longest, length)
+    return longest

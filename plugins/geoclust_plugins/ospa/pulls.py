@@ -1,0 +1,66 @@
+"""The averaging step of Algorithm 2 of Baum et al., for any order p."""
+
+import numpy as np
+
+from geoclust.kernels import Floats, Indices, kernel, root_power, subroutine
+from geoclust_plugins.ospa.matching import Rule, divisor
+
+# For p < 2 a partner's weight grows without bound as it comes near; nearer than this share of
+# the distance between the sets, it grows no more.
+_NEAREST = 1e-8
+
+
+@kernel
+def add_pulls(
+    values: Floats,
+    starts: Indices,
+    stops: Indices,
+    weights: Floats,
+    centre: Floats,
+    partners: Indices,
+    distances: Floats,
+    rule: Rule,
+    pulls: Floats,
+) -> None:
+    """Add u·(x − y) and u to row l of ``pulls`` for each partner x of the centre's point y = l.
+
+    With u = w (‖x − y‖ / distance)ᵖ⁻² / divisor, the first sum is −½ the gradient of the cost.
+    """
+    size, dimension = centre.shape
+    p = rule[1]
+    for i in range(len(starts)):
+        share = weights[i] / divisor(stops[i] - starts[i], size, rule)
+        for point in range(size):
+            if partners[i, point] < 0:
+                continue
+            row, pull = starts[i] + partners[i, point], share
+            if p != 2 and distances[i] > 0:
+                square = squared_gap(values, row, centre, point, distances[i])
+                square = max(square, _NEAREST**2)
+                pull *= root_power(square, p) / square if p == 1 else root_power(square, p - 2)
+            for axis in range(dimension):
+                pulls[point, axis] += pull * (values[row, axis] - centre[point, axis])
+            pulls[point, dimension] += pull
+
+
+@subroutine
+def squared_gap(a: Floats, i: int, b: Floats, j: int, unit: float) -> float:
+    """Return (‖a[i] − b[j]‖ / unit)²."""
+    total = 0.0
+    for axis in range(a.shape[1]):
+        offset = (a[i, axis] - b[j, axis]) / unit
+        total += offset * offset
+    return total
+
+
+@kernel
+def shifted(centre: Floats, pulls: Floats, size: float) -> Floats:
+    """Return the centre with each point moved the fraction ``size`` of the way to its partners."""
+    count, dimension = centre.shape
+    moved = np.empty((count, dimension))
+    for point in range(count):
+        mass = pulls[point, dimension]
+        for axis in range(dimension):
+            offset = pulls[point, axis] / mass if mass > 0 else 0.0
+            moved[point, axis] = centre[point, axis] + size * offset
+    return moved
