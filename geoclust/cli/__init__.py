@@ -1,1 +1,5 @@
-"""The geoclust command."""
+"""The geoclust command. It parses and prints; the work is done elsewhere."""
+
+from geoclust.cli.group import main
+
+__all__ = ["main"]

@@ -1,0 +1,89 @@
+"""Find a command, import it only when it runs, and turn errors into exit statuses."""
+
+import contextlib
+import importlib
+import logging
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from geoclust import __version__
+from geoclust.errors import GeoclustError, InputError, unknown_name
+
+COMMANDS = {
+    "demo": "Run three example jobs and save their picture.",
+    "cluster": "Cluster the points of a file under any metric.",
+    "assign": "Give each point of a file its nearest stored centre.",
+    "distances": "Write the distances between all points of a file.",
+    "shapes": "Align and cluster landmark shapes.",
+    "derive": "Derive the geometry of a density.",
+    "verify": "Check claimed formulas against the derived ones.",
+    "metrics": "List the installed metrics.",
+    "families": "List the catalogue of distributions.",
+    "check-metric": "Test a metric against the Metric contract.",
+    "new-plugin": "Write an installable package with a new metric.",
+}
+"""Each is defined in the module of its name. The summaries are here so that --help imports none."""
+
+FAILED, BAD_INPUT = 1, 2
+
+
+class LazyGroup(click.Group):
+    """The group of `COMMANDS`."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            ctx.fail(str(unknown_name("command", cmd_name, COMMANDS)))
+        name = cmd_name.replace("-", "_")
+        command: click.Command = getattr(importlib.import_module(f"geoclust.cli.{name}"), name)
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            with _plain_messages():
+                return super().invoke(ctx)
+        except GeoclustError as error:
+            message, status = str(error), BAD_INPUT if isinstance(error, InputError) else FAILED
+        except MemoryError:
+            message, status = "There is not enough memory for this job.", FAILED
+        click.echo(f"Error: {message}", err=True)
+        ctx.exit(status)
+
+
+@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="geoclust")
+def main() -> None:
+    """Cluster distributions, point sets, shapes and graph nodes.
+
+    The exit status is 0 for success, 1 for a failed check or solver, and 2 for bad input.
+    """
+
+
+class _Echo(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        click.echo(record.getMessage(), err=True)
+
+
+@contextlib.contextmanager
+def _plain_messages() -> Iterator[None]:
+    """Send warnings and the logger's messages to standard error, one plain line each."""
+    logger, handler = logging.getLogger("geoclust"), _Echo()
+    level = logger.level
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: logger.warning("Warning: %s", message)
+            yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)

@@ -1,0 +1,9 @@
+from .groups import Groups as Groups
+from .layout import Dialect as Dialect
+from .output import atomic as atomic
+from .output import check_outputs as check_outputs
+from .output import write_json as write_json
+from .output import write_table as write_table
+from .table import Table as Table
+from .table import read_table as read_table
+from .text import read_text as read_text

@@ -1,0 +1,92 @@
+"""The rows of a table that together form one point."""
+
+import warnings
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from geoclust.errors import GeoclustWarning
+from geoclust.io.table import Table
+from geoclust.kernels import Indices
+
+
+class Groups:
+    """Rows that agree in the key ``columns``, in order of first appearance.
+
+    Without key columns every row is a group of its own. ``codes`` holds each row's group, and
+    ``sizes`` each group's number of rows.
+    """
+
+    def __init__(self, table: Table, columns: Sequence[int] = ()) -> None:
+        self.table, self.columns = table, list(columns)
+        self.codes: Indices = np.arange(len(table))
+        for position, column in enumerate(columns):
+            codes, texts = labels_in(table, column)
+            self.codes = pd.factorize(self.codes * len(texts) + codes)[0] if position else codes
+        self.sizes: Indices = np.bincount(self.codes)
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    @cached_property
+    def order(self) -> Indices:
+        """The rows, group after group and otherwise in file order."""
+        return np.argsort(self.codes, kind="stable")
+
+    @cached_property
+    def first(self) -> Indices:
+        """The first row of each group."""
+        return self.order[np.cumsum(self.sizes) - self.sizes]
+
+    @cached_property
+    def positions(self) -> Indices:
+        """Each row's place in its group."""
+        places = np.empty_like(self.codes)
+        starts = np.repeat(np.cumsum(self.sizes) - self.sizes, self.sizes)
+        places[self.order] = np.arange(len(places)) - starts
+        return places
+
+    @cached_property
+    def ids(self) -> list[str]:
+        """The keys of each group, joined by "/"."""
+        return list(map("/".join, zip(*map(self.text, self.columns), strict=True)))
+
+    def varies(self, values: NDArray[np.generic]) -> NDArray[np.bool_]:
+        """Return, for each row, whether its value differs from that of its group's first row."""
+        return np.asarray(values != values[self.first][self.codes])
+
+    def require_constant(self, column: int, values: NDArray[np.generic], remedy: str = "") -> None:
+        """Raise unless ``values``, which come from ``column``, are the same within each group."""
+        if len(self) < len(values) and (varying := self.varies(values)).any():
+            row = int(varying.argmax())
+            reason = f"the value differs within the group {self.ids[self.codes[row]]!r}"
+            raise self.table.error(row, column, f"{reason}; {remedy or 'it must have one'}")
+
+    def text(self, column: int) -> list[str]:
+        """Return each group's one text in a column."""
+        codes, texts = (
+            labels_in(self.table, column)
+            if column not in self.columns
+            else self.table.codes(column)
+        )
+        self.require_constant(column, codes)
+        return [texts[code] for code in codes[self.first].tolist()]
+
+
+def labels_in(table: Table, column: int) -> tuple[Indices, list[str]]:
+    """Return `Table.codes` for a column that must have a label in every row."""
+    codes, texts = table.codes(column)
+    if "" in texts:
+        row = int((codes == texts.index("")).argmax())
+        raise table.error(row, column, "the cell is empty; fill it in, or delete the row")
+    if len(set(map(str.casefold, texts))) < len(texts):
+        warnings.warn(
+            f"Some values of {table.names[column]!r} differ only in letter case; "
+            "they are kept apart.",
+            GeoclustWarning,
+            stacklevel=2,
+        )
+    return codes, texts

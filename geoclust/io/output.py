@@ -1,0 +1,107 @@
+"""Write results whole or not at all, and never over an input."""
+
+import contextlib
+import csv
+import json
+import os
+import secrets
+import shutil
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, TextIO
+
+from geoclust.errors import InputError
+from geoclust.io import cells
+from geoclust.io.text import Source, suffix
+
+
+def check_outputs(outputs: Iterable[Source | None], inputs: Iterable[Source | None]) -> None:
+    """Raise unless each output can be written, and is neither an input nor another output."""
+    read = {_identity(source) for source in inputs if source is not None}
+    written: set[object] = set()
+    for output in outputs:
+        if output is None or _is_stream(output):
+            continue
+        path, identity = Path(output).resolve(), _identity(output)
+        if identity in read:
+            raise InputError(f"{output} is an input; choose another name for the result.")
+        if identity in written:
+            raise InputError(f"Two results would be written to {output}; give each its own name.")
+        if path.is_dir() or str(output).endswith(("/", os.sep)):
+            raise InputError(f"{output} is a folder; name a file in it.")
+        if not path.parent.is_dir():
+            raise InputError(f"Cannot write {output}: the folder {path.parent} does not exist.")
+        if not all(os.access(part, os.W_OK) for part in (path.parent, path) if part.exists()):
+            raise InputError(f"Cannot write {output}: permission is denied.")
+        written.add(identity)
+
+
+@contextlib.contextmanager
+def atomic(target: Source) -> Iterator[Path]:
+    """Yield a path to write to, with the same extension, that then replaces ``target``."""
+    if _is_stream(target):
+        yield Path(target)
+        return
+    path = Path(target).resolve()
+    part = path.with_name(f".{secrets.token_hex(8)}{Path(target).suffix}")
+    try:
+        part.touch(exist_ok=False)
+        if path.exists():
+            shutil.copymode(path, part)
+        yield part
+        with part.open("r+b") as file:
+            os.fsync(file.fileno())
+        part.replace(path)
+    except OSError as error:
+        raise InputError(f"Cannot write {target}: {error.strerror}.") from None
+    finally:
+        part.unlink(missing_ok=True)
+
+
+def write_table(target: Source, header: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
+    """Write CSV, or TSV for ``.tsv``; "-" is standard output. Text is never run as a formula."""
+    with _text_file(target) as file:
+        separator = "\t" if suffix(target) == ".tsv" else ","
+        writer = csv.writer(file, delimiter=separator, lineterminator="\n")
+        writer.writerow(map(cells.as_text, header))
+        writer.writerows(
+            [cells.as_text(c) if isinstance(c, str) else c for c in row] for row in rows
+        )
+
+
+def write_json(target: Source, document: Any) -> None:
+    """Write one JSON value, in which arrays become lists; "-" is standard output."""
+    text = json.dumps(document, allow_nan=False, default=_plain)
+    with _text_file(target) as file:
+        file.write(text + "\n")
+
+
+@contextlib.contextmanager
+def _text_file(target: Source) -> Iterator[TextIO]:
+    if target == "-":
+        yield sys.stdout
+        return
+    with atomic(target) as part, part.open("w", encoding="utf-8", newline="") as file:
+        yield file
+
+
+def _plain(value: Any) -> Any:
+    if not hasattr(value, "tolist"):
+        raise InputError(f"A {type(value).__name__} cannot be written to a file.")
+    return value.tolist()
+
+
+def _is_stream(target: Source) -> bool:
+    """Return whether the target is standard output, a device or a pipe, which is not replaced."""
+    path = Path(target)
+    return target == "-" or path.is_char_device() or path.is_fifo()
+
+
+def _identity(source: Source) -> object:
+    """Return a value that is equal for all names of one file."""
+    try:
+        status = os.fstat(sys.stdin.fileno()) if source == "-" else Path(source).stat()
+    except (OSError, ValueError):
+        return Path(source).resolve()
+    return status.st_dev, status.st_ino

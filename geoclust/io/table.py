@@ -1,0 +1,278 @@
+"""A table of cells that are read as numbers or as text, and that know their line."""
+
+import io
+import logging
+import re
+import unicodedata
+import warnings
+from collections.abc import Collection, Iterable, Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from geoclust.errors import InputError, unknown_name
+from geoclust.io import cells
+from geoclust.io.layout import Dialect, find_layout, records
+from geoclust.io.text import Source, read_text, suffix, title
+from geoclust.kernels import Floats, Indices
+
+MAX_COLUMNS = 100_000
+
+_NOT_TEXT = {".xlsx", ".xls", ".ods", ".parquet", ".mat", ".h5", ".pkl", ".gz", ".zip"}
+_ID_NAME = re.compile(r"(?i:(.*[\W_])?ids?|id[\W_].*|unnamed: \d+)|.*[a-z]I[Dd]|#?")
+
+
+def read_table(
+    source: Source, dialect: Dialect | None = None, text_columns: Collection[str] = ()
+) -> "Table":
+    """Read a CSV or TSV file. Naming the ``text_columns`` that hold ids saves a second pass."""
+    if suffix(source) in _NOT_TEXT:
+        raise InputError(f"{source}: {suffix(source)} files are not read; save the table as CSV.")
+    dialect = dialect or Dialect()
+    return Table(read_text(source, dialect.encoding), title(source), dialect, text_columns)
+
+
+def is_id_name(name: str) -> bool:
+    """Return whether a column name such as ``id``, ``scan_id`` or none at all marks an id."""
+    return bool(_ID_NAME.fullmatch(name))
+
+
+class Table:
+    """The rows of a table that are not empty. Rows and columns are given by their index.
+
+    ``names`` holds the column names; a table without a header has the names "1", "2", ….
+    """
+
+    def __init__(
+        self, text: str, name: str, dialect: Dialect, text_columns: Collection[str] = ()
+    ) -> None:
+        self.name = name
+        self._text, self._thousands = text, dialect.decimal is not None
+        self._layout = layout = find_layout(text, name, dialect, text_columns)
+        if layout.width > MAX_COLUMNS:
+            raise InputError(f"{name} has {layout.width:,} columns; the limit is {MAX_COLUMNS:,}.")
+        self.has_header = layout.names is not None
+        self.names = layout.names or [str(j + 1) for j in range(layout.width)]
+        keys = set(map(cells.name_key, text_columns))
+        self._as_text = {
+            j for j, n in enumerate(self.names) if cells.name_key(n) in keys or is_id_name(n)
+        }
+        self._codes: dict[int, tuple[Indices, list[str]]] = {}
+        self._columns = self._parse()
+        self._rows = np.arange(len(self._columns[0]))
+        self._drop_empty_rows()
+        self._refuse_surplus_cells()
+        if not len(self):
+            raise InputError(f"{name} has a header but no rows.")
+        if layout.title_lines:
+            logging.getLogger("geoclust").info(
+                "%s: the table starts on line %d", name, layout.title_lines + 1
+            )
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    # Columns
+
+    def matching(self, name: str) -> list[int]:
+        """Return the columns of this name or, if there are none, of it in any case and spacing."""
+        exact = [j for j, own in enumerate(self.names) if own == name]
+        key = cells.name_key(name)
+        return exact or [j for j, own in enumerate(self.names) if cells.name_key(own) == key]
+
+    def find(self, name: str) -> int:
+        """Return the one column of this name."""
+        found = self.matching(name)
+        if not found:
+            raise InputError(f"{self.name}: {unknown_name('column', name, self.names[:50])}")
+        if len(found) > 1:
+            raise InputError(f"{self.name} has {len(found)} columns named {name!r}; rename them.")
+        return found[0]
+
+    def find_all(self, names: Iterable[str]) -> list[int]:
+        """Return the columns of these names, where ``a..b`` stands for the columns a to b."""
+        found: list[int] = []
+        for name in names:
+            if ".." in name and not self.matching(name):
+                first, last = sorted(map(self.find, name.split("..", 1)))
+                found += range(first, last + 1)
+            else:
+                found.append(self.find(name))
+        return found
+
+    def is_numeric(self, column: int) -> bool:
+        """Return whether at least half of the cells that have a value are meant as numbers."""
+        if self._is_parsed(column):
+            return not np.isnan(self._columns[column]).all()
+        values = (cell for cell in self.codes(column)[1] if not cells.is_missing(cell))
+        votes = [cells.resembles_number(cell) for cell in islice(values, 1000)]
+        return 2 * sum(votes) >= len(votes) > 0
+
+    def numbers(self, columns: Sequence[int], *, blanks: bool = False) -> Floats:
+        """Return a (rows, columns) array. An empty cell is an error or, with ``blanks``, NaN."""
+        result = np.empty((len(self), len(columns)))
+        faults = []
+        for position, column in enumerate(columns):
+            result[:, position] = values = self.values(column)
+            bad = ~np.isfinite(values)
+            if blanks and bad.any():
+                bad &= ~self._blank(column)
+            if bad.any():
+                faults.append((int(bad.argmax()), column))
+        if faults:
+            row, column = min(faults)
+            raise self.error(row, column, cells.why_not_number(self.cell(row, column)))
+        return result
+
+    def values(self, column: int) -> Floats:
+        """Return a column as numbers, with NaN for each cell that holds none."""
+        if self._is_parsed(column):
+            return np.asarray(self._columns[column], dtype=float)
+        codes, texts = self.codes(column)
+        mark = self._layout.decimal
+        return np.array([cells.to_number(text, mark, self._thousands) for text in texts])[codes]
+
+    def text(self, column: int) -> list[str]:
+        """Return the cells of a column as they were typed, without surrounding spaces."""
+        codes, texts = self.codes(column)
+        return texts if len(texts) == len(codes) else [texts[code] for code in codes.tolist()]
+
+    def codes(self, column: int) -> tuple[Indices, list[str]]:
+        """Return each row's index into the column's distinct texts, and those in file order."""
+        if column not in self._codes:
+            if column not in self._as_text and not _all_text(self._columns[column]):
+                self._as_text.add(column)
+                typed = self._parse()[column][self._rows]
+            else:
+                typed = self._columns[column]
+            self._codes[column] = _factorize(typed)
+        return self._codes[column]
+
+    # Places
+
+    def line(self, row: int) -> int:
+        """Return the line on which a row starts."""
+        skipped, position = self._layout.skipped_lines, int(self._rows[row])
+        if '"' not in self._text:
+            return skipped + position + 1
+        below = records(self._body(), self._layout.separator)
+        return skipped + next(islice(below, position, None)).line
+
+    def cell(self, row: int, column: int) -> str:
+        """Return one cell as it was typed."""
+        codes, texts = self.codes(column)
+        return texts[codes[row]]
+
+    def error(self, row: int, column: int, reason: str) -> InputError:
+        """Return the error for one cell."""
+        name = repr(self.names[column]) if self.has_header and self.names[column] else column + 1
+        return InputError(f"{self.name}, line {self.line(row)}, column {name}: {reason}.")
+
+    def refuse_totals(self, coordinates: Sequence[int]) -> None:
+        """Raise if one of the last rows is captioned as a total, or is the sum of the others."""
+        reason = "this row holds totals, not a point; delete it"
+        for column, typed in enumerate(self._columns):
+            for row in range(max(len(self) - 3, 1), len(self)):
+                caption = typed[row]
+                if isinstance(caption, str) and cells.is_summary(caption.strip()):
+                    if np.count_nonzero(typed == caption) == 1:
+                        raise self.error(row, column, reason)
+        if len(self) > 4 and len(coordinates) > 1:
+            if all(_ends_in_sum(self.values(column)) for column in coordinates):
+                raise self.error(len(self) - 1, coordinates[0], reason)
+
+    # Parsing
+
+    def _body(self) -> str:
+        return self._text.split("\n", self._layout.skipped_lines)[-1] if self._has_body() else ""
+
+    def _has_body(self) -> bool:
+        return self._text.count("\n", 0, 1 << 24) >= self._layout.skipped_lines
+
+    def _parse(self) -> list[Any]:
+        """Return the columns as arrays, and one more for cells beyond the header's last."""
+        body = self._body().rstrip().encode()
+        separator = self._layout.separator
+        width = max(len(self.names), body.partition(b"\n")[0].count(separator.encode()) + 1) + 1
+        try:
+            return self._parse_columns(body, width)
+        except pd.errors.ParserError:
+            pass
+        try:
+            widest = max(line.count(separator.encode()) for line in body.split(b"\n")) + 1
+            return self._parse_columns(body, min(max(width, widest), width + 100))
+        except pd.errors.ParserError as error:
+            place = re.search(r"line (\d+)|row (\d+)", str(error))
+            below = int(place[1] or int(place[2]) + 1) if place else 1
+            fault = "a quotation mark is never closed" if "EOF" in str(error) else "too many cells"
+            line = self._layout.skipped_lines + below
+            raise InputError(f"{self.name}, line {line}: {fault}.") from None
+
+    def _parse_columns(self, body: bytes, width: int) -> list[Any]:
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            frame = pd.read_csv(
+                io.BytesIO(body),
+                sep=self._layout.separator,
+                decimal=self._layout.decimal,
+                header=None,
+                names=range(width),
+                dtype=dict.fromkeys(self._as_text, object),
+                keep_default_na=False,
+                na_values=[""],
+                skip_blank_lines=False,
+                skipinitialspace=True,
+            )
+        return [np.asarray(column) for _, column in frame.items()]
+
+    def _is_parsed(self, column: int) -> bool:
+        return self._columns[column].dtype.kind in "iuf"
+
+    def _blank(self, column: int, rows: Indices | slice = slice(None)) -> Any:
+        typed = self._columns[column][rows]
+        blank = pd.isna(typed)
+        if typed.dtype == object:
+            blank |= np.array([isinstance(cell, str) and cell.isspace() for cell in typed], bool)
+        return blank
+
+    def _drop_empty_rows(self) -> None:
+        empty = self._rows
+        for column in sorted(range(len(self._columns)), key=self._is_parsed, reverse=True):
+            empty = empty[self._blank(column, empty)]
+            if not len(empty):
+                return
+        self._rows = np.delete(self._rows, empty)
+        self._columns = [column[self._rows] for column in self._columns]
+
+    def _refuse_surplus_cells(self) -> None:
+        for column in range(len(self.names), len(self._columns)):
+            filled = ~self._blank(column)
+            if filled.any():
+                raise InputError(
+                    f"{self.name}, line {self.line(filled.argmax())}, column {column + 1}: the "
+                    f"table has only {len(self.names)} columns; is a separator part of a value?"
+                )
+        del self._columns[len(self.names) :]
+
+
+def _all_text(typed: Any) -> bool:
+    return bool(pd.api.types.infer_dtype(typed) == "string")
+
+
+def _factorize(typed: Any) -> tuple[Indices, list[str]]:
+    codes, distinct = pd.factorize(typed, use_na_sentinel=False)
+    texts = distinct.tolist()
+    tidy = [text.strip() if isinstance(text, str) else "" for text in texts]
+    if not "".join(tidy).isascii():
+        tidy = [unicodedata.normalize("NFC", text) for text in tidy]
+    if tidy != texts:
+        merged, distinct = pd.factorize(np.array(tidy, dtype=object))
+        codes, tidy = merged[codes], distinct.tolist()
+    return codes, tidy
+
+
+def _ends_in_sum(values: Floats) -> bool:
+    others = values[:-1]
+    matches = np.isclose(values[-1], others.sum(), rtol=1e-6, atol=0)
+    return bool(matches and np.count_nonzero(others) > 3 and values[-1])
