@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from geoclust.errors import InputError
 from geoclust.kernels import Floats, Indices, use_threads
-from geoclust.metric import means, pairs
+from geoclust.metric import means, nearest, pairs
 from geoclust.metric.batches import Batch
 from geoclust.metric.kinds import Kind, Point, random_points
 from geoclust.metric.parameters import Parameterised
@@ -87,6 +87,13 @@ class Metric(Parameterised):
         """Return `lower_bound` for many pairs, as `distances` does for `distance`."""
         return pairs.one_by_one(self.lower_bound, X, Y, i, j)
 
+    def nearest(self, X: Batch, centres: Batch) -> tuple[Indices, Floats]:
+        """Return each point's nearest centre, the first among equals, and the distance to it.
+
+        Worth writing only if a distance costs less than keeping bounds on it: a few nanoseconds.
+        """
+        return nearest.nearest(self, X, centres)
+
     # Points
 
     def prepare(self, X: Any) -> Batch:
@@ -143,6 +150,15 @@ class Metric(Parameterised):
         centre, but not on the points. By default the rest is Σ wᵢ log(centre, xᵢ).
         """
         return means.tangent_summary(self, X, weights, centre)
+
+    def summarize_clusters(
+        self, X: Batch, weights: Floats, labels: Indices, centres: Mapping[int, Point]
+    ) -> dict[int, Floats]:
+        """Return, for each label j in ``centres``, the summary of its points at ``centres[j]``.
+
+        A label without points may be left out. Like `nearest`, this is for the cheapest metrics.
+        """
+        return means.cluster_summaries(self, X, weights, labels, centres)
 
     def step(self, summary: Floats, centre: Point, size: float = 1.0) -> Point:
         """Return a better centre from its summary, going the fraction ``size`` of the way."""

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import copy
 import math
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from geoclust.errors import ConvergenceError
-from geoclust.kernels import Floats
+from geoclust.kernels import Floats, Indices
 from geoclust.metric import pairs
 from geoclust.metric.batches import Batch, take
 from geoclust.metric.kinds import Point
@@ -23,6 +24,7 @@ STEP_TOLERANCE = 1e-9
 # Relative changes of the cost below this can be a numeric solver's noise.
 COST_NOISE = 1e-10
 _SAMPLE = 16
+_SUMMARY_BLOCK = 1024
 _BLOCK_PAIRS = 1 << 20
 
 
@@ -42,6 +44,15 @@ def improve(metric: Metric, X: Batch, weights: Floats, start: Point) -> Point:
     if metric.additive_mean:
         return karcher(metric, *_weighted_only(X, weights), start, steps=1)
     return metric.mean(X, weights)
+
+
+def finish(metric: Metric, X: Batch, weights: Floats, start: Point) -> Point:
+    """Return the better of the mean found afresh and the one reached from ``start``."""
+    fresh = metric.mean(X, weights)
+    if not metric.defines("improve_mean") or metric.exact_mean:
+        return fresh
+    warm = _repeat_improvement(metric, X, weights, start)
+    return min(warm, fresh, key=lambda centre: cost(metric, X, weights, centre))
 
 
 def cost(metric: Metric, X: Batch, weights: Floats, centre: Point) -> float:
@@ -81,37 +92,79 @@ def tangent_step(metric: Metric, summary: Floats, centre: Point, size: float) ->
     return metric.exp(centre, (size * summary[2:] / summary[1]).reshape(shape))
 
 
+def cluster_summaries(
+    metric: Metric, X: Batch, weights: Floats, labels: Indices, centres: Mapping[int, Point]
+) -> dict[int, Floats]:
+    """Return each cluster's summary, added up over fixed blocks so that threads change nothing."""
+    blocks = []
+    for j in centres:
+        rows = ((labels == j) & (weights > 0)).nonzero()[0]
+        blocks += [
+            (j, rows[at : at + _SUMMARY_BLOCK]) for at in range(0, len(rows), _SUMMARY_BLOCK)
+        ]
+
+    def summarize(block: tuple[int, Indices]) -> Floats:
+        j, rows = block
+        return metric.summarize(take(X, rows), weights[rows], centres[j])
+
+    summaries: dict[int, Floats] = {}
+    for (j, _), summary in zip(blocks, pairs.each(metric, summarize, blocks), strict=True):
+        summaries[j] = summaries.get(j, 0.0) + summary
+    return summaries
+
+
 def karcher(
     metric: Metric, X: Batch, weights: Floats, centre: Point, steps: int | None = None
 ) -> Point:
-    """Descend from ``centre`` until it settles, or for so many accepted ``steps``.
+    """Descend from ``centre`` until it settles, or for so many accepted ``steps``."""
+    descent = Descent(metric, centre, metric.summarize(X, weights, centre))
+    while descent.taken != steps and descent.propose():
+        descent.judge(metric.summarize(X, weights, descent.candidate))
+    return descent.centre
+
+
+class Descent:
+    """Karcher's iteration for one mean. The caller, who has the points, supplies the summaries.
 
     Under negative curvature a full step overshoots. Each step's gain is compared with that of flat
     space, which tells how steep the cost really is and so how long the next step should be.
     """
-    summary = metric.summarize(X, weights, centre)
-    size, taken, previous = 1.0, 0, math.inf
-    for _ in range(MAX_STEPS):
-        before, total = summary[:2]
-        candidate = metric.step(summary, centre, size)
-        moved = metric.distance(centre, candidate)
-        if before == 0 or moved <= STEP_TOLERANCE * math.sqrt(before / total):
-            return centre
-        following = metric.summarize(X, weights, candidate)
-        gain, flat_gain = before - following[0], total * moved**2 / size
-        measurable = max(flat_gain, abs(gain)) > COST_NOISE * before
+
+    def __init__(
+        self, metric: Metric, centre: Point, summary: Floats, tolerance: float = STEP_TOLERANCE
+    ) -> None:
+        self.metric, self.summary, self.tolerance = metric, summary, tolerance
+        self.centre = self.candidate = centre
+        self.taken = self._tried = 0
+        self._size, self._moved, self._previous = 1.0, math.inf, math.inf
+        self._stalled = False
+
+    def propose(self) -> bool:
+        """Choose the next ``candidate`` to be judged; return False if the centre has settled."""
+        cost, total = self.summary[:2]
+        if self._stalled or cost == 0:
+            return False
+        if self._tried == MAX_STEPS:
+            raise ConvergenceError(
+                f"A mean did not settle in {MAX_STEPS} steps; the points may be spread too widely "
+                "to have one, so try FrechetKMedoids."
+            )
+        self._tried += 1
+        self.candidate = self.metric.step(self.summary, self.centre, self._size)
+        self._moved = self.metric.distance(self.centre, self.candidate)
+        return self._moved > self.tolerance * math.sqrt(cost / total)
+
+    def judge(self, summary: Floats) -> None:
+        """Move to the candidate, given the summary there, unless it costs measurably more."""
+        cost, total = self.summary[:2]
+        gain, flat_gain = cost - summary[0], total * self._moved**2 / self._size
+        measurable = max(flat_gain, abs(gain)) > COST_NOISE * cost
         if measurable:
-            size = min(1.0, size / min(max(2 - gain / flat_gain, 0.5), 8.0))
-        elif moved >= previous:
-            return centre
-        if gain > 0 or not measurable:
-            centre, summary, taken, previous = candidate, following, taken + 1, moved
-        if taken == steps:
-            return centre
-    raise ConvergenceError(
-        f"The mean of {len(X)} points did not settle in {MAX_STEPS} steps; "
-        "they may be spread too widely to have one, so try FrechetKMedoids."
-    )
+            self._size = min(1.0, self._size / min(max(2 - gain / flat_gain, 0.5), 8.0))
+        self._stalled = not measurable and self._moved >= self._previous
+        if (gain > 0 or not measurable) and not self._stalled:
+            self.centre, self.summary, self._previous = self.candidate, summary, self._moved
+            self.taken += 1
 
 
 def _repeat_improvement(metric: Metric, X: Batch, weights: Floats, centre: Point) -> Point:

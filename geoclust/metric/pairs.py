@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -26,6 +26,18 @@ def measure(metric: Metric, X: Batch, Y: Batch, i: Indices, j: Indices) -> Float
 
     def work(start: int, stop: int) -> None:
         result[start:stop] = _checked(metric, X, Y, i[start:stop], j[start:stop])
+
+    spread(metric, work, len(i))
+    return result
+
+
+def floors(metric: Metric, X: Batch, Y: Batch, i: Indices, j: Indices) -> Floats:
+    """Return the metric's lower bounds for the pairs of `measure`."""
+    i, j = np.ascontiguousarray(i, np.intp), np.ascontiguousarray(j, np.intp)
+    result = np.empty(len(i))
+
+    def work(start: int, stop: int) -> None:
+        result[start:stop] = metric.lower_bounds(X, Y, i[start:stop], j[start:stop])
 
     spread(metric, work, len(i))
     return result
@@ -67,6 +79,17 @@ def spread(metric: Metric, work: Callable[[int, int], object], count: int) -> No
     """Run ``work`` over chunks of ``range(count)``, on several threads if the metric allows."""
     with use_threads(None if metric.thread_safe else 1):
         run_chunks(work, count, most=1 << 15)
+
+
+def each(metric: Metric, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+    """Return ``function`` of each item, on several threads if the metric allows."""
+    results: list[Any] = [None] * len(items)
+
+    def work(start: int, stop: int) -> None:
+        results[start:stop] = map(function, items[start:stop])
+
+    spread(metric, work, len(items))
+    return results
 
 
 def one_by_one(

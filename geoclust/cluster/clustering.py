@@ -1,0 +1,118 @@
+"""The state of k-means: centres here, and the assignment to them wherever the data are."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from geoclust.cluster.part import Assigned, Holder, Part, Tally
+from geoclust.kernels import Floats
+from geoclust.metric import Batch, Metric, Point
+from geoclust.metric.nearest import Mask
+
+
+@dataclass(eq=False, repr=False)
+class Clustering:
+    """Centres, with every point assigned to its nearest."""
+
+    metric: Metric
+    data: Holder
+    centres: list[Point]
+    tally: Tally
+    stale: Mask
+    """The clusters whose centre is due a step towards their mean."""
+    unfinished: Mask
+    """The clusters whose centre is not known to be their converged mean."""
+    summaries: dict[int, Floats]
+    """Those known, of the present clusters at their present centres."""
+    step_size: float = 1.0
+    n_iter: int = 0
+    converged: bool = False
+
+    @classmethod
+    def start(cls, metric: Metric, data: Holder, centres: list[Point]) -> Clustering:
+        """Assign the data to the first centres."""
+        data = data.update(Part.assign, metric.prepare(centres))
+        everything = np.ones(len(centres), bool)
+        tally = Tally(*total(data, Assigned.tally))
+        return cls(metric, data, centres, tally, everything, everything, {})
+
+    def moved(self, changes: Mapping[int, Point], offered: Holder | None = None) -> Clustering:
+        """Replace some centres and assign anew, reusing distances if the centres were offered."""
+        centres, moved = self.replaced(changes)
+        data = (offered or self.data).update(Assigned.move, self.metric.prepare(centres), moved)
+        tally = Tally(*total(data, Assigned.tally))
+        changed = moved | (tally.traffic > 0)
+        summaries = {j: summary for j, summary in self.summaries.items() if not changed[j]}
+        stale, unfinished = self.stale | changed, self.unfinished | changed
+        return Clustering(
+            self.metric, data, centres, tally, stale, unfinished, summaries, 1.0, self.n_iter
+        )
+
+    def replaced(self, changes: Mapping[int, Point]) -> tuple[list[Point], Mask]:
+        """Return the centres after some changes, and which of them changed."""
+        centres = [changes.get(j, centre) for j, centre in enumerate(self.centres)]
+        return centres, np.array([j in changes for j in range(len(centres))])
+
+    def unmoved(self) -> Clustering:
+        """Return the state after an iteration that found no better centre."""
+        tally = self.tally._replace(traffic=np.zeros(len(self.centres)))
+        return replace(self, tally=tally, stale=np.zeros_like(self.stale))
+
+    def occupied(self, among: Mask) -> list[int]:
+        """Return those of the marked clusters that have points."""
+        return (among & (self.tally.mass > 0)).nonzero()[0].tolist()  # type: ignore[no-any-return]
+
+    @property
+    def summed(self) -> bool:
+        """Whether centres move by summaries. In memory a metric's own step is preferred."""
+        own_step = self.metric.defines("improve_mean") and isinstance(self.data, Part)
+        return self.metric.additive_mean and not own_step
+
+    def summaries_at(self, centres: Mapping[int, Point]) -> dict[int, Floats]:
+        """Return the summaries of some clusters at the given points."""
+        totals: dict[int, Floats] = {}
+        for summaries in self.data.collect(Assigned.summaries, centres) if centres else ():
+            totals |= {j: totals.get(j, 0.0) + summary for j, summary in summaries.items()}
+        return totals
+
+    def summarized(self) -> dict[int, Floats]:
+        """Return the summary of each cluster that has points, at its centre."""
+        missing = [j for j in self.occupied(np.True_) if j not in self.summaries]
+        self.summaries |= self.summaries_at({j: self.centres[j] for j in missing})
+        return self.summaries
+
+    @functools.cached_property
+    def costs(self) -> Floats:
+        """Each cluster's Σ w d². Summaries hold it, which saves measuring."""
+        if not self.summed:
+            return total(self.data, Assigned.costs)
+        summaries = self.summarized()
+        return np.array([summaries.get(j, (0.0,))[0] for j in range(len(self.centres))])
+
+    @property
+    def inertia(self) -> float:
+        """The cost of all clusters."""
+        return float(self.costs.sum())
+
+
+def total(data: Holder, function: Callable[..., Floats], *arguments: Any) -> Floats:
+    """Return the sum of a function over all parts."""
+    return functools.reduce(operator.add, data.collect(function, *arguments))
+
+
+def joined(metric: Metric, samples: Iterable[tuple[Batch, Floats]]) -> Part:
+    """Return weighted samples as one part."""
+    samples = list(samples)
+    batches, weights = zip(*([s for s in samples if len(s[1])] or samples[:1]), strict=True)
+    if len(batches) == 1:
+        return Part(metric, batches[0], weights[0])
+    if all(isinstance(batch, np.ndarray) for batch in batches):
+        return Part(metric, np.concatenate(batches), np.concatenate(weights))
+    points = [point for batch in batches for point in batch]
+    return Part(metric, metric.prepare(points), np.concatenate(weights))

@@ -1,0 +1,198 @@
+"""Points in one process's memory, and all that the k-means loop asks of them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+
+from geoclust.kernels import Floats, Indices, kernel
+from geoclust.metric import Batch, Metric, Point, measure, take
+from geoclust.metric.nearest import Bounds, Mask
+
+Result = TypeVar("Result")
+
+# Bounds take 9 bytes for each point and centre. Past both limits, none are kept between iterations.
+_BOUNDED_CENTRES = 32
+_BOUNDED_PAIRS = 1 << 24
+
+
+class Holder(Protocol):
+    """Holds the data as one or more parts. It never changes, so a step is undone by dropping it."""
+
+    def update(self, function: Callable[..., Part], *arguments: Any) -> Holder:
+        """Return the holder of ``function(part, *arguments)`` for each part."""
+
+    def collect(self, function: Callable[..., Result], *arguments: Any) -> list[Result]:
+        """Return ``function(part, *arguments)`` for each part."""
+
+
+class Tally(NamedTuple):
+    """For each cluster, figures that add up over parts."""
+
+    mass: Floats
+    sizes: Floats
+    """The number of points that have weight."""
+    traffic: Floats
+    """The weight that came or left in the last assignment."""
+
+
+@dataclass(eq=False, repr=False)
+class Part:
+    """Prepared points with their weights and, once assigned, their nearest centres.
+
+    A part is also the `Holder` of data that fit in memory.
+    """
+
+    metric: Metric
+    X: Batch
+    weights: Floats
+    first: int = 0
+    """The index of the first point among all the data."""
+
+    def update(self, function: Callable[..., Part], *arguments: Any) -> Part:
+        return function(self, *arguments)
+
+    def collect(self, function: Callable[..., Result], *arguments: Any) -> list[Result]:
+        return [function(self, *arguments)]
+
+    def extent(self) -> tuple[int, float]:
+        """Return the number of points and their total weight."""
+        return len(self.X), float(self.weights.sum())
+
+    def draw(self, chances: Floats, seed: int) -> tuple[Batch, Floats]:
+        """Keep each point with its chance, weighted so that sums over the sample are unbiased."""
+        lots = np.random.default_rng([seed, self.first]).random(len(chances))
+        rows = (lots < chances).nonzero()[0]
+        return take(self.X, rows), self.weights[rows] / np.minimum(chances[rows], 1)
+
+    def draw_by_weight(self, rate: float, seed: int) -> tuple[Batch, Floats]:
+        """Return a sample that has ``rate`` points for each unit of weight."""
+        return self.draw(self.weights * rate, seed)
+
+    def assign(self, centres: Batch) -> Assigned:
+        """Return the points with their nearest centres."""
+        metric, k = self.metric, len(centres)
+        metric.check_comparable(self.X, centres)
+        fits = k <= _BOUNDED_CENTRES or k * len(self.X) <= _BOUNDED_PAIRS
+        if fits and not metric.defines("nearest"):
+            bounds = Bounds.measured(metric, self.X, centres)
+            labels, upper = bounds.labels, bounds.upper
+        else:
+            bounds, (labels, upper) = None, metric.nearest(self.X, centres)
+        return Assigned(
+            metric,
+            self.X,
+            self.weights,
+            self.first,
+            centres=centres,
+            labels=labels,
+            former=labels,
+            upper=upper,
+            bounds=bounds,
+        )
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Assigned(Part):
+    """A part whose points know their nearest centres."""
+
+    centres: Batch
+    labels: Indices
+    former: Indices
+    """The labels before the centres last moved."""
+    upper: Floats
+    bounds: Bounds | None
+    offers: tuple[Indices, Floats] | None = None
+    """Points, and their distances to the centres that were last tried on their clusters."""
+
+    def distances(self) -> Floats:
+        """Return each point's distance to its centre, measuring those that were only bounded."""
+        if self.bounds is not None and len(rows := self.bounds.loose()):
+            self.bounds.record(rows, self._measure(self.centres, rows))
+        return self.upper
+
+    def tally(self) -> Floats:
+        """Return the rows of a `Tally`."""
+        totals = np.zeros((3, len(self.centres)))
+        _tally(self.labels, self.former, self.weights, totals)
+        return totals
+
+    def costs(self) -> Floats:
+        """Return each cluster's Σ w d²."""
+        return np.bincount(self.labels, self.weights * self.distances() ** 2, len(self.centres))
+
+    def summaries(self, centres: Mapping[int, Point]) -> dict[int, Floats]:
+        """Return the summaries of some clusters at the given points."""
+        return self.metric.summarize_clusters(self.X, self.weights, self.labels, centres)
+
+    def members(self, rates: Mapping[int, float], seed: int) -> dict[int, tuple[Batch, Floats]]:
+        """Return some clusters' points: all at an infinite rate, or else a sample by weight."""
+        found = {}
+        for j, rate in rates.items():
+            inside = (self.labels == j) & (self.weights > 0)
+            if rate == np.inf:
+                found[j] = take(self.X, rows := inside.nonzero()[0]), self.weights[rows]
+            else:
+                found[j] = self.draw(inside * self.weights * rate, seed)
+        return found
+
+    def draw_by_cost(self, rates: Floats, cost_rate: float, seed: int) -> tuple[Batch, Floats]:
+        """Return a sample with ``rates[j]`` points for each unit of cluster j's weight, plus
+        ``cost_rate`` for each unit of cost."""
+        return self.draw(
+            self.weights * (rates[self.labels] + cost_rate * self.distances() ** 2), seed
+        )
+
+    def farthest(self) -> tuple[float, Point]:
+        """Return the greatest distance from a point to its centre, and that point."""
+        if not self.weights.any():
+            return 0.0, None
+        distances = np.where(self.weights > 0, self.distances(), 0.0)
+        return float(distances.max()), self.X[int(distances.argmax())]
+
+    def offer(self, centres: Batch, tried: Mask) -> Assigned:
+        """Measure the points of the clusters marked ``tried`` against other centres."""
+        rows = tried[self.labels].nonzero()[0]
+        return replace(self, offers=(rows, self._measure(centres, rows)))
+
+    def offered_costs(self) -> Floats:
+        """Return the costs of the centres that were offered."""
+        assert self.offers is not None
+        rows, distances = self.offers
+        return np.bincount(self.labels[rows], self.weights[rows] * distances**2, len(self.centres))
+
+    def move(self, centres: Batch, moved: Mask) -> Assigned:
+        """Return the assignment to ``centres``, of which only those marked ``moved`` are new."""
+        if self.bounds is None:
+            return replace(self.assign(centres), former=self.labels)
+        bounds = self.bounds.loosened(self.metric, self.centres, centres, moved)
+        if self.offers is not None:
+            rows, distances = self.offers
+            taken = moved[self.labels[rows]]
+            bounds.record(rows[taken], distances[taken])
+        bounds.resolve(self.metric, self.X, centres)
+        return replace(
+            self,
+            centres=centres,
+            labels=bounds.labels,
+            former=self.labels,
+            upper=bounds.upper,
+            bounds=bounds,
+            offers=None,
+        )
+
+    def _measure(self, centres: Batch, rows: Indices) -> Floats:
+        return measure(self.metric, self.X, centres, rows, self.labels[rows])
+
+
+@kernel
+def _tally(labels: Indices, former: Indices, weights: Floats, totals: Floats) -> None:
+    for i in range(len(labels)):
+        totals[0, labels[i]] += weights[i]
+        totals[1, labels[i]] += weights[i] > 0
+        if labels[i] != former[i]:
+            totals[2, labels[i]] += weights[i]
+            totals[2, former[i]] += weights[i]

@@ -1,0 +1,123 @@
+"""Move centres towards their clusters' means, by whatever the metric offers."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from geoclust.cluster.clustering import Clustering, joined, total
+from geoclust.cluster.part import Assigned, Part
+from geoclust.kernels import Floats
+from geoclust.metric import Batch, Point, means
+from geoclust.metric.pairs import each
+
+# A cluster that keeps its points rests once a step gains less than this share of its cost.
+_RESTING_GAIN = 1e-3
+# A rise of the inertia by less than this share is a solver's noise, and no overshoot.
+_NOISE = 1e-7
+_SMALLEST_STEP = 1 / 64
+# The last step of a finished centre, beside the spread of its cluster.
+_FINISHED_STEP = 1e-6
+# The points fetched from workers for a mean that cannot be summed.
+_MEMBERS = 2048
+
+
+def step(state: Clustering) -> Clustering:
+    """Move each stale centre one step, and assign anew. The inertia does not rise."""
+    if state.summed:
+        return _summed_step(state)
+    metric = state.metric
+    after = _try_centres(state, state.occupied(state.stale), metric.improve_mean)
+    # A mean that ignores its start has nothing more to gain from the same points.
+    warm = metric.defines("improve_mean")
+    after.stale = (after.tally.traffic > 0) | (warm & _gaining(state, after))
+    return after
+
+
+def finish(state: Clustering) -> Clustering:
+    """Move each unfinished centre all the way to its cluster's mean, and assign anew."""
+    metric, clusters = state.metric, state.occupied(state.unfinished)
+    after = _descend(state, clusters) if state.summed else state.unmoved()
+    has_own = metric.defines("mean") or metric.defines("improve_mean")
+    if (has_own or not state.summed) and not after.tally.traffic.any():
+        after = _try_centres(after, clusters, lambda *data: means.finish(metric, *data))
+    after.stale = after.unfinished = after.tally.traffic > 0
+    return after
+
+
+def repair(state: Clustering) -> Clustering:
+    """Give each empty cluster the point that is farthest from its centre, while that helps."""
+    while not state.tally.mass.all():
+        distance, point = max(state.data.collect(Assigned.farthest), key=lambda far: far[0])
+        if distance == 0:
+            break
+        after = state.moved({int(state.tally.mass.argmin()): point})
+        if after.inertia >= state.inertia:
+            break
+        state = after
+    return state
+
+
+def _summed_step(state: Clustering) -> Clustering:
+    """Step by summaries, whose costs then show whether the step overshot."""
+    summaries, size = state.summarized(), state.step_size
+    clusters = [j for j in state.occupied(state.stale) if summaries[j][0] > 0]
+    while clusters and size >= _SMALLEST_STEP:
+        steps = {j: state.metric.step(summaries[j], state.centres[j], size) for j in clusters}
+        after = state.moved(steps)
+        if after.inertia <= state.inertia:
+            after.stale = (after.tally.traffic > 0) | _gaining(state, after)
+            after.step_size = size
+            return after
+        if after.inertia <= state.inertia * (1 + _NOISE):
+            break
+        size /= 2
+    return state.unmoved()
+
+
+def _gaining(before: Clustering, after: Clustering) -> np.ndarray:
+    return after.costs < before.costs * (1 - _RESTING_GAIN)
+
+
+def _descend(state: Clustering, clusters: list[int]) -> Clustering:
+    """Run Karcher's iteration on all clusters in step, so that each pass serves them all."""
+    summaries = state.summarized()
+    descents = {
+        j: means.Descent(state.metric, state.centres[j], summaries[j], _FINISHED_STEP)
+        for j in clusters
+    }
+    going = descents
+    while going := {j: descent for j, descent in going.items() if descent.propose()}:
+        found = state.summaries_at({j: descent.candidate for j, descent in going.items()})
+        for j, descent in going.items():
+            descent.judge(found[j])
+    changes = {j: descent.centre for j, descent in descents.items() if descent.taken}
+    if not changes:
+        return state.unmoved()
+    after = state.moved(changes)
+    after.summaries |= {j: descents[j].summary for j in changes if not after.tally.traffic[j]}
+    return after
+
+
+def _try_centres(
+    state: Clustering, clusters: list[int], propose: Callable[[Batch, Floats, Point], Point]
+) -> Clustering:
+    """Propose a centre for each cluster from its points, and keep those that cost less."""
+    metric, members = state.metric, _members(state, clusters)
+    points = each(
+        metric, lambda j: propose(members[j].X, members[j].weights, state.centres[j]), clusters
+    )
+    proposals = dict(zip(clusters, points, strict=True))
+    centres, tried = state.replaced(proposals)
+    offered = state.data.update(Assigned.offer, metric.prepare(centres), tried)
+    better = total(offered, Assigned.offered_costs) < state.costs
+    changes = {j: point for j, point in proposals.items() if better[j]}
+    return state.moved(changes, offered) if changes else state.unmoved()
+
+
+def _members(state: Clustering, clusters: list[int]) -> dict[int, Part]:
+    """Return each cluster's points: all of those in memory, a weighted sample from workers."""
+    mass, sizes, _ = state.tally
+    limit = np.inf if isinstance(state.data, Part) else _MEMBERS
+    rates = {j: np.inf if sizes[j] <= limit else limit / mass[j] for j in clusters}
+    found = state.data.collect(Assigned.members, rates, 0)
+    return {j: joined(state.metric, (part[j] for part in found)) for j in clusters}

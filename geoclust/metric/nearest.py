@@ -1,0 +1,204 @@
+"""Find each point's nearest centre, skipping the distances that bounds rule out.
+
+The bounds are those of Elkan (2003), "Using the triangle inequality to accelerate k-means".
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from geoclust.kernels import Floats, Indices, kernel, subroutine
+from geoclust.metric import pairs
+from geoclust.metric.batches import Batch
+
+if TYPE_CHECKING:
+    from geoclust.metric.contract import Metric
+
+Mask = NDArray[np.bool_]
+
+# Every bound gives way by this fraction, which covers a numeric solver's noise.
+SLACK = 1e-6
+_BLOCK_PAIRS = 1 << 20
+
+
+def nearest(metric: Metric, X: Batch, centres: Batch) -> tuple[Indices, Floats]:
+    """Return the index of each point's nearest centre, and the distance to it."""
+    labels, distances = np.empty(len(X), np.intp), np.empty(len(X))
+    gaps = _gaps(metric, centres, len(X))
+    size = _BLOCK_PAIRS // len(centres) + 1
+    for start in range(0, len(X), size):
+        rows = np.arange(start, min(start + size, len(X)))
+        bounds = Bounds.unknown(len(rows), gaps)
+        bounds.resolve(metric, X, centres, start)
+        labels[rows], distances[rows] = bounds.labels, bounds.upper
+    return labels, distances
+
+
+@dataclass
+class Bounds:
+    """What is known of the distances from n points to k centres."""
+
+    labels: Indices
+    """(n,) each point's centre, or −1."""
+    upper: Floats
+    """(n,) at least the distance to that centre."""
+    lower: Floats
+    """(n, k) at most each distance."""
+    exact: Mask
+    """(n, k) where ``lower`` is the distance itself."""
+    gaps: Floats
+    """(k, k) at most the distances between centres; zero if they prove nothing."""
+
+    @classmethod
+    def unknown(cls, count: int, gaps: Floats) -> Bounds:
+        """Return the bounds of points that have not been measured."""
+        shape = count, len(gaps)
+        labels, upper = np.full(count, -1), np.full(count, np.inf)
+        return cls(labels, upper, np.zeros(shape), np.zeros(shape, bool), gaps)
+
+    @classmethod
+    def measured(cls, metric: Metric, X: Batch, centres: Batch) -> Bounds:
+        """Return bounds whose labels are the nearest centres."""
+        bounds = cls.unknown(len(X), _gaps(metric, centres, len(X)))
+        bounds.resolve(metric, X, centres)
+        return bounds
+
+    def loosened(self, metric: Metric, old: Batch, new: Batch, moved: Mask) -> Bounds:
+        """Return bounds that still hold after the centres marked ``moved`` went to ``new``."""
+        shifts, which = np.zeros(len(new)), moved.nonzero()[0]
+        shifts[which] = _shifts(metric, old, new, which)
+        gaps = _gaps(metric, new, len(self.labels), moved, self.gaps)
+        copies = (array.copy() for array in (self.upper, self.lower, self.exact))
+        bounds = Bounds(self.labels.copy(), *copies, gaps)  # type: ignore[arg-type, call-arg]
+        _loosen(bounds.labels, bounds.upper, bounds.lower, bounds.exact, which, shifts)
+        return bounds
+
+    def record(self, rows: Indices, distances: Floats) -> None:
+        """Note the distances from some points to their own centres."""
+        own = rows, self.labels[rows]
+        self.upper[rows] = self.lower[own] = distances
+        self.exact[own] = True
+
+    def loose(self) -> Indices:
+        """Return the points whose distance to their own centre is only bounded."""
+        return (~self.exact[np.arange(len(self.labels)), self.labels]).nonzero()[0]
+
+    def resolve(self, metric: Metric, X: Batch, centres: Batch, first: int = 0) -> None:
+        """Measure until each label is the nearest centre. Row 0 is the point ``X[first]``."""
+        rows = np.arange(len(self.labels))
+        columns, found = np.empty_like(rows), np.empty(0)
+        known = self.labels, self.upper, self.lower, self.exact, self.gaps
+        has_bound = metric.defines("lower_bound") or metric.defines("lower_bounds")
+        while count := _advance(*known, rows, columns, found):
+            rows, columns = rows[:count], columns[:count]
+            if has_bound and (columns != self.labels[rows]).all():
+                self._raise_lower(metric, X, centres, rows, first)
+                has_bound, found = False, np.empty(0)
+                continue
+            # A point's own centre comes first, since its distance is what bounds are held against.
+            wanted = (columns == self.labels[rows]).nonzero()[0] if has_bound else slice(None)
+            found = np.full(count, -1.0)
+            found[wanted] = pairs.measure(metric, X, centres, rows[wanted] + first, columns[wanted])
+
+    def _raise_lower(
+        self, metric: Metric, X: Batch, centres: Batch, rows: Indices, first: int
+    ) -> None:
+        if len(centres) > 1:
+            i, j = (~self.exact[rows] & (self.lower[rows] <= self.upper[rows, None])).nonzero()
+            i = rows[i]
+            floors = pairs.floors(metric, X, centres, i + first, j) * (1 - SLACK)
+            self.lower[i, j] = np.fmax(self.lower[i, j], floors)
+
+
+def _shifts(metric: Metric, old: Batch, new: Batch, which: Indices) -> Floats:
+    """Return how much the distance to each of some centres can have changed."""
+    if "triangle" not in metric.axioms:
+        return np.full(len(which), np.inf)
+    shifts = pairs.measure(metric, old, new, which, which)
+    if "symmetry" in metric.axioms:
+        return shifts
+    return np.maximum(shifts, pairs.measure(metric, new, old, which, which))
+
+
+def _gaps(
+    metric: Metric,
+    centres: Batch,
+    count: int,
+    moved: Mask | None = None,
+    before: Floats | None = None,
+) -> Floats:
+    """Return the distances between centres, if they can save more among ``count`` points."""
+    k = len(centres)
+    gaps = np.zeros((k, k)) if before is None else before.copy()
+    if count > 2 * k > 2 and "triangle" in metric.axioms and "symmetry" in metric.axioms:
+        order = np.arange(k)
+        wanted = order[:, None] < order
+        i, j = (wanted if moved is None else wanted & (moved[:, None] | moved)).nonzero()
+        gaps[i, j] = gaps[j, i] = pairs.measure(metric, centres, centres, i, j) * (1 - SLACK)
+    return gaps
+
+
+@kernel
+def _loosen(
+    labels: Indices, upper: Floats, lower: Floats, exact: Mask, moved: Indices, shifts: Floats
+) -> None:
+    for i in range(len(labels)):
+        for j in moved:
+            floor = lower[i, j] * (1 - SLACK) - shifts[j] * (1 + SLACK)
+            lower[i, j] = floor if floor > 0 else 0.0
+            exact[i, j] = False
+        if not exact[i, labels[i]]:
+            upper[i] = (upper[i] + shifts[labels[i]]) * (1 + SLACK)
+
+
+@kernel
+def _advance(
+    labels: Indices,
+    upper: Floats,
+    lower: Floats,
+    exact: Mask,
+    gaps: Floats,
+    rows: Indices,
+    columns: Indices,
+    found: Floats,
+) -> int:
+    """Note the distances ``found`` (negative for none), then list and count the next pairs."""
+    count = 0
+    for r in range(len(rows)):
+        i = rows[r]
+        if r < len(found) and found[r] >= 0:
+            lower[i, columns[r]], exact[i, columns[r]] = found[r], True
+            if columns[r] == labels[i] or labels[i] < 0:
+                labels[i], upper[i] = columns[r], found[r]
+        column = _next_centre(labels, upper, lower, exact, gaps, i)
+        if column >= 0:
+            rows[count], columns[count] = i, column
+            count += 1
+    return count
+
+
+@subroutine
+def _next_centre(
+    labels: Indices, upper: Floats, lower: Floats, exact: Mask, gaps: Floats, i: int
+) -> int:
+    """Give point i the best label known, and return the centre to measure next, or −1."""
+    own, reach = labels[i], upper[i]
+    tight = own < 0 or exact[i, own]
+    if tight:
+        for j in range(len(gaps)):
+            if exact[i, j] and (lower[i, j] < reach or (lower[i, j] == reach and j < own)):
+                own, reach = j, lower[i, j]
+        labels[i], upper[i] = own, reach
+    rival, least = -1, np.inf
+    for j in range(len(gaps)):
+        if j == own or (tight and exact[i, j]):
+            continue
+        if own >= 0 and not exact[i, j] and gaps[own, j] - reach * (1 + SLACK) > lower[i, j]:
+            lower[i, j] = gaps[own, j] - reach * (1 + SLACK)
+        if lower[i, j] <= reach and (rival < 0 or lower[i, j] < least):
+            rival, least = j, lower[i, j]
+    return rival if tight or rival < 0 else own
