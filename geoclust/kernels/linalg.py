@@ -1,0 +1,151 @@
+"""Factors and singular values of many small matrices, without a LAPACK call for each."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from geoclust.kernels.arrays import Floats, Indices
+from geoclust.kernels.jit import kernel, reduction, subroutine
+from geoclust.kernels.linalg_eigen import SAFE_RANGE, diagonalise
+from geoclust.kernels.linalg_lanes import LANES, Lanes, as_lanes, spread
+
+# Above this size the lanes outgrow the processor's cache, and LAPACK is faster.
+_LARGEST_IN_LANES = 96
+# Squaring a matrix costs digits: down to this ratio of squared singular values, ten remain.
+_LEAST_RATIO = 1e-6
+_BLOCK_ENTRIES = 1 << 18
+
+
+def blocks(count: int, entries: int) -> Iterator[slice]:
+    """Split ``count`` matrices of so many entries into runs that take little memory."""
+    size = _BLOCK_ENTRIES // entries + 1
+    return (slice(start, start + size) for start in range(0, count, size))
+
+
+@kernel
+def cholesky(stack: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    """Factor each (d, d) matrix as A = Rᵀ R, with R upper triangular.
+
+    Return R, R⁻ᵀ, the condition and the asymmetry. The last two ignore the units of the variables:
+    the condition is Σ Aₖₖ (A⁻¹)ₖₖ, infinite unless A is positive definite, and the asymmetry is the
+    largest ``|Aₖₘ − Aₘₖ| / √(Aₖₖ Aₘₘ)``. It is the symmetric part of A that is factored.
+    """
+    count, size = stack.shape[:2]
+    roots, whiteners = np.empty(stack.shape), np.empty(stack.shape)
+    conditions, asymmetries = np.empty(count), np.empty(count)
+    for k in range(count):
+        asymmetries[k] = _asymmetry(stack[k])
+        condition = 0.0
+        for row in range(size):
+            condition += _eliminate(stack[k], row, roots[k], whiteners[k])
+        conditions[k] = condition if condition >= 0 else math.inf
+    return roots, whiteners, conditions, asymmetries
+
+
+def product_svd(
+    F: Floats, G: Floats, i: Indices, j: Indices, vectors: bool = False
+) -> tuple[Floats, Floats]:
+    """Return the singular values of each ``F[i[k]] @ G[j[k]].T``, in no order, and its vectors.
+
+    The shapes are (pairs, d) and (pairs, d, d), with the left singular vectors as rows; without
+    ``vectors`` the second is (pairs, d, 0). Ill-conditioned and large products go to LAPACK.
+    """
+    size = F.shape[1]
+    values, rows = np.empty((len(i), size)), np.empty((len(i), size, size if vectors else 0))
+    hard = np.arange(len(i)) if size > _LARGEST_IN_LANES else _in_lanes(F, G, i, j, values, rows)
+    for block in blocks(len(hard), size * size):
+        k = hard[block]
+        transposed = G[j[k]] @ F[i[k]].mT
+        if vectors:
+            _, values[k], rows[k] = np.linalg.svd(transposed)
+        else:
+            values[k] = np.linalg.svdvals(transposed)
+    return values, rows
+
+
+@subroutine
+def _asymmetry(A: Floats) -> float:
+    worst = 0.0
+    for row in range(len(A)):
+        for column in range(row):
+            if A[row, column] != A[column, row]:
+                scale = math.sqrt(abs(A[row, row])) * math.sqrt(abs(A[column, column]))
+                worst = max(worst, abs(A[row, column] - A[column, row]) / scale)
+    return worst
+
+
+@reduction
+def _eliminate(A: Floats, row: int, R: Floats, W: Floats) -> float:
+    """Fill one row of R and of W = R⁻ᵀ, and return its share of the condition."""
+    size = len(A)
+    for column in range(size):
+        R[row, column] = 0.5 * (A[row, column] + A[column, row])
+        W[row, column] = 1.0 if column == row else 0.0
+    for above in range(row):
+        factor = R[above, row]
+        for column in range(size):
+            R[row, column] -= factor * R[above, column]
+        for column in range(row):
+            W[row, column] -= factor * W[above, column]
+    pivot, share = math.sqrt(R[row, row]), 0.0
+    for column in range(size):
+        R[row, column] = R[row, column] / pivot if column >= row else 0.0
+        W[row, column] /= pivot
+        share += W[row, column] ** 2 * A[column, column]
+    return share
+
+
+@kernel
+def _in_lanes(
+    F: Floats, G: Floats, i: Indices, j: Indices, values: Floats, rows: Floats
+) -> Indices:
+    """Diagonalise M Mᵀ for each product M, and return the pairs that this serves badly."""
+    size, width = rows.shape[1:]
+    left, right = np.empty((size, size, LANES)), np.empty((size, size, LANES))
+    squares, work = np.empty((size, LANES)), np.empty((size, LANES))
+    product, vectors = np.empty((size, size, LANES)), np.empty((size, width, LANES))
+    hard, count = np.empty(len(i), np.intp), 0
+    for start in range(0, len(i), LANES):
+        _gather(F, i, start, left)
+        _gather(G, j, start, right)
+        _multiply(as_lanes(left), as_lanes(right), as_lanes(product), False)
+        _multiply(as_lanes(product), as_lanes(product), as_lanes(left), True)
+        diagonalise(as_lanes(left), as_lanes(squares), as_lanes(vectors), as_lanes(work))
+        for lane in range(min(LANES, len(i) - start)):
+            least, total = math.inf, 0.0
+            for row in range(size):
+                least, total = min(least, squares[row, lane]), total + squares[row, lane]
+                values[start + lane, row] = math.sqrt(squares[row, lane])
+                for column in range(width):
+                    rows[start + lane, row, column] = vectors[row, column, lane]
+            if not (1 / SAFE_RANGE < total < SAFE_RANGE and least > _LEAST_RATIO * total):
+                hard[count] = start + lane
+                count += 1
+    return hard[:count]
+
+
+@subroutine
+def _gather(stack: Floats, indices: Indices, start: int, out: Floats) -> None:
+    for row in range(len(out)):
+        for lane in range(LANES):
+            entries = stack[indices[min(start + lane, len(indices) - 1)], row]
+            for column in range(len(out)):
+                out[row, column, lane] = entries[column]
+
+
+@subroutine
+def _multiply(A: Lanes, B: Lanes, out: Lanes, lower_only: bool) -> None:
+    """Write A Bᵀ, in tiles of 2 × 2 so that each load serves two products."""
+    size = len(A)
+    for top in range(0, size, 2):
+        bottom = min(top + 1, size - 1)
+        for left in range(0, top + 1 if lower_only else size, 2):
+            right = min(left + 1, size - 1)
+            a = b = c = d = spread(0.0)
+            for k in range(size):
+                a += A[top, k] * B[left, k]
+                b += A[top, k] * B[right, k]
+                c += A[bottom, k] * B[left, k]
+                d += A[bottom, k] * B[right, k]
+            out[top, left], out[top, right], out[bottom, left], out[bottom, right] = a, b, c, d

@@ -1,0 +1,120 @@
+"""The affine-invariant distance between symmetric positive definite matrices."""
+
+from typing import Any
+
+import numpy as np
+
+from geoclust import InputError, Kind, Metric, PointError
+from geoclust.kernels import Floats, Indices, blocks, cholesky, product_svd
+from geoclust.metric import Packed, as_stack, require
+
+# Asymmetry up to this size is taken for rounding, as in float32.
+_ROUNDING = 1e-6
+# Beyond this condition, rounding alone decides whether a matrix is definite.
+_SINGULAR = 1e15
+# Below this distance, the logarithms of eigenvalues near 1 have lost digits.
+_CLOSE = 1e-4
+
+
+class SPD(Metric):
+    """d(A, B) = ‖log(B^−½ A B^−½)‖ between (d, d) positive definite matrices.
+
+    The mean is the geometric one, and is unique (Moakher 2005, "A differential geometric approach
+    to the geometric mean of symmetric positive-definite matrices"). Each point is packed with its
+    root R and whitener W: A = RᵀR and W A Wᵀ = I.
+    """
+
+    axioms = frozenset({"identity", "symmetry", "triangle"})
+    kind = Kind.MATRIX
+    thread_safe = True
+    exact_mean = True
+
+    def prepare(self, X: Any) -> Packed:
+        if isinstance(X, Packed):
+            return X
+        stack = as_stack(X, 2)
+        if stack.shape[1] != stack.shape[2]:
+            raise PointError(0, f"has shape {stack.shape[1:]}, but must be square")
+        roots, whiteners, conditions, asymmetries = cholesky(stack)
+        require(asymmetries <= _ROUNDING, "is not symmetric")
+        require(
+            conditions < _SINGULAR,
+            "is not positive definite: it is singular or has a negative eigenvalue",
+        )
+        return Packed(stack, roots, whiteners)
+
+    def distances(self, X: Packed, Y: Packed, i: Indices, j: Indices) -> Floats:
+        roots, whiteners = X.derived[0], Y.derived[1]
+        halves = np.log(product_svd(whiteners, roots, j, i)[0])
+        result: Floats = 2 * np.sqrt(np.einsum("ka,ka->k", halves, halves))
+        close = (result < _CLOSE).nonzero()[0]
+        for block in blocks(len(close), roots[0].size):
+            k = close[block]
+            W, change = whiteners[j[k]], X.points[i[k]] - Y.points[j[k]]
+            logs = np.log1p(np.linalg.eigvalsh(W @ (change + change.mT) @ W.mT / 2))
+            result[k] = np.sqrt(np.vecdot(logs, logs))
+        return result
+
+    def exp(self, a: Floats, v: Floats) -> Floats:
+        """Return A^½ exp(A^−½ V A^−½) A^½ for a symmetric (d, d) matrix V."""
+        (root,), (whitener,) = self.prepare([a]).derived
+        (v,) = as_stack([v], 2)
+        if v.shape != root.shape:
+            raise InputError(f"The velocity has shape {v.shape}, but the point {root.shape}.")
+        return _whitened_exp(root, whitener @ v @ whitener.T)
+
+    def log(self, a: Floats, b: Floats) -> Floats:
+        """Return A^½ log(A^−½ B A^−½) A^½."""
+        roots, whiteners = self.prepare([a, b]).derived
+        _, whitened = _whitened_logs(whiteners[:1], roots[1:], np.ones(1))
+        return np.asarray(roots[0].T @ whitened @ roots[0])
+
+    def initial_mean(self, X: Packed, weights: Floats) -> Floats:
+        return np.tensordot(weights / weights.sum(), X.points, 1)
+
+    def summarize(self, X: Packed, weights: Floats, centre: Floats) -> Floats:
+        """Return the cost, Σ wᵢ, Σ wᵢ stiffnessᵢ and Σ wᵢ log(W Xᵢ Wᵀ), W whitening the centre."""
+        packed = self.prepare([centre])
+        self.check_comparable(X, packed)
+        roots, whitener = X.derived[0], packed.derived[1]
+        summary = np.zeros(3 + whitener.size)
+        for block in blocks(len(X), whitener.size):
+            w = weights[block]
+            logs, pull = _whitened_logs(whitener, roots[block], w)
+            squares = np.einsum("ka,ka->k", logs, logs)
+            summary[:3] += w @ squares, w.sum(), w @ _stiffness(logs, squares)
+            summary[3:] += pull.ravel()
+        return summary
+
+    def step(self, summary: Floats, centre: Floats, size: float = 1.0) -> Floats:
+        """Take Newton's step with two curvatures: none along the scale, and the mean elsewhere."""
+        (root,), _ = self.prepare([centre]).derived
+        total, stiffness, pull = summary[1], summary[2], summary[3:].reshape(root.shape)
+        scaling = pull.trace() / len(root) * np.eye(len(root))
+        return _whitened_exp(root, size * (scaling / total + (pull - scaling) / stiffness))
+
+
+def _whitened_logs(whitener: Floats, roots: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Return the logarithms of the eigenvalues of each W Xᵢ Wᵀ, and Σ wᵢ log(W Xᵢ Wᵀ)."""
+    each = np.arange(len(roots))
+    values, vectors = product_svd(whitener, roots, np.zeros_like(each), each, vectors=True)
+    logs, rows = 2 * np.log(values), vectors.reshape(-1, roots.shape[1])
+    return logs, (rows.T * (weights[:, None] * logs).ravel()) @ rows
+
+
+def _whitened_exp(root: Floats, velocity: Floats) -> Floats:
+    """Return Rᵀ exp(velocity) R."""
+    values, vectors = np.linalg.eigh(velocity)
+    moved = (vectors * np.exp(values / 2)).T @ root
+    return np.asarray(moved.T @ moved)
+
+
+def _stiffness(logs: Floats, squares: Floats) -> Floats:
+    """Return about the mean eigenvalue of the Hessian of d²/2 over directions of zero trace.
+
+    It is x coth x where a direction mixes two eigenvectors whose logs differ by 2x, and else 1.
+    """
+    size = logs.shape[1]
+    variances = np.abs(squares - np.einsum("ka->k", logs) ** 2 / size) / max(size - 1, 1)
+    x = np.sqrt(variances / 2) + 1e-100
+    return np.asarray((size * x / np.tanh(x) + 2) / (size + 2))
