@@ -18,3 +18,4 @@ from .validation import as_sequence as as_sequence
 from .validation import as_stack as as_stack
 from .validation import as_weights as as_weights
 from .validation import require as require
+from .scaffold import write_plugin as write_plugin

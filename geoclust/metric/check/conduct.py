@@ -1,0 +1,129 @@
+"""The laws of a metric as an object: it changes no input, survives copying, and shares threads."""
+
+import io
+import pickle
+import sys
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from threading import Barrier
+from typing import Any
+
+import numpy as np
+
+from geoclust.metric.check.trial import Trial
+from geoclust.metric.check.variants import fingerprint
+from geoclust.metric.contract import Metric
+from geoclust.metric.kinds import Point
+
+_THREADS = 4
+_INTERRUPTIONS = 600
+_RACE_SECONDS = 0.1
+
+
+def inputs_are_unchanged(trial: Trial, points: list[Point]) -> str | None:
+    """No method writes to its arguments."""
+    for name, arguments in _calls(trial, points):
+        before = fingerprint(arguments)
+        try:
+            getattr(trial.metric, name)(*arguments)
+        except Exception:
+            continue  # The method's own check reports this.
+        if fingerprint(arguments) != before:
+            return f"{name} changes its arguments when given points of X"
+    return None
+
+
+def _calls(trial: Trial, points: list[Point]) -> Iterator[tuple[str, tuple[Any, ...]]]:
+    metric, weights, rows = trial.metric, np.arange(1.0, len(points) + 1), np.arange(len(points))
+    a, b = trial.copies([points[0], points[-1]])
+    yield from ((name, (a, b)) for name in ("distance", "lower_bound", "log"))
+    yield "prepare", (points,)
+    X = metric.prepare(points)
+    yield from ((name, (X, X, rows, rows[::-1].copy())) for name in ("distances", "lower_bounds"))
+    yield from (("pairwise", (points,)), ("paired", (points, points[::-1])))
+    yield from (("mean", (points, weights)), ("initial_mean", (X, weights)))
+    (centre,) = trial.copies([X[0]])
+    yield from ((name, (X, weights, centre)) for name in ("improve_mean", "summarize"))
+    if metric.defines("exp", "log") and trial.metric.distance(a, b) > 0:
+        yield "exp", (a, metric.log(a, b))
+
+
+def survives_pickling(trial: Trial, points: list[Point]) -> str | None:
+    """A pickled metric gives the same distances."""
+    return _compare_twin(trial, points, "unpickled", _pickled(trial.metric))
+
+
+def survives_cloning(trial: Trial, points: list[Point]) -> str | None:
+    """A metric constructed from this one's parameters equals it and gives the same distances."""
+    twin = trial.metric.__sklearn_clone__()
+    if twin != trial.metric:
+        return "the constructor must store its arguments unchanged, but a clone's differ"
+    return _compare_twin(trial, points, "cloned", twin)
+
+
+def _compare_twin(trial: Trial, points: list[Point], how: str, twin: Metric) -> str | None:
+    ours, theirs = trial.metric.distance(*points), twin.distance(*points)
+    return (
+        f"d(a, b) = {ours:.9g}, but {theirs:.9g} once {how}" if trial.differ(ours, theirs) else None
+    )
+
+
+def _pickled(metric: Metric) -> Any:
+    """Pickle and load a metric. Code from a notebook or a test is no fault of the metric's."""
+    code: dict[int, Any] = {}
+    given = [value for value in metric.get_params().values() if not isinstance(value, Metric)]
+
+    class Writer(pickle.Pickler):
+        def persistent_id(self, value: Any) -> int | None:
+            if isinstance(value, type) or (callable(value) and any(value is g for g in given)):
+                code[id(value)] = value
+                return id(value)
+            return None
+
+    class Reader(pickle.Unpickler):
+        def persistent_load(self, key: int) -> Any:
+            return code[key]
+
+    Writer(stream := io.BytesIO()).dump(metric)
+    return Reader(io.BytesIO(stream.getvalue())).load()
+
+
+def threads_agree(trial: Trial, points: list[Point]) -> str | None:
+    """Threads that share the metric get what one thread gets."""
+    metric, count = trial.metric, len(points)
+    X = metric.prepare(points)
+    pairs = [np.divmod(trial.rng.permutation(count**2), count) for _ in range(_THREADS)]
+    jobs = [partial(metric.distances, X, X, i, j) for i, j in pairs]
+    expected = [np.array(job()) for job in jobs]
+    with ThreadPoolExecutor(_THREADS) as pool:
+        race = partial(_race, trial, Barrier(_THREADS))
+        for message in pool.map(race, jobs, expected):
+            if message is not None:
+                return message
+    return None
+
+
+def _race(trial: Trial, start: Barrier, job: Callable[[], Any], expected: Any) -> str | None:
+    """Repeat a job, giving way at each of its first lines so that Python code interleaves."""
+    interruptions = iter(range(_INTERRUPTIONS))
+
+    def give_way(*_: Any) -> Any:
+        if next(interruptions, None) is None:
+            return sys.settrace(None)
+        time.sleep(1e-6)
+        return give_way
+
+    start.wait()
+    sys.settrace(give_way)
+    deadline = None
+    while deadline is None or time.monotonic() < deadline:
+        got = np.array(job())
+        if (wrong := trial.differ(got, expected)).any():
+            return (
+                f"thread_safe is declared, but a distance within X that is "
+                f"{expected[wrong][0]:.9g} came out as {got[wrong][0]:.9g} on {_THREADS} threads"
+            )
+        deadline = deadline or time.monotonic() + _RACE_SECONDS
+    return None

@@ -1,0 +1,104 @@
+"""The laws of distances: their values, the axioms, lower bounds and batches."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from geoclust.metric.batches import take
+from geoclust.metric.check.trial import Law, Trial
+from geoclust.metric.kinds import Point
+
+
+def is_a_distance(trial: Trial, points: list[Point]) -> str | None:
+    """d(a, b) is finite, not negative, and the same each time."""
+    a, b = points
+    value, _, again = (
+        float(trial.metric.distance(*trial.copies(pair))) for pair in [(a, b), (b, a), (a, b)]
+    )
+    if not 0 <= value < math.inf:
+        return f"d(a, b) = {value}, but a distance must be finite and not negative"
+    if not math.isclose(value, again, rel_tol=trial.tolerance, abs_tol=1e-300):
+        return f"d(a, b) = {value:.9g}, and then {again:.9g} when asked again"
+    return None
+
+
+def identity(trial: Trial, points: list[Point]) -> str | None:
+    """d(a, a) = 0."""
+    (a,) = points
+    value = trial.metric.distance(a, a)
+    return f"d(a, a) = {value:.9g}, not 0" if trial.exceeds(value, 0.0) else None
+
+
+def symmetry(trial: Trial, points: list[Point]) -> str | None:
+    """d(a, b) = d(b, a)."""
+    a, b = points
+    there, back = trial.metric.distance(a, b), trial.metric.distance(b, a)
+    return f"d(a, b) = {there:.9g}, but d(b, a) = {back:.9g}" if trial.differ(there, back) else None
+
+
+def triangle(trial: Trial, points: list[Point]) -> str | None:
+    """d(a, c) ≤ d(a, b) + d(b, c)."""
+    a, b, c = points
+    direct, first, second = (trial.metric.distance(*pair) for pair in [(a, c), (a, b), (b, c)])
+    if trial.exceeds(direct, first + second):
+        return f"d(a, c) = {direct:.9g}, but d(a, b) + d(b, c) = {first:.9g} + {second:.9g}"
+    return None
+
+
+AXIOMS: dict[str, Law] = {"identity": identity, "symmetry": symmetry, "triangle": triangle}
+
+
+def axiom_suspects(trial: Trial, axiom: str) -> Iterator[list[Point]]:
+    """Yield the points that break an axiom in the trial's matrix."""
+    d = trial.matrix
+    if axiom == "identity":
+        broken = trial.exceeds(d.diagonal(), 0.0)
+    elif axiom == "symmetry":
+        broken = trial.differ(d, d.T)
+    else:
+        broken = trial.exceeds(d[:, None, :], d[:, :, None] + d[None, :, :])
+    return ([trial.points[i] for i in indices] for indices in np.argwhere(broken)[:10])
+
+
+def lower_bound(trial: Trial, points: list[Point]) -> str | None:
+    """lower_bound(a, b) ≤ d(a, b)."""
+    a, b = points
+    bound, value = trial.metric.lower_bound(a, b), trial.metric.distance(a, b)
+    if trial.exceeds(bound, value):
+        return f"lower_bound(a, b) = {bound:.9g}, but d(a, b) = {value:.9g}"
+    return None
+
+
+def batches_agree(trial: Trial, points: list[Point]) -> str | None:
+    """Each way to measure many pairs gives what single calls give."""
+    metric, count = trial.metric, len(points)
+    single = trial.single_distances(points, points)
+    order = np.arange(count)[::-1].copy()
+    i, j = np.divmod(np.random.default_rng(0).permutation(count**2), count)
+    X = metric.prepare(points)
+    # pairwise(X) trusts the declared axioms, whose failures are reported under their own names.
+    whole = metric.pairwise(points)
+    excused = trial.differ(single, single.T) | np.eye(count, dtype=bool)
+    results = {
+        "pairwise(X)": (whole, np.where(excused, whole, single)),
+        "pairwise(X, X[:1])": (metric.pairwise(points, points[:1]), single[:, :1]),
+        "pairwise(X[1:], X)": (metric.pairwise(points[1:] or points, points), single[count > 1 :]),
+        "paired(X, X[::-1])": (metric.paired(points, points[::-1]), single[order[::-1], order]),
+        "distances on shuffled pairs of X": (
+            metric.distances(X, take(X, order), i, j),
+            single[i, order[j]],
+        ),
+    }
+    if metric.defines("lower_bounds"):
+        bounds = [metric.lower_bound(points[a], points[b]) for a, b in zip(i, j, strict=True)]
+        batched = metric.lower_bounds(X, X, i, j)
+        # A bound may depend on its batch, so long as it stays one.
+        results["lower_bounds on X"] = batched, np.where(batched > single[i, j], bounds, batched)
+    for call, (got, expected) in results.items():
+        if np.shape(got) != expected.shape:
+            return f"{call} has the shape {np.shape(got)}, not {expected.shape}"
+        if (wrong := trial.differ(got, expected)).any():
+            at = tuple(np.argwhere(wrong)[0].tolist())
+            return f"{call} gives {got[at]:.9g} at {list(at)}, but a single call {expected[at]:.9g}"
+    return None
