@@ -1,0 +1,10 @@
+from .alignment import Alignment as Alignment
+from .alignment import align as align
+from .centring import preshapes as preshapes
+from .estimator import ShapeKMeans as ShapeKMeans
+from .mirrors import MirrorWarning as MirrorWarning
+from .mirrors import listing as listing
+from .mirrors import mirrored as mirrored
+from .mirrors import warn_of_mirrors as warn_of_mirrors
+from .rotation import residuals as residuals
+from .rotation import rotate_onto as rotate_onto

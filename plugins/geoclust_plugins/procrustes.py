@@ -1,0 +1,85 @@
+"""Kendall's distance between the shapes of landmark configurations."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from geoclust import InputError, Kind, Metric
+from geoclust.kernels import Floats, Indices
+from geoclust.metric import Packed, as_stack
+from geoclust.shapes import preshapes, residuals, rotate_onto, warn_of_mirrors
+
+
+class Procrustes(Metric):
+    """ρ(a, b) = arccos max tr(Rᵀ aᵀ b) over rotations R, for a and b centred and of unit size.
+
+    A point is a (landmarks, d) array, and ρ is in radians. With ``keep_size`` the configurations
+    are only centred, and the distance is min ‖a R − b‖, in their own units. With ``reflect``, R may
+    also mirror. See Kendall (1984), "Shape manifolds, Procrustean metrics, and complex projective
+    spaces".
+    """
+
+    axioms = frozenset({"identity", "symmetry", "triangle"})
+    kind = Kind.SHAPE
+    thread_safe = True
+
+    def __init__(self, keep_size: bool = False, reflect: bool = False) -> None:
+        for name, value in (("keep_size", keep_size), ("reflect", reflect)):
+            if value not in (True, False):
+                raise InputError(f"{name} must be True or False, not {value!r}.")
+        self.keep_size, self.reflect = keep_size, reflect
+
+    def prepare(self, X: Any) -> Packed:
+        if isinstance(X, Packed):
+            return X
+        stack = as_stack(X, 2)
+        return Packed(stack, preshapes(stack, keep_size=self.keep_size)[0])
+
+    def review(self, X: Packed) -> None:
+        if not self.reflect:
+            warn_of_mirrors(X.points)
+
+    def distances(self, X: Packed, Y: Packed, i: Indices, j: Indices) -> Floats:
+        return self._arcs(residuals(X.derived[0], Y.derived[0], i, j, reflect=self.reflect))
+
+    def log(self, a: ArrayLike, b: ArrayLike) -> Floats:
+        """Return the (landmarks, d) velocity from ``a``, centred and scaled, towards ``b``."""
+        return np.asarray(self._logs(self._preshape(a), self._preshape(b)[None])[0][0])
+
+    def exp(self, a: ArrayLike, v: ArrayLike) -> Floats:
+        """Return the configuration reached from ``a``, centred and scaled, with velocity ``v``."""
+        start, velocity = self._preshape(a), np.asarray(v, np.float64)
+        if self.keep_size:
+            return start + velocity
+        angle = np.linalg.norm(velocity)
+        return np.asarray(np.cos(angle) * start + np.sinc(angle / np.pi) * velocity)
+
+    def initial_mean(self, X: Packed, weights: Floats) -> Floats:
+        return self._preshape(super().initial_mean(X, weights))
+
+    def summarize(self, X: Packed, weights: Floats, centre: Floats) -> Floats:
+        logs, distances = self._logs(self._preshape(centre), X.derived[0])
+        pull = weights @ logs.reshape(len(logs), np.size(centre))
+        return np.concatenate(([weights @ distances**2, weights.sum()], pull))
+
+    def step(self, summary: Floats, centre: Floats, size: float = 1.0) -> Floats:
+        return self.exp(centre, (size * summary[2:] / summary[1]).reshape(np.shape(centre)))
+
+    def _preshape(self, a: ArrayLike) -> Floats:
+        return np.asarray(preshapes([a], keep_size=self.keep_size)[0][0])
+
+    def _arcs(self, chords: Floats) -> Floats:
+        """Unit-size shapes lie on a sphere, where a chord c spans the arc 2 arcsin(c / 2)."""
+        return chords if self.keep_size else 2 * np.arcsin(np.minimum(chords / 2, 1))
+
+    def _logs(self, base: Floats, X: Floats) -> tuple[Floats, Floats]:
+        """Return the velocities from ``base`` to each preshape, and their lengths."""
+        logs = rotate_onto(X, base, reflect=self.reflect)
+        logs -= base
+        squares = np.einsum("nld,nld->n", logs, logs)
+        distances = self._arcs(np.sqrt(squares))
+        if not self.keep_size:
+            logs += squares[:, None, None] / 2 * base
+            logs /= np.sinc(distances / np.pi)[:, None, None]
+        return logs, distances
