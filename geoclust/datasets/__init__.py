@@ -1,1 +1,5 @@
-"""Example data."""
+"""Example data, generated or taken from installed packages; nothing is downloaded."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

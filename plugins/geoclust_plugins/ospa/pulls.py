@@ -1,5 +1,7 @@
 """The averaging step of Algorithm 2 of Baum et al., for any order p."""
 
+import math
+
 import numpy as np
 
 from geoclust.kernels import Floats, Indices, kernel, root_power, subroutine
@@ -21,14 +23,16 @@ def add_pulls(
     distances: Floats,
     rule: Rule,
     pulls: Floats,
-) -> None:
-    """Add u·(x − y) and u to row l of ``pulls`` for each partner x of the centre's point y = l.
+) -> float:
+    """Add u·(x − y) and u to the row of ``pulls`` of each point y, for each of its partners x.
 
-    With u = w (‖x − y‖ / distance)ᵖ⁻² / divisor, the first sum is −½ the gradient of the cost.
+    With u = w (‖x − y‖ / distance)ᵖ⁻² / divisor, the first sum is −½ the gradient of the cost
+    Σ w · distance². Return the square root of that cost.
     """
     size, dimension = centre.shape
-    p = rule[1]
+    p, spread = rule[1], 0.0
     for i in range(len(starts)):
+        spread = math.hypot(spread, math.sqrt(weights[i]) * distances[i])
         share = weights[i] / divisor(stops[i] - starts[i], size, rule)
         for point in range(size):
             if partners[i, point] < 0:
@@ -37,10 +41,11 @@ def add_pulls(
             if p != 2 and distances[i] > 0:
                 square = squared_gap(values, row, centre, point, distances[i])
                 square = max(square, _NEAREST**2)
-                pull *= root_power(square, p) / square if p == 1 else root_power(square, p - 2)
+                pull *= root_power(square, p) / square
             for axis in range(dimension):
                 pulls[point, axis] += pull * (values[row, axis] - centre[point, axis])
             pulls[point, dimension] += pull
+    return spread
 
 
 @subroutine
@@ -54,8 +59,12 @@ def squared_gap(a: Floats, i: int, b: Floats, j: int, unit: float) -> float:
 
 
 @kernel
-def shifted(centre: Floats, pulls: Floats, size: float) -> Floats:
-    """Return the centre with each point moved the fraction ``size`` of the way to its partners."""
+def shifted(centre: Floats, pulls: Floats, p: float, size: float) -> Floats:
+    """Return the centre with each point moved the fraction ``size`` of the way to its partners.
+
+    Above p = 2 the cost curves up to p − 1 times as fast as the pulls say, so the way is shorter.
+    """
+    size /= max(1.0, p - 1)
     count, dimension = centre.shape
     moved = np.empty((count, dimension))
     for point in range(count):

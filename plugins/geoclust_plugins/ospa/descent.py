@@ -1,0 +1,148 @@
+"""Downhill steps on the cost Σ wᵢ d(Xᵢ, centre)² of one collection of weighted sets."""
+
+import functools
+import math
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from geoclust.kernels import Floats, Indices, run_chunks
+from geoclust.metric import Ragged
+from geoclust_plugins.ospa.edits import edit
+from geoclust_plugins.ospa.matching import Rule
+from geoclust_plugins.ospa.pairs import measure_pairs
+from geoclust_plugins.ospa.pulls import add_pulls, shifted
+
+# Sets are summed in blocks of about this many costs, the same for any number of threads.
+_BLOCK_COSTS = 1 << 18
+# Edits are chosen on a sample of about this many rows, and then judged on all.
+_EDIT_ROWS = 1 << 14
+_MOST_SEEDS = 256
+# Edits are tried once averaging gains less than this share.
+_SLOW = 3e-3
+_MOMENTUM = 0.7
+_MAX_ROUNDS = 500
+_SHORTEST_STEP = 1e-3
+
+
+class Fit(NamedTuple):
+    """A centre, with what matching every set with it has shown."""
+
+    centre: Floats
+    spread: float
+    """The square root of the cost, which unlike the cost cannot overflow."""
+    partners: Indices
+    pulls: Floats
+
+
+class Problem:
+    """Sets with positive weights that sum to 1."""
+
+    def __init__(self, X: Ragged, weights: Floats, rule: Rule, max_size: int) -> None:
+        self.X, self.weights, self.rule, self.max_size = X, weights, rule, max_size
+        self.sizes = X.sizes
+        self.dimension = X.values.shape[1]
+        self.costs_per_pass = int((self.sizes + 8) @ (self.sizes + 8))
+        self.passes = 0
+        """How often all sets have been matched."""
+        self.rng = np.random.default_rng(0)
+        block = max(_BLOCK_COSTS * len(X) // self.costs_per_pass, 1)
+        self._blocks = [slice(start, start + block) for start in range(0, len(X), block)]
+        self._indices, self._zeros = np.arange(len(X)), np.zeros(len(X), np.intp)
+
+    def sample(self, count: int) -> tuple[Indices, Self]:
+        """Return at most ``count`` sets, spaced evenly by weight, and their problem."""
+        if len(self.X) <= count:
+            return self._indices, self
+        # Jitter keeps the marks from falling into step with sets that come in a repeating order.
+        marks = (np.arange(count) + self.rng.random(count)) / count
+        chosen, counts = np.unique(
+            self.weights.cumsum()[:-1].searchsorted(marks), return_counts=True
+        )
+        return chosen, type(self)(self.X[chosen], counts / count, self.rule, self.max_size)
+
+    def fit(self, centre: Floats) -> Fit:
+        """Match every set with ``centre``."""
+        X, size = self.X, len(centre)
+        Y = Ragged(centre, self._zeros[:1], np.array([size]))
+        partners = np.empty((len(X), size), np.intp)
+        pulls = np.zeros((len(self._blocks), size, self.dimension + 1))
+        spreads = [0.0] * len(self._blocks)
+
+        def work(start: int, stop: int) -> None:
+            for k in range(start, stop):
+                block = self._blocks[k]
+                matched, i, j = partners[block], self._indices[block], self._zeros[block]
+                distances = measure_pairs(X, Y, i, j, self.rule, matched)
+                sets = X.values, X.starts[block], X.stops[block], self.weights[block]
+                spreads[k] = add_pulls(*sets, centre, matched, distances, self.rule, pulls[k])
+
+        run_chunks(work, len(self._blocks))
+        self.passes += 1
+        total = pulls[0] if len(pulls) == 1 else pulls.sum(axis=0)
+        return Fit(centre, math.hypot(*spreads), partners, total)
+
+    def descend(
+        self, centre: Floats, tolerance: float, rounds: int = _MAX_ROUNDS, *, edits: bool = True
+    ) -> Fit:
+        """Average and edit until the spread falls by less than the share ``tolerance``."""
+        fit = self.fit(centre)
+        if len(centre) > self.max_size:
+            fit = self._edited(fit)
+        earlier = fit
+        for left in reversed(range(rounds)):
+            earlier, fit = fit, self._averaged(fit, earlier)
+            slow = fit.spread >= earlier.spread * (1 - max(_SLOW, tolerance))
+            if edits and (slow or not left) and self.rule[0] < math.inf:
+                edited = self._edited(fit)
+                edits = edited.spread < fit.spread
+                if edits:
+                    earlier = fit = edited
+                    continue
+            if fit.spread >= earlier.spread * (1 - tolerance):
+                break
+        return fit
+
+    def _averaged(self, fit: Fit, earlier: Fit) -> Fit:
+        """Return the fit after a step of Algorithm 2, or ``fit`` if no step lowers the cost.
+
+        At p = 2 the step is exact. Below, it is safe but short, and momentum lengthens it. Above,
+        it can overshoot, and is shortened until it does not.
+        """
+        p, size = self.rule[1], 1.0
+        centre = shifted(fit.centre, fit.pulls, p, size)
+        if p != 2 and earlier is not fit:
+            moved = self.fit(centre + _MOMENTUM * (fit.centre - earlier.centre))
+            if moved.spread < fit.spread:
+                return moved
+        while (moved := self.fit(centre)).spread >= fit.spread:
+            size /= 8
+            if p <= 2 or size < _SHORTEST_STEP:
+                return fit
+            centre = shifted(fit.centre, fit.pulls, p, size)
+        return moved
+
+    def _edited(self, fit: Fit) -> Fit:
+        chosen, values, ends, weights = self._edit_sample
+        size = len(fit.centre)
+        count = min(size + 4, _MOST_SEEDS, 2 * len(values))
+        odds = self._row_odds
+        seeds = odds[:-1].searchsorted(self.rng.random(count) * odds[-1:])
+        points = np.empty((size + count + 1, self.dimension))
+        alive = np.zeros(len(points), np.intp)
+        points[:size], alive[:size] = fit.centre, 1
+        matched = fit.centre, fit.partners[chosen]
+        if edit(values, ends, weights, *matched, self.rule, self.max_size, seeds, points, alive):
+            return self.fit(points[alive > 0])
+        return fit
+
+    @functools.cached_property
+    def _edit_sample(self) -> tuple[Indices, Floats, Indices, Floats]:
+        chosen, sample = self.sample(max(_EDIT_ROWS * len(self.X) // (self.sizes.sum() + 1), 8))
+        ends = np.concatenate(([0], sample.sizes.cumsum()))
+        return chosen, sample.X.values[sample.X.rows()], ends, sample.weights
+
+    @functools.cached_property
+    def _row_odds(self) -> Floats:
+        _, _, ends, weights = self._edit_sample
+        return weights.repeat(np.diff(ends)).cumsum()
