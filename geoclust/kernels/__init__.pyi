@@ -12,7 +12,12 @@ from .formulas import statements as statements
 from .jit import kernel as kernel
 from .jit import reduction as reduction
 from .jit import subroutine as subroutine
+from .lanes import WIDTH as WIDTH
+from .lanes import lesser as lesser
+from .lanes import load as load
 from .lanes import padded as padded
+from .lanes import repeat as repeat
+from .lanes import store as store
 from .linalg import blocks as blocks
 from .linalg import cholesky as cholesky
 from .linalg import product_svd as product_svd

@@ -1,0 +1,5 @@
+"""The exact Wasserstein distance between discrete measures, and its barycenters."""
+
+from geoclust_plugins.wasserstein.metric import Wasserstein
+
+__all__ = ["Wasserstein"]

@@ -1,0 +1,145 @@
+"""Validate discrete measures and pack them for the solvers."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from geoclust import InputError, Measure, PointError
+from geoclust.kernels import Floats, Indices, kernel
+from geoclust.metric import Ragged, as_ragged, as_sequence, as_stack
+
+
+class Measures(Ragged):
+    """A batch of measures. Each row is an atom: its coordinates, and then its mass.
+
+    Masses are positive and add up to 1. In one dimension the atoms are sorted.
+    """
+
+    @property
+    def shape(self) -> tuple[int | None, ...]:
+        return len(self), None, self.values.shape[1] - 1 if len(self) else None
+
+    def __getitem__(self, index: Any) -> Any:
+        item = super().__getitem__(index)
+        return item if isinstance(item, Measures) else Measure(item[:, :-1], item[:, -1])
+
+
+def read_clouds(X: Any) -> tuple[Ragged, Floats]:
+    """Return the positions and all the weights of a sequence of arrays or `Measure` objects."""
+    points = as_sequence(X)
+    if isinstance(points, np.ndarray) and points.ndim == 3:
+        clouds = as_ragged(points)
+        return clouds, np.ones(len(clouds.values))
+    clouds = as_ragged([_positions(index, point) for index, point in enumerate(points)])
+    weights = np.ones(len(clouds.values))
+    for index, point in enumerate(points):
+        if isinstance(point, Measure) and point.weights is not None:
+            _copy_weights(index, point.weights, weights[clouds.starts[index] : clouds.stops[index]])
+    return clouds, weights
+
+
+def pack_clouds(clouds: Ragged, weights: Floats) -> tuple[Measures, Indices]:
+    """Return the measures, and for each of their atoms the row of ``clouds`` that it came from."""
+    rows = np.arange(len(weights))
+    if clouds.values.shape[1] == 1:
+        for start, stop in zip(clouds.starts.tolist(), clouds.stops.tolist(), strict=True):
+            rows[start:stop] = start + clouds.values[start:stop, 0].argsort()
+    return _pack(clouds.values, rows, weights[rows], clouds.stops), rows[weights[rows] > 0]
+
+
+def read_support(support: Any) -> Floats:
+    """Return the positions of the bins as a (bins, d) array."""
+    try:
+        positions: Floats = as_ragged([support]).values
+    except PointError as error:
+        raise InputError(f"The support {error.reason}; it lists the bins' positions.") from None
+    if positions.size == 0:
+        raise InputError("The support is empty; it lists the bins' positions.")
+    return positions
+
+
+def pack_histograms(counts: Floats, support: Floats) -> tuple[Measures, Indices]:
+    """Return the measures of (n, bins) counts, and the bin of each of their atoms."""
+    if len(counts) and counts.shape[1] != len(support):
+        raise PointError(
+            0, f"has {counts.shape[1]} counts, but the support has {len(support)} bins"
+        )
+    order = np.argsort(support[:, 0], kind="stable")
+    weights = counts.reshape(-1, len(support))[:, order].ravel()
+    bins, stops = np.tile(order, len(counts)), len(order) * np.arange(1, len(counts) + 1)
+    return _pack(support, bins, weights, stops), bins[weights > 0]
+
+
+def one_measure(points: Floats, masses: Floats) -> Measures:
+    """Return a batch of one measure, with the atoms that coincide merged."""
+    distinct, index = np.unique(points, axis=0, return_inverse=True)
+    count = len(distinct)
+    return _pack(distinct, np.arange(count), np.bincount(index, masses), np.array([count]))
+
+
+def _positions(index: int, point: Any) -> Any:
+    if isinstance(point, Measure):
+        return point.points
+    if getattr(point, "ndim", 0) == 2:
+        return point
+    try:
+        as_stack([point], 1)
+    except PointError:
+        return point
+    raise PointError(
+        index,
+        "is a flat row of numbers: if they are a histogram's counts, give the bins' positions as "
+        "support=...; if they are positions, pass Measure(row) or an (m, 1) array",
+    )
+
+
+def _copy_weights(index: int, weights: Any, out: Floats) -> None:
+    try:
+        if np.shape(weights) == out.shape and not np.iscomplexobj(weights):
+            out[:] = weights
+            return
+    except (TypeError, ValueError):
+        pass
+    raise PointError(index, f"needs {len(out)} weights, one real number for each position")
+
+
+def _pack(positions: Floats, rows: Indices, weights: Floats, stops: Indices) -> Measures:
+    atoms, sizes = np.empty((len(rows), positions.shape[1] + 1)), np.empty(len(stops), np.intp)
+    count = _fill_atoms(positions, rows, weights, stops, atoms, sizes)
+    if count < 0:
+        index = int(np.argmax(sizes <= 0))
+        negative = "has a weight that is negative, NaN or infinite"
+        raise PointError(
+            index, negative if sizes[index] else "has no mass: it is empty or all zero"
+        )
+    if count and not positions.size:
+        raise PointError(0, "has no coordinates")
+    return Measures.from_sizes(atoms[:count], sizes)
+
+
+@kernel
+def _fill_atoms(
+    positions: Floats, rows: Indices, weights: Floats, stops: Indices, atoms: Floats, sizes: Indices
+) -> int:
+    """Return the number of atoms, or −1 with a size of 0 for no mass or −1 for a bad weight."""
+    count = start = 0
+    for k, stop in enumerate(stops):
+        # Compensated, so that measures in the same proportions get the same masses.
+        total = lost = 0.0
+        for at in range(start, stop):
+            larger, smaller = max(total, weights[at]), min(total, weights[at])
+            total += weights[at] if weights[at] >= 0 else math.nan
+            lost += smaller - (total - larger)
+        sizes[k] = 0 if total < math.inf else -1
+        if not 0 < total < math.inf:
+            return -1
+        for at in range(start, stop):
+            if weights[at] > 0:
+                for axis in range(positions.shape[1]):
+                    atoms[count, axis] = positions[rows[at], axis]
+                atoms[count, -1] = max(weights[at] / (total + lost), 5e-324)
+                sizes[k] += 1
+                count += 1
+        start = stop
+    return count

@@ -1,0 +1,140 @@
+"""The Wasserstein distance as a Metric, for clouds of points and for histograms."""
+
+import math
+from functools import partial
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from geoclust import InputError, Kind, Metric
+from geoclust.kernels import Floats, Indices
+from geoclust.metric import Batch, Packed, Point, as_stack, as_weights
+from geoclust_plugins.wasserstein import barycenter, line
+from geoclust_plugins.wasserstein.measures import (
+    Measures,
+    pack_clouds,
+    pack_histograms,
+    read_clouds,
+    read_support,
+)
+from geoclust_plugins.wasserstein.transport import transport
+
+# On a line atoms are cheap, so by default a centre may have this many.
+_LINE_ATOMS = 256
+_FIRST, _SECOND = np.array([0]), np.array([1])
+
+
+class Wasserstein(Metric):
+    """Wₚ(a, b) = (min Σ πᵢⱼ ‖aᵢ − bⱼ‖ᵖ)^(1/p), over plans π whose margins are the two masses.
+
+    A point is an (m, d) array of equal masses or a `Measure`. Given ``support``, the (bins,) or
+    (bins, d) positions of bins, a point is a histogram of (bins,) counts, and so is a centre.
+    Masses are divided by their sum.
+
+    ``support_size`` is the most atoms that a free centre may have. By default it is that of the
+    largest measure averaged, or 256 on a line for p = 2 if that is more. See Peyré and Cuturi
+    (2019), "Computational optimal transport", chapters 3 and 9.
+    """
+
+    axioms = frozenset({"identity", "symmetry", "triangle"})
+    kind = Kind.MEASURE
+    thread_safe = True
+
+    def __init__(
+        self, p: float = 2, support: ArrayLike | None = None, support_size: int | None = None
+    ) -> None:
+        if not (isinstance(p, Real) and 1 <= p < math.inf):
+            raise InputError(f"p must be a finite number of at least 1, not {p!r}.")
+        if not (support_size is None or (isinstance(support_size, Integral) and support_size > 0)):
+            raise InputError(f"support_size must be a positive integer, not {support_size!r}.")
+        if support is not None and support_size is not None:
+            raise InputError("Centres of histograms lie on the support; leave support_size out.")
+        self.p, self.support, self.support_size = p, support, support_size
+        self._bins = None if support is None else read_support(support)
+        if self._bins is not None:
+            self.kind, self.exact_mean = Kind.HISTOGRAM, p == 2 and self._bins.shape[1] == 1
+
+    def prepare(self, X: Any) -> Batch:
+        if isinstance(X, Measures if self._bins is None else Packed):
+            return X
+        if self._bins is None:
+            return pack_clouds(*read_clouds(X))[0]
+        counts = as_stack(X, 1)
+        return Packed(counts, pack_histograms(counts, self._bins)[0])
+
+    def sample_points(self, rng: np.random.Generator, count: int) -> Any:
+        if self._bins is None:
+            return super().sample_points(rng, count)
+        return rng.multinomial(20, rng.dirichlet(np.ones(len(self._bins)), count)).astype(float)
+
+    def distances(self, X: Batch, Y: Batch, i: Indices, j: Indices) -> Floats:
+        return transport(_measures(X), _measures(Y), i, j, float(self.p)).distances
+
+    def plan(self, a: Point, b: Point) -> Floats:
+        """Return an optimal plan π, with a row for each point or bin of ``a`` as it was given."""
+        if self._bins is None:
+            clouds, weights = read_clouds([a, b])
+            (m, n), (both, origins) = clouds.sizes, pack_clouds(clouds, weights)
+            origins[both.starts[1] :] -= m
+        else:
+            m = n = len(self._bins)
+            both, origins = pack_histograms(as_stack([a, b], 1), self._bins)
+        found = transport(both, both, _FIRST, _SECOND, float(self.p), keep=True)
+        plan = np.zeros((m, n))
+        plan[*origins[found.ends + both.starts].T] = found.masses
+        return plan
+
+    def mean(self, X: Any, weights: ArrayLike | None = None) -> Point:
+        """Return the barycenter: exact on a line for p = 2, within the atoms allowed; else local."""
+        X = self.prepare(X)
+        measures, shares = _weighted(X, weights)
+        if measures.shape[2] == 1:
+            start = self._on_line(measures, shares)
+            if self.p == 2:
+                return self._as_point(start)
+        else:
+            start = _measures(self.prepare([self.initial_mean(X, as_weights(weights, len(X)))]))
+        step = self._step(measures, shares, start)
+        return self._as_point(barycenter.descend(step, start).measure)
+
+    def improve_mean(self, X: Batch, weights: Floats, start: Point) -> Point:
+        """Solve the plans to ``start`` once, and return the centre that suits them."""
+        X, centre = self.prepare(X), self.prepare([start])
+        self.check_comparable(X, centre)
+        measures, shares = _weighted(X, weights)
+        if measures.shape[2] == 1 and self.p == 2:
+            return self._as_point(self._on_line(measures, shares))
+        step = self._step(measures, shares, _measures(centre))
+        return self._as_point(step(_measures(centre)).measure)
+
+    def _step(self, X: Measures, shares: Floats, start: Measures) -> barycenter.Step:
+        if self._bins is not None:
+            return partial(barycenter.grid_step, X, shares, float(self.p), self._bins)
+        size = self.support_size or max(X.sizes.max(), len(start.values))
+        return partial(barycenter.free_step, X, shares, float(self.p), int(size))
+
+    def _on_line(self, X: Measures, shares: Floats) -> Measures:
+        exact = line.quantile_barycenter(X, shares)
+        if self._bins is not None:
+            return _measures(self.prepare([self._as_point(exact)]))
+        return line.quantised(exact, self.support_size or max(_LINE_ATOMS, int(X.sizes.max())))
+
+    def _as_point(self, centre: Measures) -> Point:
+        if self._bins is None:
+            return centre[0]
+        nearest = barycenter.nearest_sites(self._bins, centre.values[:, :-1])
+        return np.bincount(nearest, centre.values[:, -1], len(self._bins))
+
+
+def _measures(X: Batch) -> Measures:
+    measures: Measures = X.derived[0] if isinstance(X, Packed) else X
+    return measures
+
+
+def _weighted(X: Batch, weights: ArrayLike | None) -> tuple[Measures, Floats]:
+    """Return the measures that have weight, and their shares of it."""
+    checked = as_weights(weights, len(X))
+    kept = checked.nonzero()[0]
+    return _measures(X)[kept], checked[kept] / checked.sum()
