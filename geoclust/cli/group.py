@@ -56,7 +56,7 @@ class LazyGroup(click.Group):
         except MemoryError:
             message, status = "There is not enough memory for this job.", FAILED
         click.echo(f"Error: {message}", err=True)
-        ctx.exit(status)
+        raise click.exceptions.Exit(status)
 
 
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})

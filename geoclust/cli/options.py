@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import click
 
-from geoclust.io import Dialect
+from geoclust.io import Dialect, Selection, parse_value
 
 Command: TypeAlias = Callable[..., Any]
 Decorator: TypeAlias = Callable[[Command], Command]
@@ -38,6 +38,65 @@ def _separator(_context: Any, _option: Any, value: str | None) -> str | None:
     if value is not None and (len(value) != 1 or not value.isascii() or value in '"\r\n'):
         raise click.BadParameter("give one character, 'tab' or 'space'.")
     return value
+
+
+def pairs(mark: str, parse: Callable[[str], Any] = str) -> Callable[..., dict[str, Any]]:
+    """Return a callback that turns the "name=value" texts of a repeated option into a dict."""
+
+    def callback(_context: Any, option: Any, texts: tuple[str, ...]) -> dict[str, Any]:
+        found = {}
+        for text in texts:
+            name, _, value = map(str.strip, text.partition(mark))
+            if not (name and value):
+                raise click.BadParameter(f"write {text!r} as {option.metavar}.")
+            if name in found:
+                raise click.BadParameter(f"{name!r} is given twice.")
+            found[name] = parse(value)
+        return found
+
+    return callback
+
+
+def parameters(explanation: str) -> Decorator:
+    """Return the repeated option ``--param``, which passes the dict ``parameters``."""
+    callback = pairs("=", parse_value)
+    return click.option(
+        "--param",
+        "parameters",
+        multiple=True,
+        callback=callback,
+        metavar="NAME=VALUE",
+        help=explanation,
+    )
+
+
+def selection(*more: Decorator) -> Decorator:
+    """Return the options that give columns their roles, which pass one `Selection`."""
+    return bundle(
+        "selection",
+        Selection,
+        click.option(
+            "--group",
+            callback=split_names,
+            metavar="A,B",
+            help="Rows that agree in these columns form one point.",
+        ),
+        click.option(
+            "--columns",
+            multiple=True,
+            callback=lambda _c, _o, texts: tuple(split_names(_c, _o, text) for text in texts),
+            metavar="A,B",
+            help="The coordinates; A..B is a range. Repeat it for each factor of a product. "
+            "Default: the numeric columns that are not ids, row numbers or labels.",
+        ),
+        click.option("--id", metavar="COLUMN", help="The names of the points."),
+        *more,
+        click.option("--mass", metavar="COLUMN", help="The mass of each row of a measure."),
+        click.option("--fit", is_flag=True, help="Fit a distribution to each group's rows."),
+        click.option("--censored", metavar="COLUMN", help="With --fit: 1 if right-censored."),
+        click.option("--drop-failed", is_flag=True, help="With --fit: leave out failed fits."),
+        click.option("--ids-per-file", is_flag=True, help="Each file numbers its own groups."),
+    )
 
 
 dialect = bundle(
@@ -76,3 +135,7 @@ jobs = click.option(
 out = click.option("--out", metavar="FILE", help="Write each point's id and label here.")
 plot = click.option("--plot", metavar="FILE", help="Save a picture: PNG, SVG or PDF.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+files = click.argument("files", nargs=-1, required=True, metavar="FILE...")
+metric = click.option("--metric", required=True, metavar="NAME", help="See 'geoclust metrics'.")
+metric_parameters = parameters("A parameter of the metric, such as cutoff=1 or family=gamma.")
+sample_weight = click.option("--sample-weight", metavar="COLUMN", help="The weight of each point.")

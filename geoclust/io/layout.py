@@ -3,12 +3,12 @@
 import csv
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 from itertools import islice, pairwise
 from typing import NamedTuple
 
 from geoclust.errors import InputError
 from geoclust.io import cells
+from geoclust.io.settings import Dialect
 
 SEPARATORS = ("\t", ";", "|", ",", " ")
 """In the order in which they win a tie."""
@@ -17,17 +17,6 @@ _SAMPLE_ROWS = 200
 _SAMPLE_CELLS = 20_000
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _ID_NAMES = {"id", "name", "sample", "center"}
-
-
-@dataclass(frozen=True)
-class Dialect:
-    """How a table is written. What is left as None is read off the file."""
-
-    encoding: str = "utf-8"
-    separator: str | None = None
-    decimal: str | None = None
-    header: int | None = None
-    """The line that names the columns, counted from 1; 0 if there is none."""
 
 
 class Record(NamedTuple):

@@ -72,7 +72,11 @@ def write_table(target: Source, header: Sequence[str], rows: Iterable[Iterable[A
 
 def write_json(target: Source, document: Any) -> None:
     """Write one JSON value, in which arrays become lists; "-" is standard output."""
-    text = json.dumps(document, allow_nan=False, default=_plain)
+    write_text(target, json.dumps(document, allow_nan=False, default=_plain))
+
+
+def write_text(target: Source, text: str) -> None:
+    """Write text and a line end, as UTF-8; "-" is standard output."""
     with _text_file(target) as file:
         file.write(text + "\n")
 

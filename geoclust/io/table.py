@@ -14,7 +14,8 @@ import pandas as pd
 
 from geoclust.errors import InputError, unknown_name
 from geoclust.io import cells
-from geoclust.io.layout import Dialect, find_layout, records
+from geoclust.io.layout import find_layout, records
+from geoclust.io.settings import Dialect
 from geoclust.io.text import Source, read_text, suffix, title
 from geoclust.kernels import Floats, Indices
 
@@ -176,20 +177,17 @@ class Table:
         for column, typed in enumerate(self._columns):
             for row in range(max(len(self) - 3, 1), len(self)):
                 caption = typed[row]
-                if isinstance(caption, str) and cells.is_summary(caption.strip()):
-                    if np.count_nonzero(typed == caption) == 1:
-                        raise self.error(row, column, reason)
-        if len(self) > 4 and len(coordinates) > 1:
-            if all(_ends_in_sum(self.values(column)) for column in coordinates):
-                raise self.error(len(self) - 1, coordinates[0], reason)
+                is_summary = isinstance(caption, str) and cells.is_summary(caption.strip())
+                if is_summary and np.count_nonzero(typed == caption) == 1:
+                    raise self.error(row, column, reason)
+        if len(coordinates) > 1 and all(_ends_in_sum(self.values(j)) for j in coordinates):
+            raise self.error(len(self) - 1, coordinates[0], reason)
 
     # Parsing
 
     def _body(self) -> str:
-        return self._text.split("\n", self._layout.skipped_lines)[-1] if self._has_body() else ""
-
-    def _has_body(self) -> bool:
-        return self._text.count("\n", 0, 1 << 24) >= self._layout.skipped_lines
+        skipped = self._layout.skipped_lines
+        return "".join(self._text.split("\n", skipped)[skipped:])
 
     def _parse(self) -> list[Any]:
         """Return the columns as arrays, and one more for cells beyond the header's last."""

@@ -1,0 +1,32 @@
+"""Save the picture that ``--plot`` asks for."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from geoclust import io, plot
+
+_FORMATS = (".png", ".svg", ".pdf")
+
+
+def check_path(target: str | None) -> None:
+    """Refuse, before the work starts, a picture in a format that is not written."""
+    if target is not None and Path(target).suffix.lower() not in _FORMATS:
+        raise click.BadParameter(
+            f"{target} must end in {', '.join(_FORMATS)}.", param_hint="--plot"
+        )
+
+
+def save_clusters(target: str, outcome: Any, metric: Any) -> None:
+    """Save the clusters and, if there was a range of k, the choice beside them."""
+    from matplotlib.figure import Figure
+
+    panels = 1 + (outcome.choice is not None)
+    figure = Figure(figsize=(7.5 * panels, 5), layout="constrained")
+    axes = figure.subplots(1, panels, squeeze=False)[0]
+    plot.clusters(outcome.dataset.points, outcome.labels, outcome.centres, metric, ax=axes[0])
+    if outcome.choice is not None:
+        plot.choice(outcome.choice, ax=axes[1])
+    with io.atomic(target) as part:
+        figure.savefig(part, dpi=200)

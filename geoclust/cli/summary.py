@@ -1,0 +1,74 @@
+"""Print what a clustering or a check found."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from geoclust import io
+from geoclust.cli.group import FAILED
+
+if TYPE_CHECKING:
+    from geoclust.io import Outcome
+
+_SHOWN_IDS = 6
+
+
+def check_standard_output(as_json: bool, *outputs: str | None) -> None:
+    """Refuse to mix two results on standard output."""
+    if as_json + outputs.count("-") > 1:
+        raise click.UsageError("Only one result can go to standard output.")
+
+
+def show(outcome: "Outcome", as_json: bool, *outputs: str | None) -> None:
+    """Print the JSON object or a summary, which gives way if an output is standard output."""
+    result = outcome.to_dict()
+    if outcome.dataset.left_out:
+        names = ", ".join(outcome.dataset.left_out)
+        click.echo(f"Left out, as their fits failed: {names}", err=True)
+    if as_json:
+        io.write_json("-", result)
+    else:
+        lines = [*_choice(result), _headline(result), *_clusters(result)]
+        click.echo("\n".join(lines), err="-" in outputs)
+    for output in outputs:
+        if output not in (None, "-"):
+            click.echo(f"Wrote {output}", err=True)
+
+
+def show_report(report: Any, as_json: bool) -> None:
+    """Print the report of a check, and exit with status 1 if it failed."""
+    if as_json:
+        io.write_json("-", report.to_dict())
+    else:
+        click.echo(str(report))
+    click.get_current_context().exit(0 if report.passed else FAILED)
+
+
+def _choice(result: dict[str, Any]) -> list[str]:
+    if "choice" not in result:
+        return []
+    rows = [
+        f"{k:>4}  {silhouette:>10.4f}  {inertia:<12.6g}{'best' * (k == result['k'])}".rstrip()
+        for k, silhouette, inertia in zip(*result["choice"].values(), strict=True)
+    ]
+    return ["   k  silhouette  inertia", *rows, ""]
+
+
+def _headline(result: dict[str, Any]) -> str:
+    parts = [f"{len(result['ids']):,} points in {result['k']} clusters"]
+    parts.append(f"inertia {result['inertia']:.6g}")
+    if "ari" in result:
+        parts.append(f"ARI {result['ari']:.3f}")
+    if result.get("mean_kind") == "medoid":
+        parts.append("the centres are medoids")
+    return ", ".join(parts)
+
+
+def _clusters(result: dict[str, Any]) -> list[str]:
+    lines = ["cluster    size  points"]
+    for label in range(result["k"]):
+        members = (result["labels"] == label).nonzero()[0]
+        names = [result["ids"][i] for i in members[:_SHOWN_IDS]]
+        more = ["..."] * (len(members) > _SHOWN_IDS)
+        lines.append(f"{label:>7}  {len(members):>6}  {', '.join(names + more)}")
+    return lines

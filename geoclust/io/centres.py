@@ -1,0 +1,208 @@
+"""Files of centres, which users keep. Every later release reads what is written here.
+
+JSON is an object with ``format``, ``version``, ``kind``, ``columns`` and ``points``. CSV has the
+centre's number in a first column ``center``, then its coordinates as a table of points has them.
+"""
+
+import dataclasses
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from geoclust.errors import InputError
+from geoclust.io import documents
+from geoclust.io.cells import from_text, name_key
+from geoclust.io.dataset import Dataset, listed
+from geoclust.io.matrices import entry_names
+from geoclust.io.output import write_json, write_table
+from geoclust.io.reading import read_file, validated
+from geoclust.io.settings import Dialect, Names, Selection
+from geoclust.io.table import Table, read_table
+from geoclust.io.tabular import SEVERAL_ROWS, coordinate_names, from_table
+from geoclust.io.text import Source, read_bytes, read_text, suffix
+from geoclust.metric import Kind, Measure, Metric
+
+FORMAT, VERSION = "geoclust-centers", 1
+
+_CENTER, _MASS, _ROW = "center", "mass", "center_row"
+_OURS = re.compile(rb'\W*center"?[,;\t]', re.I)
+
+
+def check_centres_path(target: Source, metric: Metric, points: Any = None) -> None:
+    """Raise unless the metric's centres can be written in the format that the name asks for."""
+    if suffix(target) in (".npy", ".npz"):
+        raise InputError(f"Centres are written as .csv, .tsv or .json, not as {suffix(target)}.")
+    unusual = metric.kind == Kind.OBJECT and points is not None and not _is_array(points[0])
+    if suffix(target) != ".json" and (metric.kind == Kind.TUPLE or unusual):
+        raise InputError(f"A table cannot hold these centres; give {target} the extension .json.")
+
+
+def write_centres(target: Source, centres: Sequence[Any], metric: Any, columns: Names = ()) -> None:
+    """Write centres as JSON or as a table. ``columns`` names their coordinates, if it can."""
+    check_centres_path(target, metric, centres)
+    names = _names(centres, metric, columns)
+    if suffix(target) == ".json":
+        points = [documents.to_document(centre, metric) for centre in centres]
+        about = {"format": FORMAT, "version": VERSION, "kind": metric.kind, "columns": names}
+        write_json(target, about | {"points": points})
+        return
+    header = [_CENTER, *names]
+    if metric.kind == Kind.MEASURE:
+        header.append(_MASS)
+    elif metric.kind == Kind.OBJECT and np.ndim(centres[0]) == 2:
+        header.append(_ROW)
+    rows = (
+        [number, *row]
+        for number, centre in enumerate(centres)
+        for row in list(_rows(centre, metric.kind)) or [[""] * len(names)]
+    )
+    write_table(target, header, rows)
+
+
+def read_centres(
+    source: Source,
+    metric: Metric,
+    selection: Selection | None = None,
+    dialect: Dialect | None = None,
+) -> Dataset:
+    """Return the centres that `write_centres` wrote, or those of a file laid out like the data.
+
+    Coordinates are put in the order of ``selection.preferred``, where their names allow it.
+    """
+    selection = selection or Selection()
+    if source == "-":
+        raise InputError("Centres are read from a file, not from standard input.")
+    if suffix(source) == ".json":
+        centres = _from_json(source, metric, selection.preferred)
+    elif _OURS.match(read_bytes(source)):
+        centres = _from_table(read_table(source, text_columns=[_CENTER]), metric, selection)
+    else:
+        like_data = Selection(
+            group=() if selection.fit else selection.group,
+            columns=() if selection.fit else selection.columns,
+            mass=selection.mass,
+            preferred=selection.preferred,
+        )
+        dialect = dataclasses.replace(dialect or Dialect(), header=None)
+        centres = read_file(source, metric, like_data, dialect)
+    return validated(centres, metric)
+
+
+def _names(centres: Sequence[Any], metric: Any, columns: Names) -> list[str]:
+    first = centres[0]
+    if metric.kind == Kind.NODE:
+        return ["node"]
+    if metric.kind == Kind.GAUSSIAN:
+        size = np.size(first.mean)
+        return [f"mean{i + 1}" for i in range(size)] + entry_names("cov", size)
+    if metric.kind == Kind.MATRIX:
+        return entry_names("m", len(first))
+    if metric.kind == Kind.TUPLE or (metric.kind == Kind.OBJECT and not _is_array(first)):
+        return []
+    width = max(np.shape(_positions(centre, metric.kind))[1] for centre in centres)
+    own = columns if len(columns) == width and all(columns) else None
+    return list(coordinate_names(metric, width) or own or (f"x{j + 1}" for j in range(width)))
+
+
+def _is_array(point: Any) -> bool:
+    return isinstance(point, np.ndarray) and point.ndim in (1, 2) and point.dtype.kind in "iuf"
+
+
+def _positions(centre: Any, kind: str) -> Any:
+    """Return a centre's coordinates as a two-dimensional array, with one row for each line."""
+    array = np.asarray(centre.points if isinstance(centre, Measure) else centre, dtype=float)
+    if array.ndim == 2:
+        return array
+    return array[:, None] if kind in SEVERAL_ROWS - {Kind.OBJECT} else array[None]
+
+
+def _rows(centre: Any, kind: str) -> Iterator[list[Any]]:
+    if kind == Kind.NODE:
+        yield [centre]
+    elif kind in (Kind.GAUSSIAN, Kind.MATRIX):
+        yield np.concatenate([np.ravel(part) for part in centre]).tolist()
+    else:
+        rows = _positions(centre, kind).tolist()
+        masses = getattr(centre, "weights", None)
+        for i, row in enumerate(rows):
+            if kind == Kind.MEASURE:
+                row.append(1 / len(rows) if masses is None else float(masses[i]))
+            elif kind == Kind.OBJECT and np.ndim(centre) == 2:
+                row.append(i)
+            yield row
+
+
+def _from_table(table: Table, metric: Any, selection: Selection) -> Dataset:
+    table.names = list(map(from_text, table.names))
+    last = name_key(table.names[-1])
+    has_mass = metric.kind == Kind.MEASURE and last == _MASS
+    has_rows = last == name_key(_ROW)
+    names = table.names[1 : len(table.names) - (has_mass or has_rows)]
+    _check_names(table.name, tuple(names), metric)
+    # Unique stand-ins, since a coordinate may itself be called "center" or "mass".
+    table.names[0] = key = f"{_CENTER} number"
+    if has_mass:
+        table.names[-1] = f"{_CENTER} mass"
+    grouped = has_rows or metric.kind in SEVERAL_ROWS - {Kind.OBJECT, Kind.MATRIX}
+    roles = Selection(
+        group=(key,) if grouped else (),
+        id=key,
+        columns=(tuple(names),),
+        mass=table.names[-1] if has_mass else None,
+        preferred=selection.preferred,
+    )
+    centres = from_table(table, metric, roles)
+    if len(set(centres.ids)) < len(centres.ids):
+        raise InputError(
+            f"{table.name} has centres of several rows, but a {metric.kind} takes one."
+        )
+    if metric.kind == Kind.NODE:
+        centres.points = list(map(from_text, centres.points))
+    return _by_number(centres)
+
+
+def _by_number(centres: Dataset) -> Dataset:
+    """Put centres in the order of their numbers, so that sorting the file changes no label."""
+    if not all(map(str.isdecimal, centres.ids)):
+        return centres
+    order = sorted(range(len(centres.ids)), key=lambda i: int(centres.ids[i]))
+    return centres.subset(order, [centres.points[i] for i in order])
+
+
+def _from_json(source: Source, metric: Any, preferred: Names) -> Dataset:
+    document = documents.parse_json(read_text(source), str(source))
+    names: Names = ()
+    if isinstance(document, dict) and document.get("format") == FORMAT:
+        if document.get("version") != VERSION:
+            raise InputError(f"{source} was written by a later release; upgrade geoclust.")
+        if document.get("kind") != metric.kind:
+            raise InputError(
+                f"{source} holds centres of the kind '{document.get('kind')}', "
+                f"but the metric's points are of the kind '{metric.kind}'."
+            )
+        names = tuple(map(str, document.get("columns") or ()))
+        _check_names(str(source), names, metric)
+    centres = documents.from_document(document, str(source), metric, Selection())
+    keys, wanted = (list(map(name_key, each)) for each in (names, preferred))
+    if keys != wanted and sorted(keys) == sorted(wanted):
+        order = list(map(keys.index, wanted))
+        centres.points, names = [_reordered(point, order) for point in centres.points], preferred
+    return dataclasses.replace(centres, columns=(names,) if names else ())
+
+
+def _reordered(point: Any, order: list[int]) -> Any:
+    if isinstance(point, Measure):
+        return point._replace(points=_reordered(point.points, order))
+    return point[..., order] if np.shape(point)[-1:] == (len(order),) else point
+
+
+def _check_names(source: str, names: Names, metric: Any) -> None:
+    """Refuse the centres of another family, which would pass for this one's."""
+    wanted = coordinate_names(metric, len(names)) if names else None
+    if wanted and set(map(name_key, wanted)) != set(map(name_key, names)):
+        raise InputError(
+            f"The centres in {source} have the coordinates {listed(names)}, "
+            f"but the metric's are {listed(wanted)}."
+        )

@@ -1,0 +1,142 @@
+"""Decide which columns of a table are coordinates."""
+
+import re
+from collections.abc import Callable, Collection
+
+import numpy as np
+
+from geoclust.errors import InputError
+from geoclust.io.cells import name_key
+from geoclust.io.groups import Groups
+from geoclust.io.settings import Names
+from geoclust.io.table import Table, is_id_name
+from geoclust.kernels import Floats
+
+Naming = Callable[[int], Names | None]
+"""Gives the names that the coordinates of a point of some width must have, if any."""
+
+_AXIS = re.compile(r"[xyz]|[a-z]+\d+|[\d.,+-]+|lat(itude)?|lon(gitude)?")
+_LABEL = re.compile(
+    r"name|key|index|idx|n[or]\.?|.*number|row(no|nr|num|index)|landmark|lm|frame|specimen|subject"
+    r"|sample|patient|participant|label|class|cluster|group|truth|target|species|category"
+)
+_COUNTER = re.compile(r"row|line|[ijnt]|num|obs|observation|point|step|time|item|case|record|scan")
+_ENOUGH_ROWS = 8
+"""With fewer rows, a column can look like a row number or a group's label by chance."""
+
+
+def find_coordinates(groups: Groups, taken: Collection[int], naming: Naming) -> list[int]:
+    """Return the columns named as ``naming`` asks or else, in order, all that hold measurements."""
+    table = groups.table
+    free = [j for j in range(len(table.names)) if j not in taken]
+    numeric = [j for j in free if table.is_numeric(j)]
+    named = _all_named(table, free, len(numeric), naming)
+    if named:
+        return named
+    columns = [j for j in numeric if not _is_label(table, j)]
+    if len(columns) > 1:
+        columns = [j for j in columns if not _is_row_number(groups, j)] or columns
+        columns = _without_group_labels(groups, columns)
+    if not columns:
+        raise InputError(f"{table.name} has no column of measurements; name them with --columns.")
+    return columns
+
+
+def order_by_name(table: Table, columns: list[int], names: Names | None) -> list[int]:
+    """Put each column that has one of ``names`` in its place; the others keep their order."""
+    if names is None or len(names) != len(columns):
+        return columns
+    placed: dict[str, int] = {}
+    for name in sorted(names, key=lambda name: name not in table.names):
+        found = [j for j in table.matching(name) if j in columns and j not in placed.values()]
+        if found:
+            placed[name] = found[0]
+    rest = (j for j in columns if j not in placed.values())
+    return [placed[name] if name in placed else next(rest) for name in names]
+
+
+def find_id_column(table: Table, taken: Collection[int]) -> int | None:
+    """Return the column that names the rows: an ``id``, or else one whose texts all differ."""
+    free = [j for j in range(len(table.names)) if j not in taken]
+    for column in sorted(free, key=lambda j: not (table.names[j] and is_id_name(table.names[j]))):
+        if name_key(table.names[column]) == "id" or _is_unique(table, column):
+            return column
+    return None
+
+
+def _is_unique(table: Table, column: int) -> bool:
+    name = table.names[column]
+    if not (is_id_name(name) or _is_label(table, column)) and table.is_numeric(column):
+        values = table.values(column)
+        if not _whole(values) or np.ptp(values) != len(values) - 1:
+            return False
+    texts = table.codes(column)[1]
+    return len(texts) == len(table) and "" not in texts
+
+
+def _all_named(table: Table, free: list[int], most: int, naming: Naming) -> list[int]:
+    """Return the longest set of coordinates whose names are all in the header."""
+    for width in range(most, 0, -1):
+        names = naming(width) or ()
+        if names and all(set(table.matching(name)) & set(free) for name in names):
+            columns = [table.find(name) for name in names]
+            if len(set(columns)) == len(columns):
+                return columns
+    return []
+
+
+def _is_label(table: Table, column: int) -> bool:
+    """Return whether a column's name says that its numbers only tell things apart."""
+    name = table.names[column]
+    if name and is_id_name(name):
+        return True
+    return (not name or bool(_LABEL.fullmatch(name_key(name)))) and _whole(table.values(column))
+
+
+def _is_row_number(groups: Groups, column: int) -> bool:
+    """Return whether a column counts the rows of the file, or those of each group."""
+    table, values = groups.table, groups.table.values(column)
+    if _is_axis(table, column) or len(table) < 2 or not _whole(values):
+        return False
+    steps = values - values.min()
+    counts_file = steps.max() == len(table) - 1 and np.bincount(steps.astype(np.intp)).all()
+    counts_groups = groups.sizes.max() > 1 and np.array_equal(steps, groups.positions)
+    if not (counts_file or counts_groups):
+        return False
+    in_order = counts_groups or np.array_equal(steps, np.arange(len(table)))
+    from_start = values.min() in (0, 1)
+    if _COUNTER.fullmatch(name_key(table.names[column])):
+        return True
+    if len(table) < 4 or (len(table) < _ENOUGH_ROWS and not in_order):
+        return False
+    if in_order and from_start and len(table) >= _ENOUGH_ROWS:
+        return True
+    raise _unsure(table, column, "could number the rows")
+
+
+def _without_group_labels(groups: Groups, columns: list[int]) -> list[int]:
+    """Leave out whole numbers that never change within a group, such as a speaker or an age."""
+    table = groups.table
+    constant = [j for j in columns if not groups.varies(np.nan_to_num(table.values(j))).any()]
+    if len(constant) == len(columns):
+        return columns
+    labels = [j for j in constant if not _is_axis(table, j)]
+    for column in labels:
+        if 2 * (len(table) - len(groups)) < _ENOUGH_ROWS or not _whole(table.values(column)):
+            raise _unsure(table, column, "is constant within each group")
+    return [j for j in columns if j not in labels]
+
+
+def _is_axis(table: Table, column: int) -> bool:
+    return table.has_header and bool(_AXIS.fullmatch(name_key(table.names[column])))
+
+
+def _whole(values: Floats) -> bool:
+    return bool((values[:100] % 1 == 0).all() and (values == np.round(values)).all())
+
+
+def _unsure(table: Table, column: int, why: str) -> InputError:
+    return InputError(
+        f"{table.name}: the column {table.names[column]!r} {why}, so it may not be a coordinate; "
+        "name the coordinates with --columns."
+    )

@@ -1,0 +1,70 @@
+"""The points of a file, with their ids."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from geoclust.errors import InputError, PointError
+from geoclust.io.settings import Names
+from geoclust.kernels import Floats
+
+
+@dataclass
+class Dataset:
+    """Points with their ids, and what else their file says of them."""
+
+    points: Any
+    ids: list[str]
+    locate: Callable[[int], str]
+    """Says where a point is, as in "scans.csv, line 7"."""
+    truth: list[str] | None = None
+    weights: Floats | None = None
+    columns: tuple[Names, ...] = ()
+    """The columns that the coordinates came from, as in `Selection`."""
+    named: bool = True
+    """Whether the ids are the file's own, and not positions counted from 0."""
+    notes: list[str] = field(default_factory=list)
+    """How the file was understood."""
+    left_out: list[str] = field(default_factory=list)
+    """The ids of the samples whose fit failed."""
+
+    @property
+    def coordinates(self) -> Names:
+        """The names of the coordinates; none for a product, whose factors each have their own."""
+        return self.columns[0] if len(self.columns) == 1 else ()
+
+    def subset(self, indices: list[int], points: Any) -> Self:
+        """Return the dataset of ``points``, which are those at ``indices``."""
+        return replace(
+            self,
+            points=points,
+            ids=[self.ids[i] for i in indices],
+            locate=lambda index: self.locate(indices[index]),
+            truth=None if self.truth is None else [self.truth[i] for i in indices],
+            weights=None if self.weights is None else self.weights[indices],
+        )
+
+    def describe(self, index: int) -> str:
+        """Return the id and the place of a point."""
+        name = repr(self.ids[index]) if self.named else self.ids[index]
+        return f"{name} ({self.locate(index)})"
+
+    @contextlib.contextmanager
+    def naming_points(self) -> Iterator[None]:
+        """Give a `PointError` the id and the line of its point."""
+        try:
+            yield
+        except PointError as error:
+            raise InputError(f"Point {self.describe(error.index)} {error.reason}.") from None
+
+
+def positions(count: int) -> list[str]:
+    """Return the ids of points that have none."""
+    return list(map(str, range(count)))
+
+
+def listed(names: Names | list[str], most: int = 12) -> str:
+    """Return names for a message, with the middle of a long list left out."""
+    shown = names if len(names) <= most else [*names[: most - 2], "...", names[-1]]
+    return ", ".join(name or "(unnamed)" for name in shown)

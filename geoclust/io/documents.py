@@ -1,0 +1,218 @@
+"""Points in JSON and in NumPy's files, which hold nested lists or arrays."""
+
+import io
+import json
+import re
+import zipfile
+import zlib
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from geoclust.errors import InputError, PointError, unknown_name
+from geoclust.io.cells import name_key
+from geoclust.io.dataset import Dataset, listed, positions
+from geoclust.io.samples import Sample
+from geoclust.io.settings import Selection
+from geoclust.io.tabular import coordinate_names
+from geoclust.io.text import Source, check_size, read_bytes
+from geoclust.metric import Gaussian, Kind, Measure, as_weights
+
+_POINT_KEYS = ("points", "point", "X")
+_KEYS = {"means": "mean", "covs": "cov", "covariance": "cov", "covariances": "cov"}
+
+
+def parse_json(text: str, name: str) -> Any:
+    """Return the value in a JSON text. A key that an object repeats is an error."""
+
+    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(merged := dict(pairs)) < len(pairs):
+            key = Counter(key for key, _ in pairs).most_common(1)[0][0]
+            raise InputError(f"{name}: an object has the key {key!r} twice; keep one.")
+        return merged
+
+    try:
+        return json.loads(text, object_pairs_hook=unique)
+    except json.JSONDecodeError as error:
+        place = f"{name}, line {error.lineno}, column {error.colno}"
+        raise InputError(f"{place}: this is not valid JSON ({error.msg.lower()}).") from None
+    except RecursionError:
+        raise InputError(f"{name} is nested too deeply to hold points.") from None
+
+
+def looks_like_json(text: str) -> bool:
+    """Return whether a text starts as a list or an object of points does."""
+    return bool(re.match(r'\s*(\[\s*[\[\]{"\d-]|\{\s*")', text))
+
+
+def read_arrays(source: Source) -> Any:
+    """Return the array of a ``.npy`` file, or the arrays of a ``.npz`` file by name."""
+    data = io.BytesIO(read_bytes(source))
+    try:
+        stored = np.load(data, allow_pickle=False)
+        if isinstance(stored, np.ndarray):
+            return stored
+        check_size(source, sum(member.file_size for member in stored.zip.infolist()))
+        arrays = dict(stored)
+    except InputError:
+        raise
+    except (ValueError, EOFError, OSError, MemoryError, zipfile.BadZipFile, zlib.error):
+        raise InputError(
+            f"{source} is damaged or holds pickled objects, which are not read; save plain "
+            "arrays, or numpy.savez(file, *points) for points of different sizes."
+        ) from None
+    return next(iter(arrays.values())) if len(arrays) == 1 else arrays
+
+
+def from_document(document: Any, name: str, metric: Any, selection: Selection) -> Dataset:
+    """Return the points of a list, of an object with ``points``, or of one from ids to points."""
+    if selection.group or selection.mass or (selection.columns and not _has_records(document)):
+        raise InputError(f"--group, --mass and --columns are for tables, which {name} is not.")
+    items, fields = _split(document, name)
+
+    def field(key: str | None) -> Any:
+        if key is None:
+            return None
+        if key not in fields:
+            raise InputError(f"{name}: {unknown_name('key', key, fields)}")
+        if not _is_sequence(values := fields[key]) or len(values) != len(items):
+            raise InputError(f"{name}: {key!r} must hold one value for each of the points.")
+        return values
+
+    ids = field(selection.id or next((key for key in ("ids", "id") if key in fields), None))
+    truth, weights = field(selection.truth), field(selection.sample_weight)
+    dataset = Dataset(
+        items,
+        positions(len(items)) if ids is None else _texts(ids),
+        lambda _: name,
+        truth=None if truth is None else _texts(truth),
+        named=ids is not None,
+    )
+    with dataset.naming_points():
+        dataset.weights = None if weights is None else as_weights(weights, len(items))
+        if selection.fit:
+            flags = field(selection.censored) if selection.censored else [None] * len(items)
+            observations = (_unwrapped(item, selection) for item in items)
+            dataset.points = list(map(Sample, observations, flags))
+        elif not _is_ready(items, metric):
+            unwrapped = (_unwrapped(item, selection) for item in items)
+            dataset.points = [_point(i, item, metric) for i, item in enumerate(unwrapped)]
+    return dataset
+
+
+def to_document(point: Any, metric: Any) -> Any:
+    """Return a point in the form that `from_document` reads."""
+    if metric.kind == Kind.TUPLE:
+        return list(map(to_document, point, metric.factors))
+    return point._asdict() if isinstance(point, Gaussian | Measure) else point
+
+
+def _split(document: Any, name: str) -> tuple[Any, dict[str, Any]]:
+    """Return one item for each point, and by key the lists that have one value for each."""
+    fields: dict[str, Any] = {}
+    items = document
+    if isinstance(document, dict):
+        fields = {_KEYS.get(key, key): value for key, value in document.items()}
+        key = next((key for key in _POINT_KEYS if key in fields), None)
+        if key is not None:
+            items = fields[key]
+        elif all(_is_sequence(fields.get(key)) for key in Gaussian._fields):
+            if len(fields["mean"]) != len(fields["cov"]):
+                raise InputError(f"{name} must have as many means as covariances.")
+            items = list(map(Gaussian, fields["mean"], fields["cov"]))
+        else:
+            items, fields = list(document.values()), {"ids": list(document)}
+    if not _is_sequence(items) or not len(items):
+        raise InputError(f"{name} holds no list of points.")
+    if _has_records(items):
+        shared = set(items[0]).intersection(*items)
+        fields = {key: [item[key] for item in items] for key in shared} | fields
+    return items, fields
+
+
+def _has_records(items: Any) -> bool:
+    return isinstance(items, list) and all(isinstance(item, dict) for item in items)
+
+
+def _is_sequence(value: Any) -> bool:
+    return isinstance(value, list | tuple) or np.ndim(value) > 0
+
+
+def _is_ready(items: Any, metric: Any) -> bool:
+    """Return whether an array of real numbers is already the batch of points."""
+    plain = isinstance(items, np.ndarray) and items.dtype == float and items.ndim > 1
+    return plain and metric.kind not in (Kind.TUPLE, Kind.GAUSSIAN, Kind.NODE)
+
+
+def _texts(values: Any) -> list[str]:
+    return [str(value).strip() for value in values]
+
+
+def _unwrapped(item: Any, selection: Selection) -> Any:
+    """Return the point in a record, which may also hold an id and labels."""
+    if not isinstance(item, dict):
+        return item
+    if selection.columns:
+        return [item.get(key) for key in selection.columns[0]]
+    roles = {"id", selection.id, selection.truth, selection.sample_weight, selection.censored}
+    rest = {_KEYS.get(key, key): value for key, value in item.items() if key not in roles}
+    key = next((key for key in _POINT_KEYS if key in rest), None)
+    return rest if key is None or "weights" in rest else rest[key]
+
+
+def _point(index: int, item: Any, metric: Any) -> Any:
+    if metric.kind == Kind.NODE:
+        return str(item)
+    if metric.kind == Kind.TUPLE:
+        parts = _parts(index, item, len(metric.factors), "one point for each factor")
+        return tuple(_point(index, *pair) for pair in zip(parts, metric.factors, strict=True))
+    if metric.kind == Kind.GAUSSIAN:
+        if isinstance(item, dict):
+            item = [item[key] for key in Gaussian._fields if key in item]
+        parts = _parts(index, item, 2, "a 'mean' and a 'cov'")
+        return Gaussian(*(_numbers(index, part) for part in parts))
+    if metric.kind == Kind.MEASURE and isinstance(item, dict) and "points" in item:
+        weights = item.get("weights")
+        masses = None if weights is None else _numbers(index, weights)
+        return Measure(_numbers(index, item["points"]), masses)
+    if metric.kind == Kind.OBJECT:
+        return _any_object(index, item)
+    return np.atleast_1d(_numbers(index, _by_name(index, item, metric)))
+
+
+def _parts(index: int, item: Any, count: int, what: str) -> Any:
+    if not _is_sequence(item) or len(item) != count:
+        raise PointError(index, f"must have {what}")
+    return item
+
+
+def _by_name(index: int, item: Any, metric: Any) -> Any:
+    if not isinstance(item, dict):
+        return item
+    values = {name_key(key): value for key, value in item.items()} | item
+    for width in range(len(item), 0, -1):
+        names = coordinate_names(metric, width) or ()
+        keys = [name if name in item else name_key(name) for name in names]
+        if names and all(key in values for key in keys):
+            return [values[key] for key in keys]
+    reason = f"has the keys {listed(list(item))}; name its coordinates with --columns"
+    raise PointError(index, reason)
+
+
+def _numbers(index: int, item: Any) -> Any:
+    try:
+        array = np.asarray(item)
+    except ValueError:
+        raise PointError(index, "has lists of different lengths") from None
+    if array.dtype.kind not in "biuf":
+        raise PointError(index, "holds something that is not a real number, such as text or null")
+    return array.astype(float)
+
+
+def _any_object(index: int, item: Any) -> Any:
+    """Return numbers as an array, and anything else, such as a word, as it is."""
+    try:
+        return _numbers(index, item) if _is_sequence(item) else item
+    except PointError:
+        return item

@@ -1,0 +1,84 @@
+"""Graphs from edge lists: two nodes and perhaps a weight on each line."""
+
+import dataclasses
+import logging
+import re
+from pathlib import Path
+from typing import Any
+
+import networkx as nx
+
+from geoclust.errors import InputError
+from geoclust.io.cells import is_number, name_key
+from geoclust.io.dataset import listed
+from geoclust.io.groups import labels_in
+from geoclust.io.layout import find_separator, records
+from geoclust.io.settings import Dialect
+from geoclust.io.table import Table
+from geoclust.io.text import Source, read_text, title
+
+_ENDS = (("source", "target"), ("from", "to"), ("src", "dst"), ("node1", "node2"))
+_WEIGHTS = ("weight", "length", "distance", "cost")
+# networkx.write_edgelist ends each line with a dictionary.
+_ATTRIBUTES = re.compile(r"\{(?:.*'weight': (?:np\.\w+\()?([^,})]+))?.*\} *$", re.M)
+
+
+def read_graph(source: Source, dialect: Dialect, weight: str = "weight") -> Any:
+    """Return an undirected graph whose nodes are named as typed, with lengths as ``weight``."""
+    text = re.sub(r"(?m)^[#%].*", "", read_text(source, dialect.encoding))
+    text = _ATTRIBUTES.sub(lambda found: found[1] or "1", text)
+    table = Table(text, title(source), _with_header(text, dialect), sum(_ENDS, ()))
+    if len(table.names) < 2:
+        raise InputError(f"{table.name} is not an edge list, which has two nodes on each line.")
+    ends = next((table.find_all(pair) for pair in _ENDS if all(map(table.matching, pair))), [0, 1])
+    column = _weight_column(table, ends, weight)
+    for end in ends:
+        labels_in(table, end)
+    table.refuse_totals([])
+    lengths = [1.0] * len(table) if column is None else table.numbers([column])[:, 0].tolist()
+    graph = nx.Graph(source=origin(source))
+    for row, (a, b, length) in enumerate(zip(*map(table.text, ends), lengths, strict=True)):
+        if column is not None and graph.has_edge(a, b) and graph[a][b][weight] != length:
+            raise table.error(row, column, f"the edge {a} to {b} already has another length")
+        graph.add_edge(a, b, **{weight: length})
+    logging.getLogger("geoclust").info(
+        "%s: %d nodes and %d undirected edges between the columns %s, with %s",
+        table.name,
+        len(graph),
+        graph.number_of_edges(),
+        listed([table.names[j] for j in ends]),
+        "length 1" if column is None else f"lengths from the column {table.names[column]}",
+    )
+    return graph
+
+
+def origin(source: Source) -> str:
+    """Return what `read_graph` records of the file that a graph came from."""
+    return "-" if source == "-" else str(Path(source).resolve())
+
+
+def _with_header(text: str, dialect: Dialect) -> Dialect:
+    """Settle the header. Nodes may be words, so a first line of words alone does not make one."""
+    if dialect.header is not None:
+        return dialect
+    separator = dialect.separator or find_separator(text)
+    for row, _ in zip((r for r in records(text, separator) if r.cells), range(20), strict=False):
+        keys = set(map(name_key, row.cells))
+        if any(keys.issuperset(pair) for pair in _ENDS):
+            return dataclasses.replace(dialect, header=row.line)
+    first = next((row for row in records(text, separator) if len(row.cells) > 1), None)
+    has_header = first and len(first.cells) > 2 and not any(map(is_number, first.cells))
+    return dataclasses.replace(dialect, header=first.line if first and has_header else 0)
+
+
+def _weight_column(table: Table, ends: list[int], weight: str) -> int | None:
+    if weight != "weight":
+        return table.find(weight)
+    for name in _WEIGHTS:
+        if table.matching(name):
+            return table.find(name)
+    numeric = [j for j in range(len(table.names)) if j not in ends and table.is_numeric(j)]
+    if len(numeric) > 1:
+        names = listed([table.names[j] for j in numeric])
+        raise InputError(f"{table.name}: which of {names} is the length? Pass --param weight=NAME.")
+    return numeric[0] if numeric else None

@@ -1,0 +1,130 @@
+"""Run an estimator on a dataset, and hold what it found by the points' ids."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import geoclust
+from geoclust.errors import InputError
+from geoclust.io.dataset import Dataset
+from geoclust.io.output import atomic, write_json, write_table
+from geoclust.io.settings import Plan
+from geoclust.io.text import Source, suffix
+from geoclust.kernels import Floats, Indices, use_threads
+from geoclust.metric import Metric
+
+MAX_DISTANCE_POINTS = 20_000
+
+_ESTIMATORS = {
+    "k-means": "FrechetKMeans",
+    "medoids": "FrechetKMedoids",
+    "mini-batch": "MiniBatchFrechetKMeans",
+}
+
+
+@dataclass
+class Outcome:
+    """A label for each point of a dataset."""
+
+    dataset: Dataset
+    labels: Indices
+    centres: Any
+    inertia: float
+    details: dict[str, Any] = field(default_factory=dict)
+    choice: Any = None
+    """What `choose_n_clusters` returned, if there was a range of k."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the object that ``--json`` prints."""
+        dataset = self.dataset
+        result = {"ids": dataset.ids, "labels": self.labels, "inertia": float(self.inertia)}
+        result |= {"k": len(self.centres), **self.details}
+        if dataset.truth is not None:
+            result["ari"] = adjusted_rand_index(dataset.truth, self.labels)
+        if self.choice is not None:
+            result["choice"] = {
+                name: getattr(self.choice, name) for name in ("ks", "silhouettes", "inertias")
+            }
+        if dataset.left_out:
+            result["left_out"] = dataset.left_out
+        return result | {"columns": [name for names in dataset.columns for name in names]}
+
+    def write_labels(self, target: Source) -> None:
+        """Write each id with its label, as a table or, for ``.json``, as `to_dict`."""
+        if suffix(target) == ".json":
+            write_json(target, self.to_dict())
+        else:
+            rows = zip(self.dataset.ids, self.labels.tolist(), strict=True)
+            write_table(target, ["id", "label"], rows)
+
+
+def cluster(dataset: Dataset, metric: Metric, plan: Plan, init: Any = None) -> Outcome:
+    """Cluster into ``plan.ks`` clusters or, of several, the number with the best silhouette."""
+    if init is not None and list(plan.ks) != [len(init)]:
+        raise InputError(f"--init has {len(init)} centres, so pass -k {len(init)}.")
+    if max(plan.ks) > len(dataset.ids):
+        count = len(dataset.ids)
+        raise InputError(f"Cannot make {max(plan.ks)} clusters from {count} points; lower -k.")
+    model, choice = _estimator(metric, plan, init), None
+    with dataset.naming_points():
+        if len(plan.ks) == 1:
+            model.fit(dataset.points, sample_weight=dataset.weights)
+        else:
+            choice = geoclust.choose_n_clusters(
+                dataset.points, plan.ks, estimator=model, sample_weight=dataset.weights
+            )
+            model = choice.model
+    details = {"n_iter": int(model.n_iter_), "mean_kind": model.mean_kind_}
+    labels = np.asarray(model.labels_)
+    return Outcome(dataset, labels, model.cluster_centers_, model.inertia_, details, choice)
+
+
+def assign(dataset: Dataset, metric: Metric, centres: Any, jobs: int | None = None) -> Outcome:
+    """Give each point its nearest centre."""
+    metric.check_comparable(dataset.points, centres)
+    with use_threads(jobs):
+        labels, distances = metric.nearest(dataset.points, centres)
+    inertia = np.sum(distances**2 * (1 if dataset.weights is None else dataset.weights))
+    return Outcome(dataset, labels, centres, inertia, {"distances": distances})
+
+
+def distance_matrix(dataset: Dataset, metric: Metric, jobs: int | None = None) -> Floats:
+    """Return the distance from each point, a row, to each point, a column."""
+    if len(dataset.ids) > MAX_DISTANCE_POINTS:
+        raise InputError(
+            f"There are {len(dataset.ids):,} points, and the limit for a matrix of all distances "
+            f"is {MAX_DISTANCE_POINTS:,}; take a sample."
+        )
+    return metric.pairwise(dataset.points, n_jobs=jobs)
+
+
+def write_distances(target: Source, ids: list[str], matrix: Floats, as_json: bool = False) -> None:
+    """Write a matrix as JSON, as ``.npy``, or as a table with the ids along two sides."""
+    if as_json or suffix(target) == ".json":
+        write_json(target, {"ids": ids, "distances": matrix})
+    elif suffix(target) == ".npy":
+        with atomic(target) as part, part.open("wb") as file:
+            np.save(file, matrix)
+    else:
+        rows = ([name, *row.tolist()] for name, row in zip(ids, matrix, strict=True))
+        write_table(target, ["id", *ids], rows)
+
+
+def adjusted_rand_index(truth: Sequence[str], labels: Indices) -> float:
+    """Return how well labels agree with known ones: 1 if fully, about 0 by chance."""
+    from sklearn.metrics import adjusted_rand_score
+
+    return float(adjusted_rand_score(pd.factorize(np.array(truth, dtype=object))[0], labels))
+
+
+def _estimator(metric: Metric, plan: Plan, init: Any) -> Any:
+    model = getattr(geoclust, _ESTIMATORS[plan.method])(plan.ks[0], metric=metric)
+    settings = {"init": init, "random_state": plan.seed, "n_jobs": plan.jobs}
+    settings |= {name: getattr(plan, name) for name in ("n_init", "max_iter", "local_search")}
+    given = {name: value for name, value in settings.items() if value is not None}
+    for name in sorted(given.keys() - model.get_params(deep=False).keys()):
+        raise InputError(f"--method {plan.method} has no setting for {name.replace('_', ' ')}.")
+    return model.set_params(**given)

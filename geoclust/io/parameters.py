@@ -1,0 +1,144 @@
+"""Build a metric from its name and from parameters as they are typed: ``cutoff=1``."""
+
+import contextlib
+import inspect
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from geoclust.errors import InputError
+from geoclust.io import geometries
+from geoclust.io.reading import read_file
+from geoclust.io.settings import Dialect, Selection
+from geoclust.io.text import Source, suffix
+from geoclust.metric import Kind, Metric, resolve_metric
+from geoclust.metric.parameters import declared_parameters
+from geoclust.metric.registry import metric_class
+
+_ARRAY_FILES = (".csv", ".tsv", ".txt", ".json", ".npy", ".npz")
+
+
+def named_files(parameters: Mapping[str, Any]) -> list[str]:
+    """Return the files that parameters name, directly or in a TOML file. They are inputs."""
+    return list(_files(parameters, Path(), set()))
+
+
+def open_metric(
+    name: str,
+    parameters: Mapping[str, Any],
+    sources: Sequence[Source] = (),
+    selection: Selection | None = None,
+    dialect: Dialect | None = None,
+) -> Metric:
+    """Return the metric of this name, with the files that its parameters name read in.
+
+    The first of ``sources`` is the edge list of a metric on nodes that is given no other, and
+    its points suggest a value for a parameter that is missing.
+    """
+    cls, dialect = metric_class(name), dialect or Dialect()
+    given = dict(parameters)
+    if cls.kind == Kind.NODE and sources and "graph" not in given:
+        given["graph"] = _graph(sources[0], dialect, given)
+    given = _expand(name, given, Path(), dialect.encoding)
+    declared = declared_parameters(cls)
+    required = {key for key, p in declared.items() if p.default is inspect.Parameter.empty}
+    points = None
+    if sources and required - given.keys() and cls.kind not in (Kind.NODE, Kind.TUPLE):
+        points = _points_for_advice(cls.kind, sources[0], selection or Selection(), dialect)
+    try:
+        return resolve_metric(name, given, points)
+    except (TypeError, ValueError) as error:
+        if isinstance(error, InputError):
+            raise
+        raise InputError(f"The metric {name!r} cannot use these parameters: {error}.") from error
+
+
+def _expand(name: str, given: dict[str, Any], folder: Path, encoding: str) -> dict[str, Any]:
+    """Return parameters in which descriptions and file names have become what they stand for."""
+    cls, folders = metric_class(name), dict.fromkeys(given, folder)
+    for key, value in list(given.items()):
+        if key != "family" and geometries.is_toml(value):
+            stored = geometries.read_toml(folder / value)
+            stored.pop("claims", None)
+            if key not in stored:
+                raise InputError(f"{value} lacks the key {key!r}.")
+            folders = dict.fromkeys(stored, (folder / value).parent) | folders
+            folders[key] = (folder / value).parent
+            given = stored | given | {key: stored[key]}
+    if "family" in given:
+        given = _with_family(given, declared_parameters(cls), folders["family"])
+    if isinstance(given.get("coordinates"), dict):
+        given["coordinates"] = geometries.domains(given["coordinates"])
+    if isinstance(given.get("graph"), str):
+        given["graph"] = _graph(folders["graph"] / given["graph"], Dialect(encoding), given)
+    if isinstance(given.get("support"), str) and suffix(given["support"]) in _ARRAY_FILES:
+        given["support"] = _array(folders["support"] / given["support"], Dialect(encoding))
+    if cls.kind == Kind.TUPLE and "metrics" in given:
+        given["metrics"] = _factors(given["metrics"], folders["metrics"], encoding)
+    return given
+
+
+def _with_family(given: dict[str, Any], declared: Iterable[str], folder: Path) -> dict[str, Any]:
+    """Build the family. Parameters that are not the metric's are the catalogue's options."""
+    family = given["family"]
+    options = {key: value for key, value in given.items() if key not in declared}
+    if "family" in options:
+        return given
+    if isinstance(family, dict):
+        return given | {"family": geometries.build_geometry(family, "family")}
+    if geometries.is_toml(family):
+        return given | {"family": geometries.read_geometry(folder / family)}
+    if not options:
+        return given
+    own = {key: value for key, value in given.items() if key not in options}
+    return own | {"family": geometries.open_geometry(str(family), options)}
+
+
+def _factors(descriptions: Any, folder: Path, encoding: str) -> list[Metric]:
+    if isinstance(descriptions, str):
+        descriptions = list(map(str.strip, descriptions.split(",")))
+    factors = []
+    for description in descriptions if isinstance(descriptions, list) else [descriptions]:
+        given = dict(description) if isinstance(description, dict) else {"name": description}
+        if not isinstance(name := given.pop("name", None), str):
+            raise InputError('Each of the metrics needs a name, as in name = "euclidean".')
+        factors.append(open_metric(name, _expand(name, given, folder, encoding)))
+    return factors
+
+
+def _graph(source: Source, dialect: Dialect, given: Mapping[str, Any]) -> Any:
+    from geoclust.io.edges import read_graph
+
+    return read_graph(source, dialect, given.get("weight", "weight"))
+
+
+def _array(source: Source, dialect: Dialect) -> Any:
+    dataset = read_file(source, _any_metric(Kind.VECTOR), Selection(), dialect)
+    with dataset.naming_points():
+        return _any_metric(Kind.VECTOR).prepare(dataset.points)
+
+
+def _points_for_advice(kind: str, source: Source, selection: Selection, dialect: Dialect) -> Any:
+    with contextlib.suppress(InputError):
+        if kind != Kind.DISTRIBUTION:
+            metric = _any_metric(kind)
+            return metric.prepare(read_file(source, metric, selection, dialect).points)
+    return None
+
+
+def _any_metric(kind: str) -> Metric:
+    """Return a stand-in that knows only its kind, which is enough to read points."""
+    metric = Metric()
+    metric.kind = kind
+    return metric
+
+
+def _files(value: Any, folder: Path, seen: set[Path]) -> Iterable[str]:
+    if isinstance(value, Mapping | list):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _files(item, folder, seen)
+    elif isinstance(value, str) and len(value) < 256 and (path := folder / value).is_file():
+        yield str(path)
+        if geometries.is_toml(value) and path.resolve() not in seen:
+            seen.add(path.resolve())
+            yield from _files(geometries.read_toml(path), path.parent, seen)

@@ -1,0 +1,155 @@
+"""The one way from files to points, behind every command."""
+
+import bisect
+import dataclasses
+import glob
+import itertools
+import logging
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from geoclust.errors import InputError
+from geoclust.io import documents
+from geoclust.io.dataset import Dataset
+from geoclust.io.samples import fit_samples
+from geoclust.io.settings import Dialect, Selection
+from geoclust.io.table import Table
+from geoclust.io.tabular import from_table, text_columns
+from geoclust.io.text import Source, read_text, suffix, title
+from geoclust.metric import Kind, Metric, Ragged
+
+
+def find_files(patterns: Iterable[str]) -> list[Source]:
+    """Return the files that names or patterns such as ``scans/*.csv`` stand for, each once."""
+    files: dict[object, Source] = {}
+    for pattern in patterns:
+        literal = Path(pattern).exists() or glob.escape(pattern) == pattern
+        found = [pattern] if literal else sorted(glob.glob(pattern, recursive=True))  # noqa: PTH207
+        if not found:
+            raise InputError(f"No file matches {pattern}.")
+        for name in found:
+            files.setdefault(Path(name).resolve(), name)
+    return list(files.values())
+
+
+def read_points(
+    sources: Source | Sequence[Source],
+    metric: Metric,
+    selection: Selection | None = None,
+    dialect: Dialect | None = None,
+) -> Dataset:
+    """Return the points of one file or several, of the kind that ``metric`` declares.
+
+    The ``points`` of the result are validated by the metric, and go straight into an estimator.
+    """
+    first, *others = [sources] if isinstance(sources, str | Path) else sources
+    selection, dialect = selection or Selection(), dialect or Dialect()
+    dataset = read_file(first, metric, selection, dialect)
+    report(dataset)
+    if others:
+        selection = dataclasses.replace(selection, columns=dataset.columns)
+        parts = [dataset, *(read_file(other, metric, selection, dialect) for other in others)]
+        dataset = join([first, *others], parts, selection)
+        dataset.points = _concatenate([part.points for part in parts])
+    return validated(dataset, metric)
+
+
+def read_file(source: Source, metric: Any, selection: Selection, dialect: Dialect) -> Dataset:
+    """Return the points of one file, which the metric has not yet validated."""
+    if selection.fit and metric.kind not in (Kind.DISTRIBUTION, Kind.GAUSSIAN):
+        raise InputError("--fit needs a metric on distributions, such as fisher-rao.")
+    if metric.kind == Kind.NODE:
+        dataset = _nodes(source, metric, selection, dialect)
+    else:
+        dataset = _parse(source, metric, selection, dialect)
+    return fit_samples(dataset, metric, selection.drop_failed) if selection.fit else dataset
+
+
+def validated(dataset: Dataset, metric: Metric) -> Dataset:
+    """Return the dataset with its points packed, or raise with the id and line of a bad one."""
+    with dataset.naming_points():
+        return dataclasses.replace(dataset, points=metric.prepare(dataset.points))
+
+
+def report(dataset: Dataset) -> None:
+    """Log how a file was understood."""
+    for note in dataset.notes:
+        logging.getLogger("geoclust").info("%s", note)
+
+
+def join(sources: Sequence[Source], parts: Sequence[Dataset], selection: Selection) -> Dataset:
+    """Return all but the points of several files as one dataset."""
+    prefixed = selection.ids_per_file or not all(part.named for part in parts)
+    if selection.group and not prefixed:
+        _refuse_split_groups(sources, parts)
+    starts = [0, *itertools.accumulate(len(part.ids) for part in parts)]
+
+    def locate(index: int) -> str:
+        file = bisect.bisect_right(starts, index) - 1
+        return parts[file].locate(index - starts[file])
+
+    prefixes = [f"{title(source)}:" if prefixed else "" for source in sources]
+    prefixed_parts = list(zip(prefixes, parts, strict=True))
+    weights = [part.weights for part in parts if part.weights is not None]
+    return Dataset(
+        None,
+        [prefix + name for prefix, part in prefixed_parts for name in part.ids],
+        locate,
+        truth=[label for part in parts for label in part.truth or ()] or None,
+        weights=np.concatenate(weights) if weights else None,
+        columns=parts[0].columns,
+        left_out=[prefix + name for prefix, part in prefixed_parts for name in part.left_out],
+    )
+
+
+def _parse(source: Source, metric: Any, selection: Selection, dialect: Dialect) -> Dataset:
+    name = title(source)
+    if suffix(source) in (".npy", ".npz"):
+        return documents.from_document(documents.read_arrays(source), name, metric, selection)
+    text = read_text(source, dialect.encoding)
+    is_table = suffix(source) in (".csv", ".tsv")
+    if suffix(source) == ".json" or (not is_table and documents.looks_like_json(text)):
+        return documents.from_document(documents.parse_json(text, name), name, metric, selection)
+    table = Table(text, name, dialect, text_columns(selection))
+    if metric.kind == Kind.NODE and dialect.header is None:
+        header = 0 if any(name in metric.graph for name in table.names[:1]) else None
+        table = Table(text, name, dataclasses.replace(dialect, header=header))
+    return from_table(table, metric, selection)
+
+
+def _nodes(source: Source, metric: Any, selection: Selection, dialect: Dialect) -> Dataset:
+    """Return the nodes that a file lists, or all nodes if the file is the graph's edge list."""
+    from geoclust.io.edges import origin
+
+    if metric.graph.graph.get("source") != origin(source):
+        dataset = _parse(source, metric, selection, dialect)
+        return dataset if dataset.named else dataclasses.replace(dataset, ids=dataset.points)
+    if selection.truth or selection.sample_weight or selection.group or selection.columns:
+        raise InputError(
+            f"{title(source)} is the edge list. To name columns, give a table of nodes as FILE "
+            "and the edge list as --param graph=EDGES."
+        )
+    return Dataset(list(metric.graph), list(metric.graph), lambda _: title(source))
+
+
+def _refuse_split_groups(sources: Sequence[Source], parts: Sequence[Dataset]) -> None:
+    home: dict[str, Source] = {}
+    for source, part in zip(sources, parts, strict=True):
+        for name in (*part.ids, *part.left_out):
+            if home.setdefault(name, source) != source:
+                raise InputError(
+                    f"The group {name!r} is in both {home[name]} and {source}, but must lie within "
+                    "one file; pass --ids-per-file if each file numbers its own groups."
+                )
+
+
+def _concatenate(batches: list[Any]) -> Any:
+    if all(isinstance(batch, Ragged) for batch in batches):
+        values = np.concatenate([batch.values for batch in batches])
+        return Ragged.from_sizes(values, np.concatenate([batch.sizes for batch in batches]))
+    if all(isinstance(b, np.ndarray) and b.shape[1:] == batches[0].shape[1:] for b in batches):
+        return np.concatenate(batches)
+    return [point for batch in batches for point in batch]

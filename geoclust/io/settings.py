@@ -1,0 +1,81 @@
+"""What the options of a command amount to. Nothing heavy is imported, so that --help is quick."""
+
+import contextlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from geoclust.errors import InputError
+
+Names = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How a table is written. What is left as None is read off the file."""
+
+    encoding: str = "utf-8"
+    separator: str | None = None
+    decimal: str | None = None
+    header: int | None = None
+    """The line that names the columns, counted from 1; 0 if there is none."""
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The role of each column of a table, or each key of a JSON or ``.npz`` file."""
+
+    group: Names = ()
+    columns: tuple[Names, ...] = ()
+    """The coordinates: one tuple of names, or one for each factor of a product."""
+    id: str | None = None
+    truth: str | None = None
+    mass: str | None = None
+    sample_weight: str | None = None
+    fit: bool = False
+    """Whether each group is a sample, and its fitted distribution is the point."""
+    censored: str | None = None
+    drop_failed: bool = False
+    ids_per_file: bool = False
+    """Whether several files each number their own groups."""
+    preferred: Names = ()
+    """The coordinates of points read before. Columns of these names are matched to them."""
+
+    def __post_init__(self) -> None:
+        if not self.fit and (self.censored or self.drop_failed):
+            raise InputError("--censored and --drop-failed go with --fit.")
+        if self.fit and self.mass:
+            raise InputError("--mass does not go with --fit, which weighs observations equally.")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How to cluster. What is left as None takes the estimator's default."""
+
+    ks: Sequence[int]
+    method: str = "k-means"
+    n_init: int | None = None
+    max_iter: int | None = None
+    local_search: bool | None = None
+    seed: int | None = None
+    jobs: int | None = None
+
+
+def parse_value(text: str) -> Any:
+    """Return the number, truth value or list that a text spells, or else the text."""
+    words = {"true": True, "false": False, "none": None}
+    if text.lower() in words:
+        return words[text.lower()]
+    for parse in (int, float, json.loads, _numbers):
+        with contextlib.suppress(ValueError):
+            return parse(text)
+    return text
+
+
+def _numbers(text: str) -> list[float]:
+    """Return the numbers in "0,1,2.5", or the whole numbers in "0..9"."""
+    first, dots, last = text.partition("..")
+    if dots and int(last) - int(first) < 10**6:
+        return list(range(int(first), int(last) + 1))
+    return list(map(float, text.split(",")))
