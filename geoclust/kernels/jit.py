@@ -21,6 +21,7 @@ from numba.core.serialize import dumps
 from numba.extending import is_jitted, register_jitable
 
 from geoclust.kernels import cache
+from geoclust.kernels.linking import LinkOnlyCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -54,7 +55,8 @@ def reduction(function: Function) -> Function:
 
 def _register(function: Function, options: dict[str, Any]) -> Function:
     _subroutines.add(function)
-    register_jitable(_nrt=False, no_cfunc_wrapper=True, **options)(function)
+    options = options | {"_nrt": False, "no_cfunc_wrapper": True}
+    register_jitable(pipeline_class=LinkOnlyCompiler, **options)(function)
     return function
 
 

@@ -12,7 +12,7 @@ WIDE = np.geomspace(1e-6, 1e6, 49)
 
 def compiled(formulas, xs, ys=None):
     address = compile_formulas(formulas, [x], [y], "a test")
-    return evaluate(address, np.c_[xs], None if ys is None else np.c_[ys], len(formulas))
+    return evaluate(address, np.vstack(xs), None if ys is None else np.vstack(ys), len(formulas))
 
 
 def test_functions_agree_with_sympy():
