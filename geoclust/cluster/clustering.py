@@ -13,6 +13,7 @@ import numpy as np
 from geoclust.cluster.part import Assigned, Holder, Part, Tally
 from geoclust.kernels import Floats
 from geoclust.metric import Batch, Metric, Point
+from geoclust.metric.means import pack_centres
 from geoclust.metric.nearest import Mask
 
 
@@ -37,15 +38,15 @@ class Clustering:
     @classmethod
     def start(cls, metric: Metric, data: Holder, centres: list[Point]) -> Clustering:
         """Assign the data to the first centres."""
-        data = data.update(Part.assign, metric.prepare(centres))
+        data = data.update(Part.assign, pack_centres(metric, centres, data.stacked))
         everything = np.ones(len(centres), bool)
         tally = Tally(*total(data, Assigned.tally))
         return cls(metric, data, centres, tally, everything, everything, {})
 
     def moved(self, changes: Mapping[int, Point], offered: Holder | None = None) -> Clustering:
         """Replace some centres and assign anew, reusing distances if the centres were offered."""
-        centres, moved = self.replaced(changes)
-        data = (offered or self.data).update(Assigned.move, self.metric.prepare(centres), moved)
+        centres, batch, moved = self.replaced(changes)
+        data = (offered or self.data).update(Assigned.move, batch, moved)
         tally = Tally(*total(data, Assigned.tally))
         changed = moved | (tally.traffic > 0)
         summaries = {j: summary for j, summary in self.summaries.items() if not changed[j]}
@@ -54,10 +55,11 @@ class Clustering:
             self.metric, data, centres, tally, stale, unfinished, summaries, 1.0, self.n_iter
         )
 
-    def replaced(self, changes: Mapping[int, Point]) -> tuple[list[Point], Mask]:
-        """Return the centres after some changes, and which of them changed."""
+    def replaced(self, changes: Mapping[int, Point]) -> tuple[list[Point], Batch, Mask]:
+        """Return the centres after some changes, their batch, and which of them changed."""
         centres = [changes.get(j, centre) for j, centre in enumerate(self.centres)]
-        return centres, np.array([j in changes for j in range(len(centres))])
+        changed = np.array([j in changes for j in range(len(centres))])
+        return centres, pack_centres(self.metric, centres, self.data.stacked), changed
 
     def unmoved(self) -> Clustering:
         """Return the state after an iteration that found no better centre."""

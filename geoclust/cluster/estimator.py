@@ -1,86 +1,115 @@
-"""What all estimators share: checking parameters, and using the fitted centres."""
+"""What all estimators share: scikit-learn's conventions, and the use of fitted centres."""
 
 import copy
 from collections.abc import Mapping
-from numbers import Integral
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    ClusterMixin,
+    TransformerMixin,
+)
+from sklearn.utils.validation import check_is_fitted, validate_data
 
+from geoclust.cluster.part import Assigned, Part
+from geoclust.cluster.partitions import Partitions, is_dask
 from geoclust.errors import InputError
 from geoclust.kernels import Floats, use_threads
-from geoclust.metric import Batch, Metric, Point, as_weights, resolve_metric
+from geoclust.metric import Batch, Kind, Metric, Packed, Point, as_weights
+from geoclust.metric.faults import naming_pairs
+from geoclust.metric.means import pack_centres
 from geoclust.metric.pairs import matrix
 
+_VECTORS = Kind.VECTOR, Kind.DISTRIBUTION, Kind.HISTOGRAM
 
-class CentreEstimator(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+
+class CentreEstimator(
+    ClassNamePrefixFeaturesOutMixin,  # type: ignore[misc]
+    ClusterMixin,  # type: ignore[misc]
+    TransformerMixin,  # type: ignore[misc]
+    BaseEstimator,  # type: ignore[misc]
+):
     """A clustering in which each point belongs to its nearest centre."""
 
-    n_clusters: int
     metric: Any
     metric_params: Mapping[str, Any] | None
-    random_state: Any
     n_jobs: int | None
+    metric_: Any
+    cluster_centers_: Any
+    _power = 2
+    """The power of the distances in the inertia."""
 
     def predict(self, X: Any) -> Any:
-        """Return the index of each point's nearest centre; the lowest index wins a tie."""
-        with use_threads(self.n_jobs):
-            return self.metric_.nearest(*self._with_centres(X))[0]
+        """Return the index of each point's nearest centre; the lowest index wins a tie.
+
+        For a Dask array or bag the result is a Dask array.
+        """
+        if is_dask(X):
+            return self._assign_partitions(X, None).labels()
+        metric, X, centres = self._with_centres(X)
+        with use_threads(self.n_jobs), naming_pairs(X):
+            return metric.nearest(X, centres)[0]
 
     def transform(self, X: Any) -> Floats:
         """Return the (len(X), n_clusters) distances from the points to the centres."""
-        with use_threads(self.n_jobs):
-            batches = self._with_centres(X)
-            return matrix(self.metric_, *batches)
+        metric, X, centres = self._with_centres(X)
+        with use_threads(self.n_jobs), naming_pairs(X):
+            return matrix(metric, X, centres)
 
     def score(self, X: Any, y: None = None, sample_weight: ArrayLike | None = None) -> float:
         """Return minus the inertia of ``X`` at the fitted centres."""
-        with use_threads(self.n_jobs):
-            batches = self._with_centres(X)
-            distances = self.metric_.nearest(*batches)[1]
-        return -float(as_weights(sample_weight, len(distances)) @ distances**2)
+        if is_dask(X):
+            data = self._assign_partitions(X, sample_weight)
+            return -sum(data.collect(Assigned.power_sum, self._power))
+        metric, X, centres = self._with_centres(X)
+        with use_threads(self.n_jobs), naming_pairs(X):
+            distances = metric.nearest(X, centres)[1]
+        return -float(as_weights(sample_weight, len(X)) @ distances**self._power)
 
-    def _resolve(self, X: Any) -> Metric:
-        self.metric_ = resolve_metric(self.metric, self.metric_params, X)
-        self.mean_kind_ = self.metric_.mean_kind
-        return self.metric_
+    def set_params(self, **parameters: Any) -> Self:
+        """Set parameters. ``metric__cutoff`` also reaches a metric that is given by name."""
+        if not isinstance(parameters.get("metric", self.metric), Metric):
+            nested = [name for name in parameters if name.startswith("metric__")]
+            if nested:
+                given = dict(parameters.get("metric_params", self.metric_params) or {})
+                given |= {name.removeprefix("metric__"): parameters.pop(name) for name in nested}
+                parameters["metric_params"] = given
+        super().set_params(**parameters)
+        return self
 
-    def _with_centres(self, X: Any) -> tuple[Batch, Batch]:
-        check_is_fitted(self, "cluster_centers_")
-        X, centres = self.metric_.prepare(X), self.metric_.prepare(self.cluster_centers_)
-        self.metric_.check_comparable(X, centres)
-        return X, centres
-
-    def _keep_centres(self, centres: list[Point], like: Batch) -> None:
+    def _keep(self, metric: Metric, centres: list[Point], like: Batch) -> None:
         """Store copies of the centres: as one array if the points are one, or else as a list."""
-        points = getattr(like, "points", like)
+        self.metric_, self.mean_kind_, self._n_features_out = metric, metric.mean_kind, len(centres)
+        points = like.points if isinstance(like, Packed) else like
         stacked = isinstance(points, np.ndarray) and len({np.shape(c) for c in centres}) == 1
         self.cluster_centers_ = np.array(centres) if stacked else copy.deepcopy(centres)
 
-    def _check_size(self, count: int) -> None:
-        if self.n_clusters > count:
-            raise InputError(
-                f"Cannot make {self.n_clusters} clusters from {count} points "
-                f"(n_samples={count}); ask for at most {count}."
-            )
+    def _with_centres(self, X: Any) -> tuple[Metric, Batch, Batch]:
+        check_is_fitted(self, "cluster_centers_")
+        metric: Metric = self.metric_
+        batch = metric.prepare(X)
+        self._check_columns(X, metric, batch, reset=False)
+        centres = pack_centres(metric, list(self.cluster_centers_), isinstance(batch, np.ndarray))
+        metric.check_comparable(batch, centres)
+        return metric, batch, centres
 
+    def _assign_partitions(self, X: Any, weights: ArrayLike | None) -> Partitions:
+        check_is_fitted(self, "cluster_centers_")
+        data = Partitions.pack(self.metric_, X, weights)
+        centres = pack_centres(self.metric_, list(self.cluster_centers_), data.stacked)
+        return data.update(Part.assign, centres)
 
-def check_count(name: str, value: object) -> None:
-    """Raise unless a parameter is a positive whole number."""
-    if not isinstance(value, Integral) or isinstance(value, bool) or value < 1:
-        raise InputError(f"{name} must be a positive whole number, not {value!r}.")
-
-
-def as_generator(random_state: Any) -> np.random.Generator:
-    """Return the generator meant by a seed, a RandomState, a Generator or None."""
-    if isinstance(random_state, np.random.RandomState):
-        random_state = random_state.randint(2**31 - 1)
-    try:
-        return np.random.default_rng(random_state)
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            f"random_state must be None, a generator or a whole number ≥ 0, not {random_state!r}."
-        ) from error
+    def _check_columns(self, X: Any, metric: Metric, batch: Batch, *, reset: bool) -> None:
+        """Note, or compare, the number and names of the columns of a table of points."""
+        if not hasattr(X, "columns"):
+            if metric.kind not in _VECTORS or len(shape := getattr(batch, "shape", ())) != 2:
+                return
+            X = np.empty((0, shape[1]))
+        if reset or len(batch):
+            try:
+                validate_data(self, X, reset=reset, skip_check_array=True)
+            except ValueError as error:
+                raise InputError(str(error)) from error

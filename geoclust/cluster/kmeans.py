@@ -6,18 +6,48 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
-from geoclust.cluster.clustering import Clustering
-from geoclust.cluster.estimator import CentreEstimator, as_generator, check_count
+from geoclust.cluster import arguments
+from geoclust.cluster.clustering import Clustering, joined
+from geoclust.cluster.estimator import CentreEstimator
 from geoclust.cluster.lloyd import lloyd
 from geoclust.cluster.part import Part
-from geoclust.cluster.seeding import greedy_seeds, random_seeds
+from geoclust.cluster.partitions import Partitions, is_dask
+from geoclust.cluster.progress import progress, stage
+from geoclust.cluster.search import Search
 from geoclust.errors import GeoclustWarning
 from geoclust.kernels import use_threads
-from geoclust.metric import as_weights
+from geoclust.metric import Batch, Metric, as_weights
+from geoclust.metric.faults import naming_pairs
+
+_TOL = 1e-4
+_REVIEWED = 1000
 
 
 class FrechetKMeans(CentreEstimator):
-    """k-means under any metric."""
+    """Find k centres that minimise the inertia Σ wᵢ d(xᵢ, nearest centre)², under any metric.
+
+    Lloyd's iteration alternates between assigning points and moving each centre towards its
+    cluster's Fréchet mean. ``X`` is any sequence of points, or a Dask array or bag of them.
+
+    :param n_clusters: The number of clusters, k.
+    :param metric: A `Metric`, a registered name, or a function of two points.
+    :param metric_params: The parameters of a metric given by name.
+    :param init: ``"k-means++"`` (the greedy kind), ``"random"``, or a sequence of k points.
+    :param n_init: The number of starts; ``"auto"`` is 3 with local search and 10 without. Given
+        points are one start.
+    :param local_search: Whether to try swapping centres after the best start. Without it, this is
+        Algorithm 3 of Baum et al. (2015), "OSPA barycenters for clustering set-valued data".
+    :param max_iter: The most iterations of one run.
+    :param tol: Stop when at most this share of the weight changes cluster. By default 0 from
+        given points, and otherwise 1e-4, which under 10,000 points is also none.
+    :param random_state: A seed or a generator.
+    :param n_jobs: The number of threads; all cores by default. It does not change the result.
+    :param verbose: Whether to show progress; by default, on long fits that someone watches.
+
+    A fit sets ``labels_``, ``cluster_centers_`` (an array if the points have one shape, or else a
+    list), ``inertia_``, ``n_iter_`` (of the run that was kept), ``metric_`` and ``mean_kind_``,
+    which is ``"exact"``, ``"local"`` or ``"medoid"``.
+    """
 
     def __init__(
         self,
@@ -47,28 +77,49 @@ class FrechetKMeans(CentreEstimator):
         self.verbose = verbose
 
     def fit(self, X: Any, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Cluster the points ``X``."""
-        check_count("n_clusters", self.n_clusters)
-        metric, rng = self._resolve(X), as_generator(self.random_state)
-        X = metric.prepare(X)
-        part = Part(metric, X, as_weights(sample_weight, len(X)))
-        self._check_size(len(X))
-        metric.review(X)
-        with use_threads(self.n_jobs):
-            if isinstance(self.init, str):
-                seed = random_seeds if self.init == "random" else greedy_seeds
-                count = self.n_init if isinstance(self.n_init, int) else 5
-                starts = [[X[i] for i in seed(part, self.n_clusters, rng)] for _ in range(count)]
+        """Cluster the points ``X``. For a Dask collection, ``labels_`` is a Dask array."""
+        arguments.check_counts(self, "n_clusters", "max_iter")
+        if self.n_init != "auto":
+            arguments.check_counts(self, "n_init")
+        metric = arguments.with_centres(self.metric, self.metric_params, X)
+        with use_threads(self.n_jobs), progress("k-means", self.verbose):
+            if is_dask(X):
+                data = Partitions.pack(metric, X, sample_weight)
+                state, like = self._fit(metric, data, data.head), data.head
+                self.labels_ = state.data.labels()
             else:
-                starts = [list(metric.prepare(self.init))]
-            runs = (
-                lloyd(Clustering.start(metric, part, start), self.max_iter, 0, thorough=False)
-                for start in starts
-            )
-            best = min(runs, key=lambda state: state.inertia)
-            best = lloyd(best, self.max_iter - best.n_iter, 0, thorough=True)
-        self._keep_centres(best.centres, X)
-        self.labels_, self.inertia_, self.n_iter_ = best.data.labels, best.inertia, best.n_iter
-        if not best.tally.mass.all():
-            warnings.warn("There are fewer distinct points than clusters.", GeoclustWarning, 2)
+                like = metric.prepare(X)
+                part = Part(metric, like, as_weights(sample_weight, len(like)))
+                with naming_pairs(like):
+                    state = self._fit(metric, part, like)
+                self.labels_ = state.data.labels
+        self._check_columns(X, metric, like, reset=True)
+        self._keep(metric, state.centres, like)
+        arguments.warn_of_empty(state.tally.mass)
+        if not state.converged:
+            advice = f"k-means had not settled after max_iter={self.max_iter} iterations."
+            warnings.warn(advice, GeoclustWarning, stacklevel=2)
         return self
+
+    def _fit(self, metric: Metric, data: Part | Partitions, like: Batch) -> Clustering:
+        count, mass = map(sum, zip(*data.collect(Part.extent), strict=True))
+        if count == 0 or mass == 0:
+            as_weights([0.0] * min(count, 1), min(count, 1))
+        arguments.check_size(self.n_clusters, count)
+        init = arguments.as_init(self.init, metric, self.n_clusters, like)
+        usual = 0.0 if isinstance(init, list) else _TOL
+        tol = usual if self.tol is None else arguments.as_tolerance(self.tol)
+        n_init = (3 if self.local_search else 10) if self.n_init == "auto" else int(self.n_init)
+        if isinstance(data, Part):
+            metric.review(data.X)
+        elif metric.defines("review"):
+            metric.review(joined(metric, data.collect(Part.draw_by_weight, _REVIEWED / mass, 0)).X)
+        rng = arguments.as_generator(self.random_state)
+        search = Search(
+            metric, self.n_clusters, init, n_init, self.local_search, self.max_iter, rng
+        )
+        state = search.run(data, count, mass)
+        stage("finishing")
+        state = lloyd(state, self.max_iter - state.n_iter, tol, thorough=True)
+        self.inertia_, self.n_iter_ = state.inertia, state.n_iter
+        return state

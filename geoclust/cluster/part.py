@@ -11,6 +11,7 @@ import numpy as np
 from geoclust.kernels import Floats, Indices, kernel
 from geoclust.metric import Batch, Metric, Point, measure, take
 from geoclust.metric.nearest import Bounds, Mask
+from geoclust.metric.pairs import matrix
 
 Result = TypeVar("Result")
 
@@ -21,6 +22,10 @@ _BOUNDED_PAIRS = 1 << 24
 
 class Holder(Protocol):
     """Holds the data as one or more parts. It never changes, so a step is undone by dropping it."""
+
+    @property
+    def stacked(self) -> bool:
+        """Whether the prepared points are one array."""
 
     def update(self, function: Callable[..., Part], *arguments: Any) -> Holder:
         """Return the holder of ``function(part, *arguments)`` for each part."""
@@ -51,6 +56,10 @@ class Part:
     weights: Floats
     first: int = 0
     """The index of the first point among all the data."""
+
+    @property
+    def stacked(self) -> bool:
+        return isinstance(self.X, np.ndarray)
 
     def update(self, function: Callable[..., Part], *arguments: Any) -> Part:
         return function(self, *arguments)
@@ -124,6 +133,10 @@ class Assigned(Part):
         """Return each cluster's Σ w d²."""
         return np.bincount(self.labels, self.weights * self.distances() ** 2, len(self.centres))
 
+    def power_sum(self, power: int) -> float:
+        """Return Σ w d^power."""
+        return float(self.weights @ self.distances() ** power)
+
     def summaries(self, centres: Mapping[int, Point]) -> dict[int, Floats]:
         """Return the summaries of some clusters at the given points."""
         return self.metric.summarize_clusters(self.X, self.weights, self.labels, centres)
@@ -152,6 +165,17 @@ class Assigned(Part):
             return 0.0, None
         distances = np.where(self.weights > 0, self.distances(), 0.0)
         return float(distances.max()), self.X[int(distances.argmax())]
+
+    def removal_costs(self) -> Floats:
+        """Return at least what each cluster's points would pay to go to their next centre."""
+        if self.bounds is None:
+            others = matrix(self.metric, self.X, self.centres)
+        else:
+            own = self.distances()[:, None]
+            others = np.maximum(self.bounds.lower, self.bounds.gaps[self.labels] - own)
+        others[np.arange(len(others)), self.labels] = np.inf
+        extra = np.maximum(others.min(axis=1) ** 2 - self.distances() ** 2, 0)
+        return np.bincount(self.labels, self.weights * extra, len(self.centres))
 
     def offer(self, centres: Batch, tried: Mask) -> Assigned:
         """Measure the points of the clusters marked ``tried`` against other centres."""

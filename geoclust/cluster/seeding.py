@@ -1,13 +1,18 @@
 """Choose input points as first centres."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from geoclust.cluster.part import Part
 from geoclust.kernels import Floats, Indices
+from geoclust.metric import Point
+from geoclust.metric.means import pack_centres
 from geoclust.metric.nearest import SLACK
-from geoclust.metric.pairs import floors, measure
+from geoclust.metric.pairs import floors, matrix, measure
+
+Seeding = Callable[[Part, int, np.random.Generator], Indices]
 
 
 def random_seeds(part: Part, k: int, rng: np.random.Generator) -> Indices:
@@ -35,6 +40,12 @@ def greedy_seeds(part: Part, k: int, rng: np.random.Generator) -> Indices:
     return seeds
 
 
+def nearest_rows(part: Part, centres: list[Point]) -> Indices:
+    """Return the input point that is nearest to each centre."""
+    batch = pack_centres(part.metric, centres, part.stacked)
+    return matrix(part.metric, part.X, batch).argmin(axis=0)
+
+
 def draw(odds: Floats, count: int, rng: np.random.Generator) -> Indices:
     """Return indices drawn with replacement, in proportion to ``odds``."""
     cumulative = odds.cumsum()
@@ -53,7 +64,7 @@ def _closest_with(
         gaps = measure(metric, X, X, candidates[c], seeds[s]).reshape(len(candidates), -1)
         hopeful &= gaps[:, owners] * (1 - SLACK) <= 2 * closest
     c, i = hopeful.nonzero()
-    if metric.defines("lower_bound") or metric.defines("lower_bounds"):
+    if metric.has_lower_bound:
         kept = ~(floors(metric, X, X, i, candidates[c]) * (1 - SLACK) > closest[i])
         c, i = c[kept], i[kept]
     reach[c, i] = np.minimum(closest[i], measure(metric, X, X, i, candidates[c]))

@@ -1,5 +1,6 @@
 """Move centres towards their clusters' means, by whatever the metric offers."""
 
+import copy
 from collections.abc import Callable
 
 import numpy as np
@@ -44,13 +45,16 @@ def finish(state: Clustering) -> Clustering:
     return after
 
 
-def repair(state: Clustering) -> Clustering:
-    """Give each empty cluster the point that is farthest from its centre, while that helps."""
-    while not state.tally.mass.all():
+def repair(state: Clustering, past: Floats | float = 0.0) -> Clustering:
+    """Give each empty cluster the point that is farthest from its centre, while that helps.
+
+    A cluster with some ``past`` weight is not empty.
+    """
+    while not (mass := state.tally.mass + past).all():
         distance, point = max(state.data.collect(Assigned.farthest), key=lambda far: far[0])
         if distance == 0:
             break
-        after = state.moved({int(state.tally.mass.argmin()): point})
+        after = state.moved({int(mass.argmin()): point})
         if after.inertia >= state.inertia:
             break
         state = after
@@ -103,12 +107,14 @@ def _try_centres(
 ) -> Clustering:
     """Propose a centre for each cluster from its points, and keep those that cost less."""
     metric, members = state.metric, _members(state, clusters)
-    points = each(
-        metric, lambda j: propose(members[j].X, members[j].weights, state.centres[j]), clusters
-    )
-    proposals = dict(zip(clusters, points, strict=True))
-    centres, tried = state.replaced(proposals)
-    offered = state.data.update(Assigned.offer, metric.prepare(centres), tried)
+
+    def proposal(j: int) -> Point:
+        # A centre may be one of the user's points, and an author may update it in place.
+        return propose(members[j].X, members[j].weights, copy.deepcopy(state.centres[j]))
+
+    proposals = dict(zip(clusters, each(metric, proposal, clusters), strict=True))
+    _, batch, tried = state.replaced(proposals)
+    offered = state.data.update(Assigned.offer, batch, tried)
     better = total(offered, Assigned.offered_costs) < state.costs
     changes = {j: point for j, point in proposals.items() if better[j]}
     return state.moved(changes, offered) if changes else state.unmoved()

@@ -4,6 +4,9 @@ from .batches import Ragged as Ragged
 from .batches import take as take
 from .check import check_metric as check_metric
 from .contract import Metric as Metric
+from .descriptions import MetricDescription as MetricDescription
+from .descriptions import describe_metrics as describe_metrics
+from .faults import PairError as PairError
 from .kinds import Gaussian as Gaussian
 from .kinds import Kind as Kind
 from .kinds import Measure as Measure
@@ -13,9 +16,9 @@ from .registry import get_metric as get_metric
 from .registry import list_metrics as list_metrics
 from .registry import register_metric as register_metric
 from .registry import resolve_metric as resolve_metric
+from .scaffold import write_plugin as write_plugin
 from .validation import as_ragged as as_ragged
 from .validation import as_sequence as as_sequence
 from .validation import as_stack as as_stack
 from .validation import as_weights as as_weights
 from .validation import require as require
-from .scaffold import write_plugin as write_plugin

@@ -45,7 +45,11 @@ class Ragged:
     @property
     def shape(self) -> tuple[int | None, ...]:
         """The shape, with None for what varies or, in a batch without rows, is unknown."""
-        return len(self), None, self.values.shape[1] if len(self.values) else None
+        return (
+            len(self),
+            None,
+            *(size if len(self.values) else None for size in self.values.shape[1:]),
+        )
 
     def rows(self) -> Indices:
         """Return the indices into ``values`` of all points' rows, point after point."""

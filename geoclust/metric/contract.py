@@ -8,13 +8,24 @@ from numpy.typing import ArrayLike
 
 from geoclust.errors import InputError
 from geoclust.kernels import Floats, Indices, use_threads
-from geoclust.metric import means, nearest, pairs
+from geoclust.metric import authored, means, medoids, nearest, pairs
 from geoclust.metric.batches import Batch
+from geoclust.metric.compiled import Compiled, as_numeric
+from geoclust.metric.faults import check_pairs
 from geoclust.metric.kinds import Kind, Point, random_points
 from geoclust.metric.parameters import Parameterised
 from geoclust.metric.validation import as_ragged, as_sequence, as_stack, as_weights
 
-_AXES = {Kind.VECTOR: 1, Kind.DISTRIBUTION: 1, Kind.HISTOGRAM: 1, Kind.MATRIX: 2, Kind.SHAPE: 2}
+_AXES: dict[str, int] = {
+    Kind.VECTOR: 1,
+    Kind.DISTRIBUTION: 1,
+    Kind.HISTOGRAM: 1,
+    Kind.MATRIX: 2,
+    Kind.SHAPE: 2,
+}
+
+_PAIR = np.array([0]), np.array([1])
+_BATCHED = "paired", "pairwise"
 
 
 class Metric(Parameterised):
@@ -25,7 +36,8 @@ class Metric(Parameterised):
     - `exp` and `log` give the Karcher mean;
     - `mean` or `improve_mean` gives k-means true centres;
     - `summarize` and `step` give a mean that can be summed over partitions and batches;
-    - `distances` removes the Python call for each pair;
+    - `distances`, `paired` or `pairwise` removes the Python call for each pair, and so does a
+      Numba function as `distance`, whose arguments after the points name the metric's parameters;
     - `axioms` and `lower_bound` let k-means skip distances.
 
     Distances are measured from point to centre: ``distance(point, centre)``.
@@ -39,15 +51,23 @@ class Metric(Parameterised):
     """Whether several threads may call the metric at once."""
     exact_mean: bool = False
     """Whether `mean` finds the global minimum, and not only a local one."""
+    compiled_distance: Compiled | None = None
+    """The Numba function that was given as `distance`, if one was."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        authored.adopt(cls)
 
     # Distances
 
     def distance(self, a: Point, b: Point) -> float:
         """Return the distance from ``a`` to ``b``."""
-        if not self.defines("distances"):
+        if not (self.defines("distances") or any(authored.uses_own(self, n) for n in _BATCHED)):
             raise InputError(f"{type(self).__name__} must define distance(a, b).")
         both = self.prepare([a, b])
-        return float(pairs.measure(self, both, both, np.array([0]), np.array([1]))[0])
+        values = np.ascontiguousarray(self.distances(both, both, *_PAIR), np.float64)
+        check_pairs(values, both, both, *_PAIR)
+        return float(values[0])
 
     def paired(self, X: Any, Y: Any, *, n_jobs: int | None = None) -> Floats:
         """Return the (len(X),) distances from each ``X[i]`` to ``Y[i]``."""
@@ -63,8 +83,9 @@ class Metric(Parameterised):
 
     def pairwise(self, X: Any, Y: Any = None, *, n_jobs: int | None = None) -> Floats:
         """Return the (len(X), len(Y)) distances from each ``X[i]`` to each ``Y[j]``."""
+        alone = Y is None or Y is X
         X = self.prepare(X)
-        Y = X if Y is None else self.prepare(Y)
+        Y = X if alone else self.prepare(Y)
         self.check_comparable(X, Y)
         with use_threads(n_jobs):
             return pairs.matrix(self, X, Y)
@@ -74,18 +95,28 @@ class Metric(Parameterised):
 
         The batches come from `prepare`. The toolkit splits large jobs and checks the results.
         """
-        return pairs.one_by_one(self.distance, X, Y, i, j)
+        return authored.distances(self, X, Y, i, j)
+
+    def fill_matrix(self, X: Batch, Y: Batch, out: Floats) -> None:
+        """Write the distance from each ``X[i]`` to each ``Y[j]`` into ``out``.
+
+        Worth writing where a block of rows is cheaper than its pairs, as with vector instructions.
+        """
+        if authored.uses_own(self, "pairwise"):
+            out[:] = authored.own_matrix(self, X, Y)
+        else:
+            pairs.fill_by_pairs(self, X, Y, out)
 
     def lower_bound(self, a: Point, b: Point) -> float:
         """Return a cheap number that is at most ``distance(a, b)``."""
         if not self.defines("lower_bounds"):
             return 0.0
         both = self.prepare([a, b])
-        return float(self.lower_bounds(both, both, np.array([0]), np.array([1]))[0])
+        return float(self.lower_bounds(both, both, *_PAIR)[0])
 
     def lower_bounds(self, X: Batch, Y: Batch, i: Indices, j: Indices) -> Floats:
         """Return `lower_bound` for many pairs, as `distances` does for `distance`."""
-        return pairs.one_by_one(self.lower_bound, X, Y, i, j)
+        return authored.one_by_one(self.lower_bound, X, Y, i, j)
 
     def nearest(self, X: Batch, centres: Batch) -> tuple[Indices, Floats]:
         """Return each point's nearest centre, the first among equals, and the distance to it.
@@ -99,15 +130,19 @@ class Metric(Parameterised):
     def prepare(self, X: Any) -> Batch:
         """Validate and pack points, once for each call or fit. Batches are accepted again."""
         if self.kind in _AXES:
-            return as_stack(X, _AXES[Kind(self.kind)])
-        return as_ragged(X) if self.kind in (Kind.SET, Kind.SERIES) else as_sequence(X)
+            return as_stack(X, _AXES[self.kind])
+        if self.kind in (Kind.SET, Kind.SERIES):
+            return as_ragged(X)
+        return as_sequence(X) if self.compiled_distance is None else as_numeric(X)
 
     def check_comparable(self, X: Batch, Y: Batch) -> None:
         """Raise if the points of two batches lie in different spaces."""
         if self.kind == Kind.OBJECT or not (len(X) and len(Y)):
             return
-        ours, theirs = (getattr(batch, "shape", ())[1:] for batch in (X, Y))
-        if any(a != b and None not in (a, b) for a, b in zip(ours, theirs, strict=False)):
+        ours, theirs = getattr(X, "shape", ())[1:], getattr(Y, "shape", ())[1:]
+        if ours != theirs and any(
+            a != b and None not in (a, b) for a, b in zip(ours, theirs, strict=False)
+        ):
             shapes = " and ".join(str(shape).replace("None", "m") for shape in (ours, theirs))
             raise InputError(f"Points of the shapes {shapes} cannot be compared.")
 
@@ -136,7 +171,7 @@ class Metric(Parameterised):
 
     def initial_mean(self, X: Batch, weights: Floats) -> Point:
         """Return the point from which an iterative mean starts."""
-        return means.sampled_medoid(self, X, weights)
+        return medoids.sampled_medoid(self, X, weights)
 
     def improve_mean(self, X: Batch, weights: Floats, start: Point) -> Point:
         """Return a centre that costs less than ``start``, if a step finds one."""
@@ -176,7 +211,16 @@ class Metric(Parameterised):
 
     def defines(self, *methods: str) -> bool:
         """Return whether all the named optional methods are this metric's own."""
-        return all(getattr(type(self), name) is not getattr(Metric, name) for name in methods)
+        cls = type(self)
+        for name in methods:  # noqa: SIM110 (a generator would cost more than a small distance)
+            if getattr(cls, name) is getattr(Metric, name):
+                return False
+        return True
+
+    @property
+    def has_lower_bound(self) -> bool:
+        """Whether the metric gives lower bounds."""
+        return self.defines("lower_bound") or self.defines("lower_bounds")
 
     @property
     def additive_mean(self) -> bool:

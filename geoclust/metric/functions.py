@@ -1,16 +1,24 @@
 """A function of two points as a metric."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
+from geoclust.metric.compiled import Compiled, bind, is_compiled
 from geoclust.metric.contract import Metric
 from geoclust.metric.kinds import Point
 
 
 class FunctionMetric(Metric):
-    """The distance ``function(a, b)``, with no axioms assumed and the medoid as its mean."""
+    """``function(a, b, **arguments)``, with no axioms assumed and the medoid as its mean."""
 
-    def __init__(self, function: Callable[[Point, Point], float]) -> None:
-        self.function = function
+    def __init__(
+        self, function: Callable[..., float], arguments: Mapping[str, Any] | None = None
+    ) -> None:
+        self.function, self.arguments = function, arguments
+
+    @property
+    def compiled_distance(self) -> Compiled | None:  # type: ignore[override]
+        return bind(self.function, self.arguments or {}) if is_compiled(self.function) else None
 
     def distance(self, a: Point, b: Point) -> float:
-        return float(self.function(a, b))
+        return self.function(a, b, **self.arguments or {})

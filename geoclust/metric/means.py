@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from geoclust.errors import ConvergenceError
+from geoclust.errors import ConvergenceError, InputError, PointError
 from geoclust.kernels import Floats, Indices
 from geoclust.metric import pairs
 from geoclust.metric.batches import Batch, take
 from geoclust.metric.kinds import Point
+from geoclust.metric.medoids import medoid, raced_medoid
 
 if TYPE_CHECKING:
     from geoclust.metric.contract import Metric
@@ -23,9 +24,12 @@ MAX_STEPS = 1000
 STEP_TOLERANCE = 1e-9
 # Relative changes of the cost below this can be a numeric solver's noise.
 COST_NOISE = 1e-10
-_SAMPLE = 16
 _SUMMARY_BLOCK = 1024
-_BLOCK_PAIRS = 1 << 20
+# Against how many points medoids are first scored, in a step and at the end of a fit.
+_STEP_JUDGES = 6
+_FINAL_JUDGES = 128
+# Nearer than this, a textbook logarithm divides zero by zero.
+_COINCIDENT = 1e-7
 
 
 def frechet_mean(metric: Metric, X: Batch, weights: Floats) -> Point:
@@ -43,11 +47,15 @@ def improve(metric: Metric, X: Batch, weights: Floats, start: Point) -> Point:
     """Return one Karcher step from ``start``, or the mean of a metric that takes no steps."""
     if metric.additive_mean:
         return karcher(metric, *_weighted_only(X, weights), start, steps=1)
+    if metric.mean_kind == "medoid":
+        return X[raced_medoid(metric, X, weights, _STEP_JUDGES)]
     return metric.mean(X, weights)
 
 
 def finish(metric: Metric, X: Batch, weights: Floats, start: Point) -> Point:
     """Return the better of the mean found afresh and the one reached from ``start``."""
+    if metric.mean_kind == "medoid":
+        return X[raced_medoid(metric, X, weights, _FINAL_JUDGES)]
     fresh = metric.mean(X, weights)
     if not metric.defines("improve_mean") or metric.exact_mean:
         return fresh
@@ -57,39 +65,42 @@ def finish(metric: Metric, X: Batch, weights: Floats, start: Point) -> Point:
 
 def cost(metric: Metric, X: Batch, weights: Floats, centre: Point) -> float:
     """Return Σ wᵢ d(xᵢ, centre)²."""
-    rows = np.arange(len(X))
-    distances = pairs.measure(metric, X, metric.prepare([centre]), rows, np.zeros_like(rows))
-    return float(np.sum(weights * distances**2))
+    return float(weights @ _distances_to(metric, X, centre) ** 2)
 
 
-def medoid(metric: Metric, X: Batch, weights: Floats) -> int:
-    """Return the index of the input point of least cost."""
-    if len(X) ** 2 <= _BLOCK_PAIRS:
-        return int(np.argmin(weights @ pairs.matrix(metric, X, X) ** 2))
-    blocks = np.array_split(np.arange(len(X)), min(len(X), len(X) ** 2 // _BLOCK_PAIRS + 1))
-    costs = [weights @ pairs.matrix(metric, X, take(X, block)) ** 2 for block in blocks]
-    return int(np.argmin(np.concatenate(costs)))
-
-
-def sampled_medoid(metric: Metric, X: Batch, weights: Floats) -> Point:
-    """Return the medoid of a few points spaced evenly by weight."""
-    if len(X) > _SAMPLE:
-        marks = (np.arange(_SAMPLE) + 0.5) / _SAMPLE * weights.sum()
-        chosen, counts = np.unique(np.cumsum(weights).searchsorted(marks), return_counts=True)
-        X, weights = take(X, chosen), counts.astype(float)
-    return X[medoid(metric, X, weights)]
+def pack_centres(metric: Metric, centres: list[Point], stacked: bool) -> Batch:
+    """Return centres as a batch; as one array, where they can be, if the points are ``stacked``."""
+    try:
+        batch = metric.prepare(centres)
+    except PointError as error:
+        raise InputError(
+            f"{type(metric).__name__} gave a centre that {error.reason}; check its mean."
+        ) from error
+    if stacked and isinstance(batch, list) and len({np.shape(point) for point in batch}) == 1:
+        return np.array(batch)
+    return batch
 
 
 def tangent_summary(metric: Metric, X: Batch, weights: Floats, centre: Point) -> Floats:
     """Return the cost, Σ wᵢ and Σ wᵢ log(centre, xᵢ) as one flat array."""
-    pull = weights @ np.array([np.ravel(metric.log(centre, point)) for point in X])
-    return np.concatenate(([cost(metric, X, weights, centre), weights.sum()], pull))
+    distances = _distances_to(metric, X, centre)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        logs = np.array([np.ravel(metric.log(centre, point)) for point in X], np.float64)
+    broken = ~np.isfinite(logs).all(axis=1)
+    if (distances[broken] > _COINCIDENT).any():
+        point = X[int((broken * distances).argmax())]
+        raise InputError(f"{type(metric).__name__}.log({centre!r}, {point!r}) is not finite.")
+    logs[broken] = 0.0
+    return np.concatenate(([weights @ distances**2, weights.sum()], weights @ logs))
 
 
 def tangent_step(metric: Metric, summary: Floats, centre: Point, size: float) -> Point:
     """Return exp(centre, size · Σ wᵢ log(centre, xᵢ) / Σ wᵢ)."""
-    shape = np.shape(metric.log(centre, centre))
-    return metric.exp(centre, (size * summary[2:] / summary[1]).reshape(shape))
+    if not summary[2:].any():
+        return centre
+    with np.errstate(invalid="ignore", divide="ignore"):
+        shape = np.shape(metric.log(centre, centre))
+    return metric.exp(centre, (size * summary[2:] / summary[1]).reshape(shape)[()])
 
 
 def cluster_summaries(
@@ -170,7 +181,7 @@ class Descent:
 def _repeat_improvement(metric: Metric, X: Batch, weights: Floats, centre: Point) -> Point:
     before = cost(metric, X, weights, centre)
     for _ in range(MAX_STEPS):
-        candidate = metric.improve_mean(X, weights, centre)
+        candidate = metric.improve_mean(X, weights, copy.deepcopy(centre))
         after = cost(metric, X, weights, candidate)
         if after <= before:
             centre = candidate
@@ -178,6 +189,11 @@ def _repeat_improvement(metric: Metric, X: Batch, weights: Floats, centre: Point
             break
         before = after
     return centre
+
+
+def _distances_to(metric: Metric, X: Batch, centre: Point) -> Floats:
+    centres = pack_centres(metric, [centre], isinstance(X, np.ndarray))
+    return pairs.measure(metric, X, centres, np.arange(len(X)), np.zeros(len(X), np.intp))
 
 
 def _weighted_only(X: Batch, weights: Floats) -> tuple[Batch, Floats]:

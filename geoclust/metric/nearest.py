@@ -92,7 +92,7 @@ class Bounds:
         rows = np.arange(len(self.labels))
         columns, found = np.empty_like(rows), np.empty(0)
         known = self.labels, self.upper, self.lower, self.exact, self.gaps
-        has_bound = metric.defines("lower_bound") or metric.defines("lower_bounds")
+        has_bound = metric.has_lower_bound
         while count := _advance(*known, rows, columns, found):
             rows, columns = rows[:count], columns[:count]
             if has_bound and (columns != self.labels[rows]).all():

@@ -8,39 +8,34 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from geoclust.errors import GeoclustError, InputError
-from geoclust.kernels import Floats, Indices, run_chunks, use_threads
+from geoclust.errors import InputError
+from geoclust.kernels import Floats, Indices, kernel, run_chunks, use_threads
 from geoclust.metric.batches import Batch
-from geoclust.metric.kinds import Point
+from geoclust.metric.faults import check_pairs, check_rows
 
 if TYPE_CHECKING:
     from geoclust.metric.contract import Metric
 
 MAX_MATRIX_BYTES = 16 << 30
+# The indices and results of a chunk stay in the processor's cache.
+_CHUNK_PAIRS = 1 << 15
+# Pairs of points with this many numbers between them are quick under any metric.
+_FIRST_NUMBERS = 4096
+_FIRST_PAIRS = 256
+_TILE = 32
 
 
 def measure(metric: Metric, X: Batch, Y: Batch, i: Indices, j: Indices) -> Floats:
     """Return the distance from ``X[i[k]]`` to ``Y[j[k]]`` for each k."""
-    i, j = np.ascontiguousarray(i, np.intp), np.ascontiguousarray(j, np.intp)
-    result = np.empty(len(i))
-
-    def work(start: int, stop: int) -> None:
-        result[start:stop] = _checked(metric, X, Y, i[start:stop], j[start:stop])
-
-    spread(metric, work, len(i))
-    return result
+    threaded = metric.thread_safe or metric.compiled_distance is not None
+    values = _in_chunks(metric.distances, X, Y, i, j, threaded)
+    check_pairs(values, X, Y, i, j)
+    return values
 
 
 def floors(metric: Metric, X: Batch, Y: Batch, i: Indices, j: Indices) -> Floats:
     """Return the metric's lower bounds for the pairs of `measure`."""
-    i, j = np.ascontiguousarray(i, np.intp), np.ascontiguousarray(j, np.intp)
-    result = np.empty(len(i))
-
-    def work(start: int, stop: int) -> None:
-        result[start:stop] = metric.lower_bounds(X, Y, i[start:stop], j[start:stop])
-
-    spread(metric, work, len(i))
-    return result
+    return _in_chunks(metric.lower_bounds, X, Y, i, j, metric.thread_safe)
 
 
 def matrix(metric: Metric, X: Batch, Y: Batch) -> Floats:
@@ -50,70 +45,114 @@ def matrix(metric: Metric, X: Batch, Y: Batch) -> Floats:
             f"A {len(X):,} × {len(Y):,} matrix of distances needs {size / 2**30:,.0f} GiB, over "
             f"the limit of {MAX_MATRIX_BYTES >> 30} GiB; compute it in blocks of rows."
         )
-    result = np.zeros((len(X), len(Y)))
+    result = np.empty((len(X), len(Y)))
+    if size and metric.defines("fill_matrix"):
+        _fill_by_rows(metric, X, Y, result)
+    elif size:
+        metric.fill_matrix(X, Y, result)
+    return result
+
+
+def fill_by_pairs(metric: Metric, X: Batch, Y: Batch, out: Floats) -> None:
+    """Fill a matrix through `Metric.distances`."""
     mirrored = X is Y and "symmetry" in metric.axioms
     # Row r covers the columns from 0 up to widths[r]; pairs are numbered row after row.
     widths = np.full(len(X), len(Y))
     if mirrored:
         widths = np.arange(len(X)) + ("identity" not in metric.axioms)
-    stops = np.cumsum(widths)
-    starts = stops - widths
+        out.reshape(-1)[:: len(X) + 1] = 0.0
+    stops = widths.cumsum()
 
     def work(start: int, stop: int) -> None:
-        first, last = stops.searchsorted((start, stop - 1), side="right")
-        rows = slice(first, last + 1)
-        counts = np.minimum(stops[rows], stop) - np.maximum(starts[rows], start)
-        i = np.repeat(np.arange(first, last + 1), counts)
-        j = np.arange(start, stop) - np.repeat(starts[rows], counts)
-        values = _checked(metric, X, Y, i, j)
-        if mirrored:
-            result[i, j] = result[j, i] = values
-        else:
-            result.reshape(-1)[start:stop] = values
+        i, j = np.empty(stop - start, np.intp), np.empty(stop - start, np.intp)
+        row = int(stops.searchsorted(start, side="right"))
+        _number_pairs(widths, row, start - int(stops[row] - widths[row]), i, j)
+        values = np.ascontiguousarray(metric.distances(X, Y, i, j), np.float64)
+        check_pairs(values, X, Y, i, j)
+        _store_rows(values, widths, row, j[0], out)
 
-    spread(metric, work, int(widths.sum()))
-    return result
-
-
-def spread(metric: Metric, work: Callable[[int, int], object], count: int) -> None:
-    """Run ``work`` over chunks of ``range(count)``, on several threads if the metric allows."""
-    with use_threads(None if metric.thread_safe else 1):
-        run_chunks(work, count, most=1 << 15)
+    threaded = metric.thread_safe or metric.compiled_distance is not None
+    spread(threaded, work, int(stops[-1]), _first_pairs(X), _CHUNK_PAIRS)
+    if mirrored:
+        _mirror(out)
 
 
 def each(metric: Metric, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
     """Return ``function`` of each item, on several threads if the metric allows."""
+    if not metric.thread_safe:
+        return [function(item) for item in items]
     results: list[Any] = [None] * len(items)
 
     def work(start: int, stop: int) -> None:
         results[start:stop] = map(function, items[start:stop])
 
-    spread(metric, work, len(items))
+    run_chunks(work, len(items))
     return results
 
 
-def one_by_one(
-    function: Callable[[Point, Point], float], X: Batch, Y: Batch, i: Indices, j: Indices
+def spread(
+    threaded: bool, work: Callable[[int, int], object], count: int, first: int, most: int
+) -> None:
+    """Run ``work`` over chunks of ``range(count)``, on one thread unless ``threaded``."""
+    if threaded:
+        return run_chunks(work, count, first=first, most=most)
+    with use_threads(1):
+        return run_chunks(work, count, first=first, most=most)
+
+
+def _in_chunks(
+    method: Callable[..., Floats], X: Batch, Y: Batch, i: Indices, j: Indices, threaded: bool
 ) -> Floats:
-    """Call a Python function of two points on each pair, naming the pair if it raises."""
+    i, j = np.ascontiguousarray(i, np.intp), np.ascontiguousarray(j, np.intp)
     result = np.empty(len(i))
-    for k, (row, column) in enumerate(zip(i.tolist(), j.tolist(), strict=True)):
-        try:
-            result[k] = function(X[row], Y[column])
-        except Exception as error:
-            if isinstance(error, GeoclustError) and not isinstance(error, InputError):
-                raise
-            cause = f"raised {type(error).__name__}: {error}"
-            raise InputError(f"The distance from point {row} to point {column} {cause}") from error
+
+    def work(start: int, stop: int) -> None:
+        result[start:stop] = method(X, Y, i[start:stop], j[start:stop])
+
+    spread(threaded, work, len(i), _first_pairs(X), _CHUNK_PAIRS)
     return result
 
 
-def _checked(metric: Metric, X: Batch, Y: Batch, i: Indices, j: Indices) -> Floats:
-    values = np.asarray(metric.distances(X, Y, i, j), dtype=np.float64)
-    if not (values.min() >= 0 and values.max() < math.inf):
-        k = np.argmin(np.isfinite(values) & (values >= 0))
-        raise InputError(
-            f"The distance from point {i[k]} to point {j[k]} is {values[k]}, "
-            "but a distance must be finite and not negative."
-        )
-    return values
+def _first_pairs(X: Batch) -> int:
+    """Return how many pairs to try before their speed is known: one, unless points are small."""
+    shape = getattr(X, "shape", (0, None))[1:]
+    return 1 if None in shape else min(_FIRST_NUMBERS // (math.prod(shape) + 1) + 1, _FIRST_PAIRS)
+
+
+def _fill_by_rows(metric: Metric, X: Batch, Y: Batch, out: Floats) -> None:
+    def work(start: int, stop: int) -> None:
+        metric.fill_matrix(X[start:stop], Y, out[start:stop])
+        check_rows(out[start:stop], X, Y, start)
+
+    rows = max(4 * _CHUNK_PAIRS // len(Y), 2 * _TILE)
+    spread(metric.thread_safe, work, len(X), rows, rows)
+
+
+@kernel
+def _number_pairs(widths: Indices, row: int, column: int, i: Indices, j: Indices) -> None:
+    """List the pairs that follow (row, column), row after row."""
+    at = 0
+    while at < len(i):
+        rows, columns = i[at : at + widths[row] - column], j[at : at + widths[row] - column]
+        for k in range(len(rows)):
+            rows[k], columns[k] = row, column + k
+        at, row, column = at + len(rows), row + 1, 0
+
+
+@kernel
+def _store_rows(values: Floats, widths: Indices, row: int, column: int, out: Floats) -> None:
+    at = 0
+    while at < len(values):
+        source, target = values[at : at + widths[row] - column], out[row, column:]
+        for k in range(len(source)):
+            target[k] = source[k]
+        at, row, column = at + len(source), row + 1, 0
+
+
+@kernel
+def _mirror(out: Floats) -> None:
+    """Copy the lower triangle to the upper, in bands that keep both sides in the cache."""
+    for band in range(0, len(out), _TILE):
+        for column in range(min(band + _TILE, len(out))):
+            for row in range(max(band, column + 1), min(band + _TILE, len(out))):
+                out[column, row] = out[row, column]

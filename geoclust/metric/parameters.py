@@ -1,5 +1,6 @@
 """Objects whose constructor arguments are their parameters, as in scikit-learn."""
 
+import functools
 import inspect
 import reprlib
 from typing import Any, Self
@@ -9,6 +10,7 @@ import numpy as np
 from geoclust.errors import InputError, unknown_name
 
 
+@functools.lru_cache(maxsize=256)
 def declared_parameters(cls: Any) -> dict[str, inspect.Parameter]:
     """Return the named arguments of a constructor."""
     arguments = inspect.signature(cls).parameters.items()
@@ -40,7 +42,7 @@ class Parameterised:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Parameterised) or type(other) is not type(self):
             return NotImplemented
-        return _same(self.get_params(), other.get_params())
+        return same(self.get_params(), other.get_params())
 
     def __hash__(self) -> int:
         return hash(type(self))
@@ -51,11 +53,15 @@ class Parameterised:
         return f"{type(self).__name__}({arguments})"
 
 
-def _same(a: Any, b: Any) -> bool:
+def same(a: Any, b: Any) -> bool:
+    """Return whether two values are equal, looking inside containers and arrays."""
+    if a is b:
+        return True
     if isinstance(a, dict) and isinstance(b, dict):
-        return a.keys() == b.keys() and all(_same(a[key], b[key]) for key in a)
+        return a.keys() == b.keys() and all(same(a[key], b[key]) for key in a)
     if isinstance(a, list | tuple) and isinstance(b, list | tuple):
-        return len(a) == len(b) and all(map(_same, a, b))
+        return len(a) == len(b) and all(map(same, a, b))
     if isinstance(a, np.ndarray) or isinstance(b, np.ndarray):
-        return np.array_equal(a, b)
-    return a is b or bool(a == b)
+        inexact = all(isinstance(x, np.ndarray) and x.dtype.kind == "f" for x in (a, b))
+        return np.array_equal(a, b, equal_nan=inexact)
+    return bool(a == b) or (a != a and b != b)

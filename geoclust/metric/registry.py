@@ -49,7 +49,7 @@ def resolve_metric(
     if isinstance(metric, type) and issubclass(metric, Metric):
         return metric(**parameters)
     if callable(metric):
-        return FunctionMetric(functools.partial(metric, **parameters) if parameters else metric)
+        return FunctionMetric(metric, parameters)
     raise InputError(
         f"metric must be a Metric, a name or a function of two points, not {metric!r}."
     )

@@ -17,12 +17,14 @@ _SHAPES = {1: "a vector", 2: "a two-dimensional array"}
 
 def require(valid: NDArray[np.bool_] | np.bool_, reason: str) -> None:
     """Raise "Point i <reason>." for the first point whose entries are not all ``valid``."""
-    if not valid.all():
+    if np.count_nonzero(valid) < valid.size:
         raise PointError(np.argwhere(~valid)[0, 0], reason)
 
 
 def as_sequence(X: Any) -> Batch:
     """Return ``X`` as an array or a list with one item for each point."""
+    if type(X) is np.ndarray and X.ndim and X.dtype.kind != "O":
+        return X
     if isinstance(X, Packed):
         return as_sequence(X.points)
     if hasattr(X, "toarray"):
@@ -36,7 +38,7 @@ def as_sequence(X: Any) -> Batch:
 
 def as_stack(X: Any, ndim: int) -> Floats:
     """Return finite points of one shape, each with ``ndim`` axes, as one contiguous array."""
-    points = as_sequence(X)
+    points = X if type(X) is list else as_sequence(X)
     stack = _floats(points)
     if len(points) == 0 and (stack is None or stack.ndim != ndim + 1):
         return np.empty((0,) * (ndim + 1))
@@ -46,7 +48,7 @@ def as_stack(X: Any, ndim: int) -> Floats:
     if stack.size == 0 and len(stack):
         raise PointError(0, "has no coordinates")
     require(np.isfinite(stack), "contains NaN or infinity")
-    return np.require(stack, requirements=["C", "W"])
+    return _for_kernels(stack)
 
 
 def as_ragged(X: Any) -> Ragged:
@@ -83,7 +85,12 @@ def as_weights(weights: ArrayLike | None, count: int) -> Floats:
     require(np.isfinite(array) & (array >= 0), "has a weight that is negative, NaN or infinite")
     if not array.any():
         raise InputError("The weights are all zero; at least one must be positive.")
-    return np.require(array, requirements=["C", "W"])
+    return _for_kernels(array)
+
+
+def _for_kernels(array: Floats) -> Floats:
+    """A strided or read-only array would have each kernel compiled again."""
+    return array if array.flags.carray else array.copy()
 
 
 def _floats(numbers: Any) -> Floats | None:

@@ -1,0 +1,87 @@
+"""Check the parameters that estimators share."""
+
+import warnings
+from collections.abc import Mapping
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from geoclust.cluster.partitions import is_dask
+from geoclust.cluster.precomputed import is_precomputed
+from geoclust.cluster.seeding import Seeding, greedy_seeds, random_seeds
+from geoclust.errors import GeoclustWarning, InputError, PointError, unknown_name
+from geoclust.kernels import Floats
+from geoclust.metric import Batch, Metric, Point, resolve_metric
+
+_SEEDINGS = {"k-means++": greedy_seeds, "random": random_seeds}
+
+
+def check_counts(estimator: object, *names: str) -> None:
+    """Raise unless the named parameters are positive whole numbers."""
+    for name in names:
+        value = getattr(estimator, name)
+        if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < 1:
+            raise InputError(f"{name} must be a positive whole number, not {value!r}.")
+
+
+def as_tolerance(tol: object) -> float:
+    """Return ``tol``, which must be a number that is not negative."""
+    if not (isinstance(tol, Real) and float(tol) >= 0):
+        raise InputError(f"tol must be a number that is not negative, not {tol!r}.")
+    return float(tol)
+
+
+def check_size(n_clusters: int, count: int) -> None:
+    """Raise if there are more clusters than points."""
+    if n_clusters > count:
+        points = "1 sample point" if count == 1 else f"{count} points"
+        raise InputError(
+            f"Cannot make {n_clusters} clusters from {points}; ask for at most {count}."
+        )
+
+
+def as_generator(random_state: Any) -> np.random.Generator:
+    """Return the generator meant by a seed, a RandomState, a Generator or None."""
+    if isinstance(random_state, np.random.RandomState):
+        random_state = random_state.randint(2**31 - 1)
+    try:
+        return np.random.default_rng(random_state)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"random_state must be None, a generator or a whole number ≥ 0, not {random_state!r}."
+        ) from error
+
+
+def with_centres(metric: Any, parameters: Mapping[str, Any] | None, X: Any) -> Metric:
+    """Return the metric that is meant, which must have points to take means of."""
+    if is_precomputed(metric):
+        raise InputError("k-means needs the points themselves; use FrechetKMedoids on distances.")
+    return resolve_metric(metric, parameters, None if is_dask(X) else X)
+
+
+def as_init(init: Any, metric: Metric, n_clusters: int, X: Batch) -> Seeding | list[Point]:
+    """Return the named way to seed, or the given centres, which must suit the points ``X``."""
+    if isinstance(init, str):
+        if init not in _SEEDINGS:
+            raise unknown_name("init", init, _SEEDINGS)
+        return _SEEDINGS[init]
+    try:
+        centres = metric.prepare(init)
+    except PointError as error:
+        raise InputError(f"Centre {error.index} of init {error.reason}.") from error
+    if len(centres) != n_clusters:
+        raise InputError(f"init has {len(centres)} centres, but n_clusters is {n_clusters}.")
+    metric.check_comparable(X, centres)
+    return list(centres)
+
+
+def warn_of_empty(mass: Floats) -> None:
+    """Warn if clusters stayed empty, which happens only for want of distinct points."""
+    if not mass.all():
+        warnings.warn(
+            f"Only {np.count_nonzero(mass)} of the {len(mass)} clusters have points, because there "
+            "are no more distinct points than that.",
+            GeoclustWarning,
+            stacklevel=3,
+        )

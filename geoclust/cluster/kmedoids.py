@@ -1,0 +1,170 @@
+"""k-medoids."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from geoclust.cluster import arguments
+from geoclust.cluster.estimator import CentreEstimator
+from geoclust.cluster.pam import faster_pam
+from geoclust.cluster.part import Part
+from geoclust.cluster.precomputed import (
+    Precomputed,
+    as_table,
+    from_centres,
+    is_precomputed,
+    metric_and_points,
+)
+from geoclust.cluster.progress import progress
+from geoclust.cluster.seeding import Seeding, nearest_rows
+from geoclust.errors import InputError
+from geoclust.kernels import Indices, use_threads
+from geoclust.metric import Batch, Metric, as_weights, take
+from geoclust.metric.faults import naming_pairs
+
+# All distances between so many points take 200 MB.
+_WHOLE = 5000
+_SAMPLE = 1000
+
+
+class FrechetKMedoids(CentreEstimator):
+    """Choose k input points that minimise Σ wᵢ d(xᵢ, nearest of them), by FasterPAM.
+
+    Distances are not squared, so outliers weigh less than in `FrechetKMeans`. See Schubert and
+    Rousseeuw (2021), "Fast and eager k-medoids clustering".
+
+    :param n_clusters: The number of clusters, k.
+    :param metric: A `Metric`, a name, a function of two points, or ``"precomputed"``, for which
+        ``X[i, j]`` is the distance from point i to fitted point j.
+    :param metric_params: The parameters of a metric given by name.
+    :param init: ``"k-means++"``, ``"random"``, or k points (row numbers, if precomputed).
+    :param n_init: The number of starts, of which the best is kept.
+    :param sample_size: Of more points than this, each start searches a sample that holds the best
+        medoids so far, and is judged on all. By default up to 5,000 points, or any precomputed
+        matrix, are searched whole, and more in samples of max(1,000, 20 k).
+    :param max_iter: The most passes over the points in one start.
+    :param random_state: A seed or a generator.
+    :param n_jobs: The number of threads; all cores by default. It does not change the result.
+    :param verbose: Whether to show progress; by default, on long fits that someone watches.
+
+    A fit sets ``medoid_indices_``, ``cluster_centers_``, ``labels_``, ``inertia_`` (the sum above),
+    ``n_iter_`` and ``metric_``.
+    """
+
+    _power = 1
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        metric: Any = "euclidean",
+        metric_params: Mapping[str, Any] | None = None,
+        init: Any = "k-means++",
+        n_init: int = 5,
+        sample_size: int | None = None,
+        max_iter: int = 100,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.metric = metric
+        self.metric_params = metric_params
+        self.init = init
+        self.n_init = n_init
+        self.sample_size = sample_size
+        self.max_iter = max_iter
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Cluster the points ``X``."""
+        arguments.check_counts(self, "n_clusters", "n_init", "max_iter")
+        metric, batch = metric_and_points(self.metric, self.metric_params, X)
+        self._check_columns(X, metric, batch, reset=True)
+        part = Part(metric, batch, as_weights(sample_weight, len(batch)))
+        arguments.check_size(self.n_clusters, len(batch))
+        metric.review(batch)
+        with use_threads(self.n_jobs), progress("k-medoids", self.verbose), naming_pairs(batch):
+            self.medoid_indices_, self.n_iter_ = self._search(part)
+            self.labels_, distances = metric.nearest(batch, take(batch, self.medoid_indices_))
+        self.inertia_ = float(part.weights @ distances)
+        self._keep(metric, [batch[i] for i in self.medoid_indices_.tolist()], batch)
+        self.mean_kind_ = "medoid"
+        if isinstance(metric, Precomputed):
+            self.metric_, self.cluster_centers_ = "precomputed", None
+            self.n_features_in_ = len(batch)
+        arguments.warn_of_empty(np.bincount(self.labels_, part.weights, self.n_clusters))
+        return self
+
+    def _search(self, part: Part) -> tuple[Indices, int]:
+        """Return the best medoids of all starts, and the passes that their search took."""
+        rng, init = arguments.as_generator(self.random_state), self._seeding(part)
+        size, k = self._sample_size(part), self.n_clusters
+        if size < len(part.X):
+            start = init if isinstance(init, np.ndarray) else init(part, k, rng)
+            return self._search_samples(part, start, size, rng)
+        table = from_centres(part.metric, part.X)
+        indexed = Part(Precomputed(table.T), np.arange(len(table)), part.weights)
+        starts = (
+            [init]
+            if isinstance(init, np.ndarray)
+            else (init(indexed, k, rng) for _ in range(self.n_init))
+        )
+        runs = (faster_pam(table, part.weights, start, self.max_iter) for start in starts)
+        return min(runs, key=lambda run: run[0])[1:]
+
+    def _search_samples(
+        self, part: Part, best: Indices, size: int, rng: np.random.Generator
+    ) -> tuple[Indices, int]:
+        """Search samples drawn by cost, so that small and distant groups are not missed."""
+        metric, X, weights = part.metric, part.X, part.weights
+        distances, passes = metric.nearest(X, take(X, best))[1], 1
+        for _ in range(self.n_init):
+            if (least := weights @ distances) == 0:
+                break
+            odds = weights * (1 / weights.sum() + distances / least) / 2
+            chances = np.minimum(odds * (size - len(best)), 1.0)
+            chances[best] = 1.0
+            rows = (rng.random(len(X)) < chances).nonzero()[0]
+            table, shares = from_centres(metric, take(X, rows)), weights[rows] / chances[rows]
+            _, found, taken = faster_pam(table, shares, rows.searchsorted(best), self.max_iter)
+            offered = metric.nearest(X, take(X, rows[found]))[1]
+            if weights @ offered < least:
+                best, distances, passes = rows[found], offered, taken
+        return best, passes
+
+    def _sample_size(self, part: Part) -> int:
+        if self.sample_size is None:
+            whole = len(part.X) <= _WHOLE or isinstance(part.metric, Precomputed)
+            return len(part.X) if whole else max(_SAMPLE, 20 * self.n_clusters)
+        arguments.check_counts(self, "sample_size")
+        if self.sample_size <= self.n_clusters < len(part.X):
+            raise InputError(f"sample_size must exceed n_clusters, which is {self.n_clusters}.")
+        return self.sample_size
+
+    def _seeding(self, part: Part) -> Seeding | Indices:
+        """Return the way to seed, or the input points that are nearest to the given ones."""
+        init = arguments.as_init(self.init, part.metric, self.n_clusters, part.X)
+        if not isinstance(init, list):
+            return init
+        if not isinstance(part.metric, Precomputed):
+            return nearest_rows(part, init)
+        rows = np.array(init)
+        if rows.ndim != 1 or rows.min() < 0 or rows.max() >= len(part.X):
+            raise InputError(f"With metric='precomputed', init lists rows below {len(part.X)}.")
+        return rows
+
+    def _with_centres(self, X: Any) -> tuple[Metric, Batch, Batch]:
+        if not is_precomputed(getattr(self, "metric_", None)):
+            return super()._with_centres(X)
+        table = as_table(X, len(self.labels_))
+        return Precomputed(table), np.arange(len(table)), self.medoid_indices_
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = tags.input_tags.positive_only = is_precomputed(self.metric)
+        return tags

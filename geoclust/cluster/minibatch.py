@@ -1,0 +1,191 @@
+"""Fréchet k-means from small batches, after Sculley (2010), "Web-scale k-means clustering"."""
+
+import copy
+import math
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from geoclust.cluster import arguments
+from geoclust.cluster.clustering import Clustering, joined
+from geoclust.cluster.estimator import CentreEstimator
+from geoclust.cluster.lloyd import lloyd
+from geoclust.cluster.part import Assigned, Part
+from geoclust.cluster.progress import progress, tick
+from geoclust.cluster.search import Search
+from geoclust.cluster.updates import repair
+from geoclust.kernels import Floats, use_threads
+from geoclust.metric import Batch, Metric, Point, as_weights, measure, take
+from geoclust.metric.faults import naming_pairs
+from geoclust.metric.means import cost, pack_centres
+from geoclust.metric.medoids import thinned
+
+# The past points that stand for a cluster whose centre is a medoid.
+_REMEMBERED = 256
+_FIRST_ITERATIONS = 100
+_QUIET_BATCHES = 3
+
+
+class MiniBatchFrechetKMeans(CentreEstimator):
+    """Approximate `FrechetKMeans` from batches, for data that are large or come as a stream.
+
+    The first batch is clustered in full. Afterwards a centre that has gathered the weight W, and
+    gets w more, moves the fraction w / (W + w) of the way to the new points' mean.
+
+    :param n_clusters: The number of clusters, k.
+    :param metric: A `Metric`, a registered name, or a function of two points.
+    :param metric_params: The parameters of a metric given by name.
+    :param init: ``"k-means++"``, ``"random"``, or k points, from which batches start directly.
+    :param n_init: The number of starts on the first batch.
+    :param local_search: Whether to try swapping centres on the first batch.
+    :param batch_size: The points in each batch of `fit`.
+    :param max_iter: The most passes that `fit` makes over the data.
+    :param tol: `fit` stops when batches keep moving the centres by less than this: the mean
+        squared shift, as a share of the mean squared distance.
+    :param random_state: A seed or a generator.
+    :param n_jobs: The number of threads; all cores by default. It does not change the result.
+    :param verbose: Whether to show progress; by default, on long fits that someone watches.
+
+    Besides what `FrechetKMeans` sets, ``cluster_weights_`` holds each centre's gathered weight and
+    ``n_steps_`` the number of batches. ``labels_`` and ``inertia_`` are of the last data given.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        metric: Any = "euclidean",
+        metric_params: Mapping[str, Any] | None = None,
+        init: Any = "k-means++",
+        n_init: int = 3,
+        local_search: bool = True,
+        batch_size: int = 1024,
+        max_iter: int = 10,
+        tol: float = 1e-5,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.metric = metric
+        self.metric_params = metric_params
+        self.init = init
+        self.n_init = n_init
+        self.local_search = local_search
+        self.batch_size = batch_size
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Cluster ``X`` afresh from random batches, and then label all of it."""
+        part, tol = self._prepare(X, sample_weight, first=True), arguments.as_tolerance(self.tol)
+        rng, size = arguments.as_generator(self.random_state), self.batch_size
+        order = rng.permutation(part.weights.nonzero()[0])
+        with use_threads(self.n_jobs), progress("k-means", self.verbose), naming_pairs(part.X):
+            seen = max(size, 1024, 64 * self.n_clusters)
+            self._begin(_rows(part, order[:seen]), rng)
+            quiet = 0
+            while seen < self.max_iter * len(order) and quiet < _QUIET_BATCHES:
+                rows = order.take(np.arange(seen, seen + min(size, len(order))), mode="wrap")
+                shift, inertia = self._absorb(_rows(part, rows))
+                quiet, seen = quiet + 1 if shift <= tol * inertia else 0, seen + len(rows)
+                tick()
+            self._label(part)
+        self.n_iter_ = min(math.ceil(seen / len(order)), self.max_iter)
+        arguments.warn_of_empty(self.cluster_weights_)
+        return self
+
+    def partial_fit(self, X: Any, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Update the centres with one batch. The first needs k points, unless ``init`` has them."""
+        first = not hasattr(self, "cluster_weights_")
+        part = self._prepare(X, sample_weight, first=first)
+        with use_threads(self.n_jobs), naming_pairs(part.X):
+            if first:
+                self._begin(part, arguments.as_generator(self.random_state))
+            else:
+                self._absorb(part)
+            self._label(part)
+        self.n_iter_ = 1
+        return self
+
+    def _prepare(self, X: Any, weights: ArrayLike | None, *, first: bool) -> Part:
+        arguments.check_counts(self, "n_clusters", "n_init", "batch_size", "max_iter")
+        metric = (
+            arguments.with_centres(self.metric, self.metric_params, X) if first else self.metric_
+        )
+        batch = metric.prepare(X)
+        part = Part(metric, batch, as_weights(weights, len(batch)))
+        self._check_columns(X, metric, batch, reset=first)
+        if first:
+            if isinstance(self.init, str):
+                arguments.check_size(self.n_clusters, len(batch))
+            metric.review(batch)
+        return part
+
+    def _begin(self, part: Part, rng: np.random.Generator) -> None:
+        """Cluster the first batch, and give each centre its cluster's weight."""
+        metric, k = part.metric, self.n_clusters
+        centres = arguments.as_init(self.init, metric, k, part.X)
+        if not isinstance(centres, list):
+            search = Search(
+                metric, k, centres, self.n_init, self.local_search, _FIRST_ITERATIONS, rng
+            )
+            state = search.run(part, *part.extent())
+            centres = lloyd(state, _FIRST_ITERATIONS, 0.01, thorough=False).centres
+        self._keep(metric, centres, part.X)
+        self.cluster_weights_, self.n_steps_ = np.zeros(k), 0
+        self._remembered: dict[int, tuple[Batch, Floats]] = {}
+        self._absorb(part)
+
+    def _absorb(self, part: Part) -> tuple[float, float]:
+        """Move the centres by one batch; return the weighted squared shifts, and its cost."""
+        metric, before = part.metric, list(self.cluster_centers_)
+        state = Clustering.start(metric, part, before)
+        if isinstance(self.init, str):
+            state = repair(state, self.cluster_weights_)
+        mass = state.tally.mass
+        if metric.additive_mean:
+            sizes = mass / np.where(mass > 0, self.cluster_weights_ + mass, 1)
+            summaries = state.summarized().items()
+            changes = {j: metric.step(s, state.centres[j], float(sizes[j])) for j, s in summaries}
+        else:
+            (members,) = state.data.collect(
+                Assigned.members, dict.fromkeys(state.occupied(mass > 0), np.inf), 0
+            )
+            changes = {j: self._merge(j, state.centres[j], *members[j]) for j in members}
+        centres, batch, _ = state.replaced(changes)
+        every = np.arange(len(centres))
+        shifts = measure(metric, pack_centres(metric, before, part.stacked), batch, every, every)
+        self._keep(metric, centres, part.X)
+        self.cluster_weights_ = self.cluster_weights_ + mass
+        self.n_steps_ += 1
+        return float(mass @ shifts**2), state.inertia
+
+    def _merge(self, j: int, centre: Point, X: Batch, weights: Floats) -> Point:
+        """Return a step to the mean of new points and of what stands for the cluster's past."""
+        metric: Metric = self.metric_
+        past = [self._remembered[j]] if j in self._remembered else []
+        if not past and self.cluster_weights_[j] > 0:
+            packed = pack_centres(metric, [centre], isinstance(X, np.ndarray))
+            past = [(packed, self.cluster_weights_[j : j + 1])]
+        both = joined(metric, [*past, (X, weights)])
+        if metric.mean_kind == "medoid":
+            # A medoid with all the past weight on itself could never move.
+            rows, shares = thinned(both.weights, _REMEMBERED)
+            self._remembered[j] = copy.deepcopy(take(both.X, rows)), shares
+        proposal = metric.improve_mean(both.X, both.weights, copy.deepcopy(centre))
+        return min(centre, proposal, key=lambda point: cost(metric, both.X, both.weights, point))
+
+    def _label(self, part: Part) -> None:
+        centres = pack_centres(part.metric, list(self.cluster_centers_), part.stacked)
+        self.labels_, distances = part.metric.nearest(part.X, centres)
+        self.inertia_ = float(part.weights @ distances**2)
+
+
+def _rows(part: Part, rows: np.ndarray) -> Part:
+    return Part(part.metric, take(part.X, rows), part.weights[rows])

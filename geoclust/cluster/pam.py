@@ -1,0 +1,97 @@
+"""FasterPAM: swap medoids for other points while the total cost falls.
+
+Schubert and Rousseeuw (2021), "Fast and eager k-medoids clustering". With each point's nearest and
+second-nearest medoid known, one pass prices a candidate against all k medoids, and a swap that
+helps is made at once.
+"""
+
+import numpy as np
+
+from geoclust.cluster.progress import tick
+from geoclust.kernels import Floats, Indices, kernel, subroutine
+
+# The costs read in one call of the kernel, between which Ctrl-C is heard.
+_CALL_PAIRS = 1 << 24
+# A gain below this share of the total is rounding, and following it could cycle.
+_ROUNDING = 1e-12
+
+
+def faster_pam(
+    costs: Floats, weights: Floats, medoids: Indices, max_iter: int
+) -> tuple[float, Indices, int]:
+    """Return the total cost, the medoids and the number of passes.
+
+    ``costs[c, i]`` is the cost of point i with the medoid c. Points without weight are no medoids.
+    """
+    count, medoids = len(weights), medoids.copy()
+    ranks, best = np.full((2, count), -1), np.empty((2, count))
+    changes, size = np.empty(len(medoids)), _CALL_PAIRS // count + 1
+    tried = idle = 0
+    while idle < count and tried < max_iter * count:
+        stop = min(tried + size, max_iter * count)
+        tried, idle = _swap(costs, weights, medoids, ranks, best, changes, tried, stop, idle)
+        tick()
+    return float(weights @ best[0]), medoids, -(-tried // count)
+
+
+@kernel
+def _swap(
+    costs: Floats,
+    weights: Floats,
+    medoids: Indices,
+    ranks: Indices,
+    best: Floats,
+    changes: Floats,
+    tried: int,
+    stop: int,
+    idle: int,
+) -> tuple[int, int]:
+    """Try candidates in a circle until ``stop``, or until all have been ``idle``."""
+    total = _rank(costs, weights, medoids, ranks, best, np.intp(-1))
+    while tried < stop and idle < len(weights):
+        candidate = tried % len(weights)
+        tried, idle = tried + 1, idle + 1
+        if weights[candidate] > 0:
+            slot = _price(costs[candidate], weights, ranks[0], best, changes)
+            if changes[slot] < -_ROUNDING * total:
+                medoids[slot], idle = candidate, 0
+                total = _rank(costs, weights, medoids, ranks, best, slot)
+    return tried, idle
+
+
+@subroutine
+def _price(offer: Floats, weights: Floats, nearest: Indices, best: Floats, changes: Floats) -> int:
+    """Find what putting a candidate in each medoid's place changes; return the best place."""
+    shared, slot = 0.0, 0
+    for m in range(len(changes)):
+        changes[m] = 0.0
+    for i in range(len(offer)):
+        if offer[i] < best[0, i]:
+            shared += weights[i] * (offer[i] - best[0, i])
+        else:
+            changes[nearest[i]] += weights[i] * (min(offer[i], best[1, i]) - best[0, i])
+    for m in range(len(changes)):
+        changes[m] += shared
+        if changes[m] < changes[slot]:
+            slot = m
+    return slot
+
+
+@subroutine
+def _rank(
+    costs: Floats, weights: Floats, medoids: Indices, ranks: Indices, best: Floats, new: int
+) -> float:
+    """Renew each point's two nearest medoids after the one in slot ``new`` changed, or all."""
+    total = 0.0
+    for i in range(len(weights)):
+        if new < 0 or new in (ranks[0, i], ranks[1, i]) or costs[medoids[new], i] < best[1, i]:
+            best[0, i] = best[1, i] = np.inf
+            for m in range(len(medoids)):
+                cost = costs[medoids[m], i]
+                if cost < best[0, i]:
+                    ranks[1, i], best[1, i] = ranks[0, i], best[0, i]
+                    ranks[0, i], best[0, i] = m, cost
+                elif cost < best[1, i]:
+                    ranks[1, i], best[1, i] = m, cost
+        total += weights[i] * best[0, i]
+    return total

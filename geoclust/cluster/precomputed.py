@@ -1,0 +1,62 @@
+"""A matrix of distances as a metric, so that estimators need no second way to measure."""
+
+from typing import Any
+
+import numpy as np
+
+from geoclust.errors import InputError
+from geoclust.kernels import Floats, Indices
+from geoclust.metric import Batch, Metric, as_stack, require, resolve_metric
+from geoclust.metric.pairs import matrix
+
+
+class Precomputed(Metric):
+    """Points are row and column numbers, and d(i, j) = ``table[i, j]``."""
+
+    thread_safe = True
+
+    def __init__(self, table: Floats) -> None:
+        self.table = table
+
+    def prepare(self, X: Any) -> Indices:
+        return np.asarray(X, np.intp)
+
+    def distances(self, X: Indices, Y: Indices, i: Indices, j: Indices) -> Floats:
+        return self.table[X[i], Y[j]]
+
+    def fill_matrix(self, X: Indices, Y: Indices, out: Floats) -> None:
+        out[:] = self.table[X[:, None], Y]
+
+
+def is_precomputed(metric: Any) -> bool:
+    """Return whether ``metric=`` says that the data are distances."""
+    return isinstance(metric, str) and metric == "precomputed"
+
+
+def as_table(X: Any, columns: int | None = None) -> Floats:
+    """Return a checked matrix of distances, which is square unless ``columns`` is given."""
+    table = as_stack(X, 1)
+    require(table >= 0, "has a distance below 0. Negative values in data are no distances")
+    if table.shape[1] != (expected := len(table) if columns is None else columns):
+        raise InputError(
+            f"X has {table.shape[1]} features, but FrechetKMedoids is expecting {expected} features "
+            "as input: with metric='precomputed', one column for each fitted point."
+            if columns is not None
+            else f"With metric='precomputed', X must be square, but its shape is {table.shape}."
+        )
+    return table
+
+
+def metric_and_points(metric: Any, parameters: Any, X: Any) -> tuple[Metric, Batch]:
+    """Return the metric that is meant, "precomputed" included, and the prepared points."""
+    if is_precomputed(metric):
+        table = as_table(X)
+        return Precomputed(table), np.arange(len(table))
+    resolved = resolve_metric(metric, parameters, X)
+    return resolved, resolved.prepare(X)
+
+
+def from_centres(metric: Metric, X: Batch) -> Floats:
+    """Return the matrix whose row c holds every point's distance to ``X[c]``."""
+    table = matrix(metric, X, X)
+    return table if "symmetry" in metric.axioms else np.ascontiguousarray(table.T)

@@ -1,0 +1,152 @@
+"""Put the distance methods that an author wrote to work, and check what they return."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import math
+from collections.abc import Callable
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from geoclust.errors import GeoclustError, InputError
+from geoclust.kernels import Floats, Indices
+from geoclust.metric import compiled
+from geoclust.metric.batches import Batch, take
+from geoclust.metric.faults import PairError, check_pairs, check_rows, invalid
+from geoclust.metric.kinds import Point
+from geoclust.metric.validation import as_sequence
+
+if TYPE_CHECKING:
+    from geoclust.metric.contract import Metric
+
+# The metric whose own pairwise or paired is running. If that calls super(), it is not called back.
+_running: ContextVar[Metric | None] = ContextVar("running", default=None)
+
+
+def adopt(cls: type[Metric]) -> None:
+    """Wrap the distance methods of a new class, so that no caller receives NaN from them."""
+    function = vars(cls).get("distance")
+    function = getattr(function, "__func__", function)
+    if compiled.is_compiled(function):
+        cls.compiled_distance = property(lambda self: _bound(function, self))  # type: ignore[assignment]
+        cls.distance = _checked_distance(_call_compiled)  # type: ignore[method-assign]
+    elif function is not None:
+        if "compiled_distance" not in vars(cls):
+            cls.compiled_distance = None
+        if isinstance(vars(cls)["distance"], staticmethod):
+            cls.distance = _checked_distance(lambda _, a, b: function(a, b))  # type: ignore[method-assign]
+        elif inspect.isfunction(vars(cls)["distance"]):
+            cls.distance = _checked_distance(function)  # type: ignore[method-assign]
+    for name in ("paired", "pairwise"):
+        if inspect.isfunction(method := vars(cls).get(name)):
+            setattr(cls, name, _checked_batch(method, name))
+
+
+def distances(metric: Metric, X: Batch, Y: Batch, i: Indices, j: Indices) -> Floats:
+    """Return the distances of the given pairs, by the fastest method that the author gave."""
+    function = metric.compiled_distance
+    if function is not None and (values := function.distances(X, Y, i, j)) is not None:
+        return values
+    if uses_own(metric, "paired"):
+        return _own_batch(metric, metric.paired, X, Y, i, j)
+    if not uses_own(metric, "pairwise"):
+        return one_by_one(metric.distance, X, Y, i, j)
+    result = np.empty(len(i))
+    for column in np.unique(j)[:, None]:
+        wanted = j == column
+        result[wanted] = _own_batch(metric, metric.pairwise, X, Y, i[wanted], column)[:, 0]
+    return result
+
+
+def uses_own(metric: Metric, name: str) -> bool:
+    """Return whether the author's ``pairwise`` or ``paired`` can be called from here."""
+    return metric.defines(name) and _running.get() is not metric
+
+
+def own_matrix(metric: Metric, X: Batch, Y: Batch) -> Floats:
+    """Return the author's ``pairwise`` of two batches."""
+    return _own_batch(metric, metric.pairwise, X, Y, np.arange(len(X)), np.arange(len(Y)))
+
+
+def one_by_one(
+    function: Callable[[Point, Point], float], X: Batch, Y: Batch, i: Indices, j: Indices
+) -> Floats:
+    """Call a Python function of two points on each pair, naming the pair if it raises."""
+    values: list[float] = []
+    try:
+        for row, column in zip(i.tolist(), j.tolist(), strict=True):
+            values.append(function(X[row], Y[column]))
+    except Exception as error:
+        if isinstance(error, GeoclustError) and not isinstance(error, InputError):
+            raise
+        own = isinstance(error, PairError)
+        cause = error.cause if own else f"raised {type(error).__name__}: {error}"  # type: ignore[attr-defined]
+        raise PairError((X[row], Y[column]), cause, (row, column)) from None if own else error
+    return np.array(values, np.float64)
+
+
+def _own_batch(
+    metric: Metric, method: Callable[..., Floats], X: Batch, Y: Batch, i: Indices, j: Indices
+) -> Floats:
+    """Call the author's batched method on some points; if it fails, name the pair as here."""
+    try:
+        return method(take(X, i), take(Y, j))
+    except PairError as error:
+        row, column = error.indices
+        indices = (None, None) if row is None or column is None else (int(i[row]), int(j[column]))
+        raise PairError(error.points, error.cause, indices) from error.__cause__
+    except Exception:
+        if metric.defines("distance"):
+            rows, columns = (i, j) if method == metric.paired else np.meshgrid(i, j)
+            one_by_one(metric.distance, X, Y, rows.ravel(), columns.ravel())
+        raise
+
+
+def _bound(function: Any, metric: Metric) -> compiled.Compiled:
+    return compiled.bind(function, vars(metric))
+
+
+def _call_compiled(metric: Any, a: Point, b: Point) -> float:
+    return metric.compiled_distance(a, b)  # type: ignore[no-any-return]
+
+
+def _checked_distance(method: Callable[..., float]) -> Any:
+    @functools.wraps(method)
+    def distance(self: Metric, a: Point, b: Point, *rest: Any, **options: Any) -> float:
+        value = float(method(self, a, b, *rest, **options))
+        if 0 <= value < math.inf:
+            return value
+        raise PairError((a, b), invalid(value))
+
+    return distance
+
+
+def _checked_batch(method: Callable[..., Any], name: str) -> Any:
+    @functools.wraps(method)
+    def batched(self: Metric, X: Any, Y: Any = None, **options: Any) -> Floats:
+        return _run_batch(method, name, self, X, Y, options)
+
+    return batched
+
+
+def _run_batch(
+    method: Callable[..., Any], name: str, metric: Metric, X: Any, Y: Any, options: Any
+) -> Floats:
+    token = _running.set(metric)
+    try:
+        values = np.require(method(metric, X, X if Y is None else Y, **options), np.float64, "CW")
+    finally:
+        _running.reset(token)
+    X, Y = as_sequence(X), as_sequence(X if Y is None else Y)
+    shape = (len(X), len(Y)) if name == "pairwise" else (len(X),)
+    if values.shape != shape:
+        title = type(metric).__name__
+        raise InputError(f"{title}.{name} must return the shape {shape}, not {values.shape}.")
+    if name == "pairwise":
+        check_rows(values, X, Y)
+    else:
+        check_pairs(values, X, Y, rows := np.arange(len(X)), rows)
+    return values
