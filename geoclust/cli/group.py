@@ -53,6 +53,10 @@ class LazyGroup(click.Group):
                 return super().invoke(ctx)
         except GeoclustError as error:
             message, status = str(error), BAD_INPUT if isinstance(error, InputError) else FAILED
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            message, status = f"{error}.", BAD_INPUT
         except MemoryError:
             message, status = "There is not enough memory for this job.", FAILED
         click.echo(f"Error: {message}", err=True)

@@ -69,6 +69,7 @@ def _clusters(result: dict[str, Any]) -> list[str]:
     for label in range(result["k"]):
         members = (result["labels"] == label).nonzero()[0]
         names = [result["ids"][i] for i in members[:_SHOWN_IDS]]
+        names = [name if name.isprintable() else repr(name) for name in names]
         more = ["..."] * (len(members) > _SHOWN_IDS)
         lines.append(f"{label:>7}  {len(members):>6}  {', '.join(names + more)}")
     return lines

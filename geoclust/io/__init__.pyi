@@ -13,6 +13,8 @@ from .jobs import assign as assign
 from .jobs import cluster as cluster
 from .jobs import distance_matrix as distance_matrix
 from .jobs import write_distances as write_distances
+from .landmarks import LandmarkSelection as LandmarkSelection
+from .landmarks import read_landmarks as read_landmarks
 from .output import atomic as atomic
 from .output import check_outputs as check_outputs
 from .output import write_json as write_json
@@ -27,6 +29,9 @@ from .settings import Dialect as Dialect
 from .settings import Plan as Plan
 from .settings import Selection as Selection
 from .settings import parse_value as parse_value
+from .specimens import Specimens as Specimens
 from .table import Table as Table
 from .table import read_table as read_table
 from .text import read_text as read_text
+from .tps import read_tps as read_tps
+from .tps import write_tps as write_tps

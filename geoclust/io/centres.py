@@ -186,7 +186,8 @@ def _from_json(source: Source, metric: Any, preferred: Names) -> Dataset:
         _check_names(str(source), names, metric)
     centres = documents.from_document(document, str(source), metric, Selection())
     keys, wanted = (list(map(name_key, each)) for each in (names, preferred))
-    if keys != wanted and sorted(keys) == sorted(wanted):
+    own_order = metric.kind in (Kind.MATRIX, Kind.GAUSSIAN)
+    if keys != wanted and sorted(keys) == sorted(wanted) and not own_order:
         order = list(map(keys.index, wanted))
         centres.points, names = [_reordered(point, order) for point in centres.points], preferred
     return dataclasses.replace(centres, columns=(names,) if names else ())

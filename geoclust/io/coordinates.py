@@ -17,9 +17,10 @@ Naming = Callable[[int], Names | None]
 
 _AXIS = re.compile(r"[xyz]|[a-z]+\d+|[\d.,+-]+|lat(itude)?|lon(gitude)?")
 _LABEL = re.compile(
-    r"name|key|index|idx|n[or]\.?|.*number|row(no|nr|num|index)|landmark|lm|frame|specimen|subject"
-    r"|sample|patient|participant|label|class|cluster|group|truth|target|species|category"
+    r"name|key|code|index|idx|n[or]\.?|row(no|nr|num|number|index)|landmark|lm|frame|specimen"
+    r"|subject|sample|patient|participant|label|class|cluster|group|truth|target|species|category"
 )
+_SERIAL = re.compile(r".*(id|no|nr|num|number|code|index)\.?")
 _COUNTER = re.compile(r"row|line|[ijnt]|num|obs|observation|point|step|time|item|case|record|scan")
 _ENOUGH_ROWS = 8
 """With fewer rows, a column can look like a row number or a group's label by chance."""
@@ -65,8 +66,7 @@ def find_id_column(table: Table, taken: Collection[int]) -> int | None:
 
 
 def _is_unique(table: Table, column: int) -> bool:
-    name = table.names[column]
-    if not (is_id_name(name) or _is_label(table, column)) and table.is_numeric(column):
+    if table.is_numeric(column) and not _is_label(table, column):
         values = table.values(column)
         if not _whole(values) or np.ptp(values) != len(values) - 1:
             return False
@@ -87,10 +87,14 @@ def _all_named(table: Table, free: list[int], most: int, naming: Naming) -> list
 
 def _is_label(table: Table, column: int) -> bool:
     """Return whether a column's name says that its numbers only tell things apart."""
-    name = table.names[column]
-    if name and is_id_name(name):
+    name, key = table.names[column], name_key(table.names[column])
+    if (name and is_id_name(name)) or (column in table.padded and not _is_axis(table, column)):
         return True
-    return (not name or bool(_LABEL.fullmatch(name_key(name)))) and _whole(table.values(column))
+    if not name or _LABEL.fullmatch(key):
+        return _whole(table.values(column))
+    if _SERIAL.fullmatch(key) and _whole(values := table.values(column)):
+        return len(np.unique(values)) == len(values) >= _ENOUGH_ROWS
+    return False
 
 
 def _is_row_number(groups: Groups, column: int) -> bool:

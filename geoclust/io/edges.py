@@ -12,7 +12,7 @@ from geoclust.errors import InputError
 from geoclust.io.cells import is_number, name_key
 from geoclust.io.dataset import listed
 from geoclust.io.groups import labels_in
-from geoclust.io.layout import find_separator, records
+from geoclust.io.records import find_separator, sample
 from geoclust.io.settings import Dialect
 from geoclust.io.table import Table
 from geoclust.io.text import Source, read_text, title
@@ -35,7 +35,7 @@ def read_graph(source: Source, dialect: Dialect, weight: str = "weight") -> Any:
     for end in ends:
         labels_in(table, end)
     table.refuse_totals([])
-    lengths = [1.0] * len(table) if column is None else table.numbers([column])[:, 0].tolist()
+    lengths = [1.0] * len(table) if column is None else table.amounts(column).tolist()
     graph = nx.Graph(source=origin(source))
     for row, (a, b, length) in enumerate(zip(*map(table.text, ends), lengths, strict=True)):
         if column is not None and graph.has_edge(a, b) and graph[a][b][weight] != length:
@@ -61,14 +61,12 @@ def _with_header(text: str, dialect: Dialect) -> Dialect:
     """Settle the header. Nodes may be words, so a first line of words alone does not make one."""
     if dialect.header is not None:
         return dialect
-    separator = dialect.separator or find_separator(text)
-    for row, _ in zip((r for r in records(text, separator) if r.cells), range(20), strict=False):
-        keys = set(map(name_key, row.cells))
-        if any(keys.issuperset(pair) for pair in _ENDS):
-            return dataclasses.replace(dialect, header=row.line)
-    first = next((row for row in records(text, separator) if len(row.cells) > 1), None)
-    has_header = first and len(first.cells) > 2 and not any(map(is_number, first.cells))
-    return dataclasses.replace(dialect, header=first.line if first and has_header else 0)
+    rows = sample(text, dialect.separator or find_separator(text, dialect.decimal))
+    named = (r for r in rows for pair in _ENDS if set(map(name_key, r.cells)).issuperset(pair))
+    first = [row for row in rows if len(row.cells) > 1][:1]
+    words = (row for row in first if len(row.cells) > 2 and not any(map(is_number, row.cells)))
+    header = next(named, None) or next(words, None)
+    return dataclasses.replace(dialect, header=header.line if header else 0)
 
 
 def _weight_column(table: Table, ends: list[int], weight: str) -> int | None:

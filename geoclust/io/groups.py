@@ -52,7 +52,8 @@ class Groups:
     @cached_property
     def ids(self) -> list[str]:
         """The keys of each group, joined by "/"."""
-        return list(map("/".join, zip(*map(self.text, self.columns), strict=True)))
+        keys = [map(self.table.codes(j)[1].__getitem__, self._first_codes(j)) for j in self.columns]
+        return list(map("/".join, zip(*keys, strict=True)))
 
     def varies(self, values: NDArray[np.generic]) -> NDArray[np.bool_]:
         """Return, for each row, whether its value differs from that of its group's first row."""
@@ -67,13 +68,12 @@ class Groups:
 
     def text(self, column: int) -> list[str]:
         """Return each group's one text in a column."""
-        codes, texts = (
-            labels_in(self.table, column)
-            if column not in self.columns
-            else self.table.codes(column)
-        )
+        codes, texts = labels_in(self.table, column)
         self.require_constant(column, codes)
-        return [texts[code] for code in codes[self.first].tolist()]
+        return [texts[code] for code in self._first_codes(column)]
+
+    def _first_codes(self, column: int) -> list[int]:
+        return list(self.table.codes(column)[0][self.first].tolist())
 
 
 def labels_in(table: Table, column: int) -> tuple[Indices, list[str]]:

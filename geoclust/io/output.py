@@ -1,5 +1,6 @@
 """Write results whole or not at all, and never over an input."""
 
+import codecs
 import contextlib
 import csv
 import json
@@ -9,7 +10,7 @@ import shutil
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 from geoclust.errors import InputError
 from geoclust.io import cells
@@ -82,9 +83,10 @@ def write_text(target: Source, text: str) -> None:
 
 
 @contextlib.contextmanager
-def _text_file(target: Source) -> Iterator[TextIO]:
+def _text_file(target: Source) -> Iterator[Any]:
     if target == "-":
-        yield sys.stdout
+        yield codecs.getwriter("utf-8")(sys.stdout.buffer)
+        sys.stdout.buffer.flush()
         return
     with atomic(target) as part, part.open("w", encoding="utf-8", newline="") as file:
         yield file

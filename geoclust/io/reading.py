@@ -14,9 +14,10 @@ import numpy as np
 from geoclust.errors import InputError
 from geoclust.io import documents
 from geoclust.io.dataset import Dataset
+from geoclust.io.landmarks import LandmarkSelection, read_landmarks
 from geoclust.io.samples import fit_samples
 from geoclust.io.settings import Dialect, Selection
-from geoclust.io.table import Table
+from geoclust.io.table import Table, refuse_binary
 from geoclust.io.tabular import from_table, text_columns
 from geoclust.io.text import Source, read_text, suffix, title
 from geoclust.metric import Kind, Metric, Ragged
@@ -109,6 +110,9 @@ def _parse(source: Source, metric: Any, selection: Selection, dialect: Dialect) 
     name = title(source)
     if suffix(source) in (".npy", ".npz"):
         return documents.from_document(documents.read_arrays(source), name, metric, selection)
+    if metric.kind == Kind.SHAPE and not selection.group and suffix(source) != ".json":
+        return _specimens(source, metric, selection, dialect)
+    refuse_binary(source)
     text = read_text(source, dialect.encoding)
     is_table = suffix(source) in (".csv", ".tsv")
     if suffix(source) == ".json" or (not is_table and documents.looks_like_json(text)):
@@ -118,6 +122,31 @@ def _parse(source: Source, metric: Any, selection: Selection, dialect: Dialect) 
         header = 0 if any(name in metric.graph for name in table.names[:1]) else None
         table = Table(text, name, dataclasses.replace(dialect, header=header))
     return from_table(table, metric, selection)
+
+
+def _specimens(source: Source, metric: Any, selection: Selection, dialect: Dialect) -> Dataset:
+    """Return the shapes of a TPS file, or of a table whose header says how it holds them."""
+    if selection.sample_weight or selection.mass:
+        raise InputError(
+            "--sample-weight needs shapes in a table with --group, and --mass a measure."
+        )
+    group, columns = (selection.id,) if selection.id else (), sum(selection.columns, ())
+    roles = LandmarkSelection(group=group, columns=columns, truth=selection.truth)
+    specimens = read_landmarks(source, roles, dialect)
+    if getattr(metric, "keep_size", False):
+        specimens.require_one_unit()
+    records = specimens.records
+    for index in np.flatnonzero(np.isnan(specimens.landmarks).any(axis=(1, 2))):
+        raise InputError(
+            f"{title(source)}: {records[index]} has missing landmarks; fill them in, "
+            "or use 'geoclust shapes --drop-missing'."
+        )
+    return Dataset(
+        specimens.landmarks,
+        [record.id or str(record.number) for record in records],
+        lambda index: f"{title(source)}, record {records[index].number}",
+        truth=[str(record.truth) for record in records] if selection.truth else None,
+    )
 
 
 def _nodes(source: Source, metric: Any, selection: Selection, dialect: Dialect) -> Dataset:

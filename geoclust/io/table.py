@@ -14,7 +14,8 @@ import pandas as pd
 
 from geoclust.errors import InputError, unknown_name
 from geoclust.io import cells
-from geoclust.io.layout import find_layout, records
+from geoclust.io.layout import find_layout
+from geoclust.io.records import records
 from geoclust.io.settings import Dialect
 from geoclust.io.text import Source, read_text, suffix, title
 from geoclust.kernels import Floats, Indices
@@ -29,10 +30,15 @@ def read_table(
     source: Source, dialect: Dialect | None = None, text_columns: Collection[str] = ()
 ) -> "Table":
     """Read a CSV or TSV file. Naming the ``text_columns`` that hold ids saves a second pass."""
-    if suffix(source) in _NOT_TEXT:
-        raise InputError(f"{source}: {suffix(source)} files are not read; save the table as CSV.")
+    refuse_binary(source)
     dialect = dialect or Dialect()
     return Table(read_text(source, dialect.encoding), title(source), dialect, text_columns)
+
+
+def refuse_binary(source: Source) -> None:
+    """Raise for a spreadsheet or an archive, which would only fail as text of another encoding."""
+    if suffix(source) in _NOT_TEXT:
+        raise InputError(f"{source}: {suffix(source)} files are not read; save the table as CSV.")
 
 
 def is_id_name(name: str) -> bool:
@@ -44,6 +50,7 @@ class Table:
     """The rows of a table that are not empty. Rows and columns are given by their index.
 
     ``names`` holds the column names; a table without a header has the names "1", "2", ….
+    ``padded`` holds the columns whose numbers have leading zeros.
     """
 
     def __init__(
@@ -57,7 +64,8 @@ class Table:
         self.has_header = layout.names is not None
         self.names = layout.names or [str(j + 1) for j in range(layout.width)]
         keys = set(map(cells.name_key, text_columns))
-        self._as_text = {
+        self.padded = layout.padded
+        self._as_text = layout.padded | {
             j for j, n in enumerate(self.names) if cells.name_key(n) in keys or is_id_name(n)
         }
         self._codes: dict[int, tuple[Indices, list[str]]] = {}
@@ -107,9 +115,11 @@ class Table:
         """Return whether at least half of the cells that have a value are meant as numbers."""
         if self._is_parsed(column):
             return not np.isnan(self._columns[column]).all()
-        values = (cell for cell in self.codes(column)[1] if not cells.is_missing(cell))
-        votes = [cells.resembles_number(cell) for cell in islice(values, 1000)]
-        return 2 * sum(votes) >= len(votes) > 0
+        codes, texts = self.codes(column)
+        counted = zip(texts, np.bincount(codes), strict=True)
+        votes = islice((pair for pair in counted if not cells.is_missing(pair[0])), 1000)
+        balance = [count if cells.resembles_number(text) else -count for text, count in votes]
+        return bool(balance) and sum(balance) >= 0
 
     def numbers(self, columns: Sequence[int], *, blanks: bool = False) -> Floats:
         """Return a (rows, columns) array. An empty cell is an error or, with ``blanks``, NaN."""
@@ -124,8 +134,18 @@ class Table:
                 faults.append((int(bad.argmax()), column))
         if faults:
             row, column = min(faults)
+            if len(faults) == len(columns) > 1 and max(faults)[0] == 0 and self.cell(0, column):
+                remedy = f"delete a row of units, or pass --header {self.line(0)} for a header"
+                raise self.error(0, column, f"{self.cell(0, column)!r} is not a number; {remedy}")
             raise self.error(row, column, cells.why_not_number(self.cell(row, column)))
         return result
+
+    def amounts(self, column: int) -> Floats:
+        """Return a column of numbers that must not be negative, such as masses or lengths."""
+        values = self.numbers([column])[:, 0]
+        if (values < 0).any():
+            raise self.error(int((values < 0).argmax()), column, "it must not be negative")
+        return values
 
     def values(self, column: int) -> Floats:
         """Return a column as numbers, with NaN for each cell that holds none."""
@@ -170,6 +190,10 @@ class Table:
         """Return the error for one cell."""
         name = repr(self.names[column]) if self.has_header and self.names[column] else column + 1
         return InputError(f"{self.name}, line {self.line(row)}, column {name}: {reason}.")
+
+    def ends_in_remark(self) -> bool:
+        """Return whether the last line has no separator, as a footnote has none."""
+        return self._layout.separator not in self._text.rstrip("\n").rpartition("\n")[2]
 
     def refuse_totals(self, coordinates: Sequence[int]) -> None:
         """Raise if one of the last rows is captioned as a total, or is the sum of the others."""

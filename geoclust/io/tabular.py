@@ -113,7 +113,8 @@ class _Reader:
         return columns
 
     def _naming(self, metric: Any) -> coordinates.Naming:
-        preferred = self.selection.preferred
+        own_order = metric.kind in (Kind.MATRIX, Kind.GAUSSIAN)
+        preferred = () if own_order else self.selection.preferred
         return lambda width: (
             coordinate_names(metric, width) or (preferred if len(preferred) == width else None)
         )
@@ -153,13 +154,7 @@ class _Reader:
         if not self.selection.sample_weight:
             return None
         column = self.table.find(self.selection.sample_weight)
-        return self._one_row_each([column], self._not_negative(column)[:, None], "")[:, 0]
-
-    def _not_negative(self, column: int) -> Floats:
-        values = self.table.numbers([column])[:, 0]
-        if (values < 0).any():
-            raise self.table.error(int((values < 0).argmax()), column, "it must not be negative")
-        return values
+        return self._one_row_each([column], self.table.amounts(column)[:, None], "")[:, 0]
 
     # Points
 
@@ -204,7 +199,7 @@ class _Reader:
             order, sizes = order[~empty[order]], sizes - empty[self.groups.first]
         rows = Ragged.from_sizes(values[order], sizes)
         if kind == Kind.MEASURE and self.selection.mass:
-            masses = self._not_negative(self.table.find(self.selection.mass))
+            masses = self.table.amounts(self.table.find(self.selection.mass))
             return list(map(Measure, rows, Ragged.from_sizes(masses[order], sizes)))
         return rows if kind in (Kind.SET, Kind.SERIES) else list(rows)
 
@@ -216,6 +211,11 @@ class _Reader:
         empty = blank.all(axis=1) & (self.groups.sizes == 1)[self.groups.codes]
         for row, position in np.argwhere(blank & ~empty[:, None])[:1]:
             raise self.table.error(row, columns[position], why_not_number(""))
+        if empty[-1] and self.table.ends_in_remark():
+            reason = "delete this line if it is a note, or add its separators for an empty set"
+            raise self.table.error(len(empty) - 1, columns[0], reason)
+        names = [self.groups.ids[code] for code in self.groups.codes[empty]]
+        self.notes.append(f"Taking as empty sets: {listed(names)}")
         return empty
 
     def _order(self, kind: str) -> Indices:
@@ -226,7 +226,9 @@ class _Reader:
             if not counts or kind in (Kind.SET, Kind.MEASURE):
                 continue
             if kind == Kind.SHAPE:
-                return np.lexsort((labels_in(table, column)[0], groups.codes))
+                numbered = table.is_numeric(column)
+                keys = table.numbers([column])[:, 0] if numbered else labels_in(table, column)[0]
+                return np.lexsort((keys, groups.codes))
             within = groups.positions[groups.order][1:] > 0
             if (np.diff(table.values(column)[groups.order])[within] < 0).any():
                 message = f"Rows are taken in file order, which is not the order of {name!r}."

@@ -1,0 +1,108 @@
+"""Tell a table's header from the titles above it and from the data below."""
+
+import math
+from collections.abc import Collection
+from itertools import pairwise
+
+from geoclust.errors import InputError
+from geoclust.io import cells
+from geoclust.io.records import Record, body_of
+
+_ID_NAMES = {"id", "name", "sample"}
+
+
+def first_full_row(rows: list[Record], known: Collection[str]) -> Record:
+    """Return the first row that is as wide as the table, and is not a title or an export detail."""
+    body = body_of(rows)
+    counts = [0] * max(map(len, body))
+    for cells_of_row in body:
+        for column, cell in enumerate(cells_of_row):
+            counts[column] += bool(cell)
+    # The first column may be an index without a name.
+    needed = [j for j, count in enumerate(counts) if j and 2 * count > len(body)]
+    full = [row for row in rows if all(_cell(row, j) for j in needed)] or rows
+    numeric = [j for j, cell in enumerate(max(body, key=len)) if cells.is_number(cell)]
+    first = full[0]
+    for above, row in pairwise(full):
+        if _names_any(above, known) or all(cells.is_number(_cell(above, j)) for j in numeric):
+            break
+        remark = above.cells[0].startswith(("#", "sep=")) or above.spaced > row.spaced
+        set_off = remark or row.line > above.end + 1
+        if _names_any(row, known) or (set_off and _is_words(row)):
+            first = row
+    return first
+
+
+def first_data_row(rows: list[Record]) -> Record:
+    """Return the first row of a table without a header. Only a line of one cell is a title."""
+    wide = max(map(len, body_of(rows))) > 1
+    titles = (row.cells[0].startswith("#") or (wide and len(row.cells) == 1) for row in rows)
+    return next((row for row, is_title in zip(rows, titles, strict=True) if not is_title), rows[0])
+
+
+def find_header(
+    rows: list[Record], first: Record, separator: str, name: str, known: Collection[str]
+) -> Record | None:
+    """Return the header, given the first full row; raise if that row could also be data."""
+    numbers = _numbers(first.cells)
+    # pandas names columns 0, 1, 2, …, and its index not at all.
+    counts_up = len(numbers) > 1 and numbers == list(range(len(numbers)))
+    indexed = counts_up and not first.cells[0]
+    if indexed or _is_words(first) or _names_any(first, {*known, *_ID_NAMES}):
+        return first
+    position = rows.index(first)
+    above = [row for row in rows[:position] if not row.cells[0].startswith("#")]
+    if above and separator != "," and _lacks_row_name(above[-1], first):
+        return above[-1]
+    if above:
+        raise InputError(
+            f"{name}: line {above[-1].line} does not name all {len(first.cells)} cells of line "
+            f"{first.line}; correct it, pass --decimal , if commas are decimal marks, or pass "
+            "--header 0 if it is a title."
+        )
+    if counts_up or _may_be_names(first, rows[position + 1 :]):
+        raise InputError(
+            f"{name}: line {first.line} could be a header or data; "
+            f"pass --header {first.line} if it names the columns, or --header 0 if not."
+        )
+    return None
+
+
+def _lacks_row_name(header: Record, first: Record) -> bool:
+    """Return whether a header is one of R's, which have no cell for the column of row names."""
+    named = first.cells[0] == "1" or not cells.is_number(first.cells[0])
+    return named and _is_words(header) and len(header.cells) == len(first.cells) - 1
+
+
+def _may_be_names(first: Record, rest: list[Record]) -> bool:
+    """Return whether a row that holds numbers could still be a header, as of bins or years."""
+    for column, cell in enumerate(first.cells):
+        below = [_cell(row, column) for row in rest]
+        if below and not cells.resembles_number(cell) and all(map(cells.is_number, below)):
+            return True
+    return _is_scale(first) and 2 * sum(map(_is_scale, rest)) < len(rest)
+
+
+def _is_scale(row: Record) -> bool:
+    """Return whether a row's numbers rise in even steps, or for too long to be chance."""
+    steps = [b - a for a, b in pairwise(_numbers(row.cells))]
+    if len(steps) < 2 or not all(step > 0 for step in steps):
+        return False
+    return len(steps) > 4 or all(math.isclose(step, steps[0]) for step in steps)
+
+
+def _numbers(row: list[str]) -> list[float]:
+    return [cells.to_number(c.replace(",", "."), ".", False) for c in row if cells.is_number(c)]
+
+
+def _is_words(row: Record) -> bool:
+    return not any(map(cells.resembles_number, row.cells))
+
+
+def _names_any(row: Record, names: Collection[str]) -> bool:
+    keys = {cells.name_key(cell) for cell in row.cells if not cells.is_number(cell)}
+    return not keys.isdisjoint(map(cells.name_key, names))
+
+
+def _cell(row: Record, column: int) -> str:
+    return row.cells[column] if column < len(row.cells) else ""

@@ -1,0 +1,123 @@
+import numpy as np
+import pytest
+
+import geoclust as gc
+from geoclust.io import Selection, read_points
+
+ROWS = 12
+COUNT = list(range(ROWS))
+X, Y = np.random.default_rng(0).normal(size=(2, ROWS)).round(3).tolist()
+SCAN = [k // 3 for k in COUNT]
+
+
+class Vectors(gc.Metric):
+    kind = gc.Kind.VECTOR
+
+
+class Normals(Vectors):
+    def coordinate_names(self, width):
+        return ("mu", "sigma")
+
+
+class Sets(gc.Metric):
+    kind = gc.Kind.SET
+
+
+@pytest.fixture
+def read(saved):
+    def read(columns, metric=Vectors, /, **selection):
+        rows = [columns, *zip(*columns.values(), strict=True)]
+        path = saved("\n".join(",".join(map(str, row)) for row in rows))
+        return read_points(path, metric(), Selection(**selection))
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("id", [k * k for k in COUNT]),
+        ("Sample ID", [k + 0.5 for k in COUNT]),
+        ("patientId", [7 * k for k in COUNT]),
+        ("", COUNT),
+        ("Unnamed: 0", COUNT),
+        ("entry", [k + 1 for k in COUNT]),
+        ("serial_no", [1000 + 7 * k for k in COUNT]),
+        ("tag", [f"{7 * k:03}" for k in COUNT]),
+        ("site", [f"s{k}" for k in COUNT]),
+    ],
+)
+def test_an_id_is_no_coordinate_and_stays_as_typed(read, name, values):
+    dataset = read({name: values, "a": X, "b": Y})
+    assert dataset.coordinates == ("a", "b")
+    assert dataset.ids == list(map(str, values))
+
+
+def test_labels_and_text_are_left_out_and_that_is_said(read):
+    dataset = read({"a": X, "class": SCAN, "colour": ["red"] * ROWS, "b": Y, "notes": [""] * ROWS})
+    assert dataset.notes == ["Using the columns a, b", "Not using class, colour, notes"]
+    assert dataset.ids == list(map(str, COUNT))
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"x": COUNT, "y": Y},
+        {"dose": COUNT},
+        {"row": SCAN, "col": [5 * k % 7 for k in COUNT]},
+        {"index": X, "b": Y},
+    ],
+)
+def test_a_coordinate_that_only_looks_like_an_id_is_kept(read, columns):
+    assert read(columns).coordinates == tuple(columns)
+
+
+def test_what_numbers_or_labels_a_group_is_no_coordinate(read):
+    columns = {"scan": SCAN, "age": [7 * s for s in SCAN], "pos": [k % 3 for k in COUNT]}
+    dataset = read(columns | {"frame": COUNT[::-1], "x": X, "z": SCAN}, Sets, group=("scan",))
+    assert dataset.coordinates == ("x", "z")
+
+
+@pytest.mark.parametrize(
+    ("columns", "selection"),
+    [
+        ({"year": [2000 + k for k in COUNT], "a": X}, {}),
+        ({"scan": SCAN, "height": [s + 0.5 for s in SCAN], "a": X}, {"group": ("scan",)}),
+    ],
+)
+def test_a_doubtful_column_stops_with_the_remedy(read, columns, selection):
+    metric = Sets if selection else Vectors
+    with pytest.raises(gc.InputError, match=r"may not be a coordinate.*--columns"):
+        read(columns, metric, **selection)
+    assert read(columns, metric, columns=(("a",),), **selection).coordinates == ("a",)
+
+
+@pytest.mark.parametrize("cell", ["1.5 mm", "12%", "$3"])
+def test_a_column_of_numbers_with_units_is_not_dropped_as_text(read, cell):
+    with pytest.raises(gc.InputError, match="line 2, column 'b'"):
+        read({"a": X, "b": [cell] * ROWS})
+
+
+@pytest.mark.parametrize(
+    ("columns", "selection"),
+    [
+        ({"Sigma ": Y, "age": COUNT, "MU": X}, {}),
+        ({"sd": Y, "mu": X}, {}),
+        ({"mean": X, "sd": Y}, {}),
+        ({"sigma": Y, "mu": X}, {"columns": (("sigma", "mu"),)}),
+    ],
+)
+def test_parameters_are_matched_by_name_and_otherwise_by_place(read, columns, selection):
+    assert read(columns, Normals, **selection).points.T.tolist() == [X, Y]
+
+
+def test_too_many_columns_for_a_family_are_listed(read):
+    with pytest.raises(gc.InputError, match=r"\(mu, sigma\), but found 3 \(a, b, c\)"):
+        read({"a": X, "b": Y, "c": X}, Normals)
+
+
+@pytest.mark.parametrize("caption", [{"site": [*"abcdefghijk", "Total"]}, {}])
+def test_a_totals_row_is_refused(read, caption):
+    sums = {name: [*column[1:], round(sum(column[1:]), 3)] for name, column in (("a", X), ("b", Y))}
+    with pytest.raises(gc.InputError, match=r"line 13, .* totals"):
+        read(caption | sums)
