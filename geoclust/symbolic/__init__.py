@@ -1,1 +1,5 @@
 """From a density to its tensors; the catalogue; fitting; verifying claims."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,11 @@
+from .block import Block as Block
+from .block import Factor as Factor
+from .block import Region as Region
+from .catalogue import get_family as get_family
+from .catalogue import list_families as list_families
+from .catalogue import resolve_family as resolve_family
+from .domains import Domain as Domain
+from .family import Family as Family
+from .geometry import Geometry as Geometry
+from .parser import parse_formula as parse_formula
+from .tensor import MetricTensor as MetricTensor

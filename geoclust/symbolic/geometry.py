@@ -1,0 +1,282 @@
+"""The tensors of a product of blocks: what a family and a given metric tensor have in common."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import sympy
+from numpy.typing import ArrayLike
+
+from geoclust.errors import ConvergenceError, InputError, PointError
+from geoclust.symbolic import curvature, domains
+from geoclust.symbolic.algebra import entries_of
+from geoclust.symbolic.block import Block, Factor
+from geoclust.symbolic.curvature import ALPHA, Components
+from geoclust.symbolic.domains import Domain, Space
+from geoclust.symbolic.evaluation import Array, precise_values
+from geoclust.symbolic.parser import parse_formula
+from geoclust.symbolic.store import remembered
+from geoclust.symbolic.worker import OutOfTime, limited
+
+MAX_ENTRIES = 2_000_000
+SIMPLIFYING_SECONDS = 20.0
+
+Alpha = float | sympy.Expr
+
+
+class Geometry:
+    """A metric with its α-connections. Tensors are SymPy formulas, built when first asked for.
+
+    ``alpha`` is a number or a SymPy symbol everywhere; 0 gives the Levi-Civita connection.
+    """
+
+    parameter_space: Space
+    factors: tuple[Factor, ...]
+    """The independent blocks."""
+    _key: str
+    _forms: dict[Block, tuple[sympy.Expr, sympy.Expr]]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Geometry) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    def __deepcopy__(self, memo: Any) -> "Geometry":
+        return self
+
+    @functools.cached_property
+    def parameters(self) -> tuple[sympy.Symbol, ...]:
+        """The coordinates of the tensors, in order. The last member of a simplex is not one."""
+        return domains.free_symbols_of(self.parameter_space)
+
+    @functools.cached_property
+    def names(self) -> tuple[str, ...]:
+        """The names of a point's entries, with the last member of a simplex."""
+        return tuple(map(str, domains.symbols_of(self.parameter_space)))
+
+    @property
+    def domains(self) -> dict[sympy.Symbol, Domain]:
+        """The domain of each symbol."""
+        return {symbol: domain for symbols, domain in self.parameter_space for symbol in symbols}
+
+    def parse(self, formula: object, **extra: sympy.Expr) -> sympy.Expr:
+        """Return a formula in these symbols and the ``extra`` names, read by the allow-list."""
+        implied = domains.implied_values(self.parameter_space)
+        return parse_formula(formula, extra | self._vocabulary()).xreplace(implied)
+
+    def _vocabulary(self) -> dict[str, sympy.Expr]:
+        return {str(symbol): symbol for symbol in self.domains}
+
+    def random_points(self, rng: np.random.Generator, count: int, spread: float = 1.0) -> Array:
+        """Return a (count, len(names)) array of points well inside the domain."""
+        return domains.random_points(self.parameter_space, rng, count, spread)
+
+    def check_points(self, points: Array) -> None:
+        """Raise a PointError for the first row of an (n, len(names)) array outside the domain."""
+        if points.shape[1] != len(self.names):
+            raise PointError(0, f"has {points.shape[1]} entries, but needs {self._needed()}")
+        if fault := min(domains.faults(self.parameter_space, points), default=None):
+            raise PointError(*fault)
+
+    def _needed(self) -> str:
+        shown = self.names if len(self.names) <= 8 else (*self.names[:2], "…", self.names[-1])
+        return f"{len(self.names)}: {', '.join(shown)}"
+
+    def full_point(self, theta: ArrayLike) -> Array:
+        """Return a checked point with all its entries; a simplex's last one may be left out."""
+        try:
+            point = np.atleast_1d(np.asarray(theta, dtype=float))
+        except (TypeError, ValueError):
+            raise InputError(f"A point is a list of numbers, {self._needed()}.") from None
+        if point.ndim > 1:
+            raise InputError(f"A point is one flat list of numbers, {self._needed()}.")
+        if len(point) == len(self.parameters):
+            for group, columns in domains.columns_of(self.parameter_space):
+                if group.domain.shape == "simplex":
+                    last = columns.stop - 1
+                    point = np.insert(point, last, 1 - point[columns.start : last].sum())
+        try:
+            self.check_points(point[None])
+        except PointError as error:
+            raise InputError(f"The point {error.reason}.") from None
+        return point
+
+    def metric_at(self, theta: ArrayLike) -> Array:
+        """Return the matrix g_ij at one point, as a NumPy array."""
+        point = self.full_point(theta)
+        matrix = np.zeros((len(self.parameters),) * 2)
+        for factor, positions in zip(self.factors, self._positions, strict=True):
+            matrix[np.ix_(positions, positions)] = _block_metric(factor, point)
+        if not np.isfinite(matrix).all():
+            raise ConvergenceError(
+                f"The metric at {point.tolist()} is infinite or cannot be computed accurately; "
+                "keep to a part of the domain where its integrals converge."
+            )
+        return matrix
+
+    @functools.cached_property
+    def metric_tensor(self) -> sympy.Matrix:
+        """The matrix g[i, j]."""
+        size = len(self.parameters)
+        return sympy.ImmutableMatrix(sympy.SparseMatrix(size, size, self._components("metric")))
+
+    def christoffel(self, alpha: Alpha = 0, kind: int = 2) -> sympy.Array:
+        """Return Γᵏ_ij as G[k, i, j], or with ``kind=1`` Γ_ij,k = Γ(0)_ij,k − α/2 T_ijk as G[i, j, k]."""
+        if kind not in (1, 2):
+            raise InputError(f"kind must be 1 or 2, not {kind!r}.")
+        return self._array("first_kind" if kind == 1 else "second_kind", 3, alpha)
+
+    def geodesic_equations(self, alpha: Alpha = 0) -> list[sympy.Eq]:
+        """Return θ̈ᵏ + Γᵏ_ij θ̇ⁱ θ̇ʲ = 0 for each k, with the parameters as functions of t."""
+        time = sympy.Symbol(next(t for t in ("t", "s", "tau", "t_") if t not in self.names))
+        path = {p: sympy.Function(str(p), real=True)(time) for p in self.parameters}
+        speeds = [curve.diff(time) for curve in path.values()]
+        sides = [[speed.diff(time)] for speed in speeds]
+        for (k, i, j), value in self._components("second_kind", alpha).items():
+            sides[k].append(value.xreplace(path) * speeds[i] * speeds[j])
+        return [sympy.Eq(sympy.Add(*terms), 0) for terms in sides]
+
+    def riemann(self, alpha: Alpha = 0) -> sympy.Array:
+        """Return R[l, k, i, j] = ∂_i Γˡ_jk − ∂_j Γˡ_ik + Γˡ_im Γᵐ_jk − Γˡ_jm Γᵐ_ik."""
+        return self._array("riemann", 4, alpha)
+
+    def ricci(self, alpha: Alpha = 0) -> sympy.Matrix:
+        """Return the Ricci matrix R[k, j] = Rⁱ_kij."""
+        return self._array("ricci", 2, alpha).tomatrix().as_immutable()
+
+    def scalar_curvature(self, alpha: Alpha = 0) -> sympy.Expr:
+        """Return gᵏʲ R_kj, which in two dimensions is twice the Gaussian curvature."""
+        return self._components("scalar", alpha).get((), sympy.S.Zero)
+
+    def sectional_curvature(self, alpha: Alpha = 0, plane: Sequence[Any] = (0, 1)) -> sympy.Expr:
+        """Return ⟨R(u, w) w, u⟩ / (⟨u, u⟩ ⟨w, w⟩ − ⟨u, w⟩²), averaged over the order of u and w.
+
+        ``plane`` gives u and w, each as a parameter (its name, symbol or index) or as a vector.
+        """
+        if len(plane) != 2 or len(self.parameters) < 2:
+            raise InputError("A sectional curvature needs a plane of two directions.")
+        u, w = (self._direction(direction) for direction in plane)
+        g = self.metric_tensor
+        area = u.dot(g * u) * w.dot(g * w) - u.dot(g * w) ** 2
+        if sympy.Matrix.hstack(u, w).rank() < 2:
+            raise InputError("The two directions of the plane are parallel.")
+        turn = sum(
+            value * (u[m] * w[k] - w[m] * u[k]) * u[i] * w[j] / 2
+            for (m, k, i, j), value in self._components("covariant_riemann", alpha).items()
+        )
+        try:
+            return limited(SIMPLIFYING_SECONDS, curvature.tidy, turn / area)
+        except OutOfTime:
+            return turn / area
+
+    def _direction(self, direction: Any) -> sympy.Matrix:
+        names = [str(p) for p in self.parameters]
+        if str(direction) in names:
+            direction = names.index(str(direction))
+        if isinstance(direction, int) and 0 <= direction < len(names):
+            return sympy.eye(len(names))[:, direction]
+        if np.shape(direction) != (len(names),):
+            raise InputError(f"{direction!r} is neither a parameter nor a vector of {len(names)}.")
+        return sympy.Matrix([self.parse(entry) for entry in direction])
+
+    @functools.cached_property
+    def _positions(self) -> list[list[int]]:
+        """The indices in the tensors of each factor's coordinates."""
+        position = {str(symbol): i for i, symbol in enumerate(self.parameters)}
+        return [[position[self.names[c]] for c in factor.columns] for factor in self.factors]
+
+    def _array(self, name: str, rank: int, alpha: Alpha = 0) -> sympy.Array:
+        shape = (len(self.parameters),) * rank
+        if len(self.parameters) ** rank > MAX_ENTRIES:
+            raise InputError(
+                f"This tensor has {len(self.parameters) ** rank:,} entries, over the limit of "
+                f"{MAX_ENTRIES:,}; ask a smaller member of the family for it."
+            )
+        entries = np.full(shape, sympy.S.Zero)
+        for index, value in self._components(name, alpha).items():
+            entries[index] = value
+        return sympy.ImmutableDenseNDimArray(list(entries.flat), shape)
+
+    def _components(self, name: str, alpha: Alpha = 0) -> Components:
+        """Return a tensor of the whole product: its blocks' own, side by side."""
+        free = alpha.free_symbols if isinstance(alpha, sympy.Expr) else set()
+        if clash := free & set(self.parameters):
+            raise InputError(f"{clash.pop()} is a parameter; use another symbol for alpha.")
+        value = parse_formula(alpha, {"alpha": ALPHA} | {str(symbol): symbol for symbol in free})
+        whole: Components = {}
+        for (block, *_), positions in zip(self.factors, self._positions, strict=True):
+            values = {
+                t: self.parameters[i] for t, i in zip(block.coordinates, positions, strict=True)
+            }
+            public = functools.cache(
+                lambda x, v=values | self._bound(block, positions): x.xreplace(v | {ALPHA: value})
+            )
+            for index, entry in _block_tensor(name, block, self._forms[block]).items():
+                place = tuple(positions[i] for i in index)
+                whole[place] = whole[place] + public(entry) if place in whole else public(entry)
+        return whole
+
+    def _bound(self, block: Block, positions: list[int]) -> dict[sympy.Symbol, sympy.Symbol]:
+        """Return the user's symbols for the variables of a factor's unevaluated integrals."""
+        return {}
+
+
+def place(block: Block, part: Space, whole: Space) -> Factor:
+    """Return the factor whose coordinates are one part of a parameter space."""
+    column = {symbol: i for i, symbol in enumerate(domains.symbols_of(whole))}
+    free, implied = domains.free_symbols_of(part), domains.implied_values(part)
+    return Factor(block, tuple(column[s] for s in free), tuple(column[s] for s in implied))
+
+
+@functools.lru_cache(maxsize=256)
+def _block_tensor(name: str, block: Block, forms: tuple[sympy.Expr, sympy.Expr]) -> Components:
+    """Return a tensor of one block, simplified if that can be done within the time limit."""
+    arguments = name, block.coordinates, block.velocities, forms
+
+    def derive() -> Components:
+        try:
+            tensor = limited(
+                SIMPLIFYING_SECONDS, curvature.tensor_of, *arguments, len(block.coordinates) <= 9
+            )
+        except OutOfTime:
+            tensor = limited(3 * SIMPLIFYING_SECONDS, curvature.tensor_of, *arguments, False)
+        ordinary = functools.cache(
+            lambda x: x.replace(
+                lambda f: f.func.__name__ == "LogBesselI0", lambda f: f.rewrite(sympy.besseli)
+            )
+        )
+        return {index: ordinary(value) for index, value in tensor.items()}
+
+    return remembered(sympy.srepr(arguments), derive)
+
+
+def _block_metric(factor: Factor, point: Array) -> Array:
+    block, size = factor.block, len(factor.columns)
+    theta = point[list(factor.columns)]
+    if block.quadratic is None and block.quadrature is not None:
+        from geoclust.kernels import evaluate
+
+        values = evaluate(block.quadrature(), theta[None], np.zeros((1, size)), size * (size + 2))
+        return values[0, : size * size].reshape(size, size)
+    formulas, symbols, layout = _metric_layout(block, bool(factor.implied))
+    return precise_values(formulas, symbols, [*theta, *point[list(factor.implied)]])[layout]
+
+
+@functools.lru_cache(maxsize=64)
+def _metric_layout(block: Block, implied: bool) -> tuple[list[sympy.Expr], list[sympy.Symbol], Any]:
+    """Return the distinct entries of a block's metric, their symbols, and where each one goes."""
+    simplices = [r.positions for r in block.regions if r.shape == "simplex" and implied]
+    # A tiny last probability is taken as given: one less the others would have lost its digits.
+    last = {1 - sympy.Add(*(block.coordinates[i] for i in s)): sympy.Dummy() for s in simplices}
+    distinct = {sympy.S.Zero: 0}
+    layout = np.zeros((len(block.coordinates),) * 2, dtype=int)
+    form = block.quadratic.xreplace(last)  # type: ignore[union-attr]
+    for (i, j), value in entries_of(form, block.velocities).items():
+        layout[i, j] = layout[j, i] = distinct.setdefault(value, len(distinct))
+    ordinary = [
+        x.replace(lambda f: f.func.__name__ == "LogBesselI0", lambda f: f.rewrite(sympy.besseli))
+        for x in distinct
+    ]
+    return ordinary, [*block.coordinates, *last.values()], layout
