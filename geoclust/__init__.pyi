@@ -1,4 +1,5 @@
 from . import datasets as datasets
+from . import geodesics as geodesics
 from . import io as io
 from . import plot as plot
 from .cluster import FrechetKMeans as FrechetKMeans

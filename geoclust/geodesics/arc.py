@@ -1,0 +1,49 @@
+"""A block with one parameter, whose distance is an arc length."""
+
+import numpy as np
+
+from geoclust.geodesics.curves import measure, product_of
+from geoclust.geodesics.explicit import STRAIGHT
+from geoclust.geodesics.solved import Solved
+from geoclust.geodesics.status import Unsolved
+from geoclust.kernels import Floats, Indices
+
+
+class Arc(Solved):
+    """d(a, b) = |∫ √g dθ|, the shorter way round if the parameter is an angle."""
+
+    grain = 512
+
+    def squares(self, X: Floats, Y: Floats, i: Indices, j: Indices) -> Floats:
+        return np.asarray((self._signed_lengths(X[i], Y[j]) ** 2).sum(axis=(1, 2)))
+
+    def logs(self, centre: Floats, X: Floats) -> Floats:
+        return self._signed_lengths(np.broadcast_to(centre, X.shape), X)
+
+    def log(self, a: Floats, b: Floats) -> Floats:
+        return np.asarray(self.logs(a, b[None])[0])
+
+    def between(self, a: Floats, b: Floats, times: Floats) -> Floats:
+        return super(Solved, self).between(a, b, times)
+
+    def _signed_lengths(self, a: Floats, b: Floats) -> Floats:
+        if not (period := self.periods[0]):
+            return self._integral(a, b)
+        nearest = b - period * np.round((b - a) / period)
+        ways = [
+            self._integral(a, end) for end in (nearest, nearest - np.copysign(period, nearest - a))
+        ]
+        return np.where(abs(ways[0]) <= abs(ways[1]), *ways)
+
+    def _integral(self, a: Floats, b: Floats) -> Floats:
+        product, rows = (
+            product_of([self.problem(self.tol)], np.zeros(1), self.tol),
+            np.arange(a.size),
+        )
+        starts, ends = np.array(a).reshape(-1, 1), np.array(b).reshape(-1, 1, 1)
+        try:
+            lengths = measure(STRAIGHT, product, starts, ends, rows, rows)[0]
+        except Unsolved as failure:
+            failure.item //= a.shape[2]
+            raise
+        return np.copysign(lengths.reshape(a.shape), b - a)

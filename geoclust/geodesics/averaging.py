@@ -1,0 +1,57 @@
+"""The steps of a Fréchet mean on a manifold. The loop that takes them is the Metric contract's."""
+
+import functools
+
+import numpy as np
+
+from geoclust.geodesics import newton
+from geoclust.geodesics.manifold import Encoded, Manifold
+from geoclust.geodesics.status import Unsolved
+from geoclust.kernels import Floats, run_chunks
+
+
+def rough_mean(manifold: Manifold, X: Encoded, weights: Floats) -> Floats | None:
+    """Return an average of coordinates, or None where that may be far from every good mean."""
+    atlas = manifold.shortest
+    if not all(piece.convex for piece in atlas.pieces):
+        return None
+    means = [piece.average(x, weights)[None] for piece, x in zip(atlas.pieces, X[1:], strict=False)]
+    return atlas.decode(means).reshape(-1)
+
+
+def summarize(manifold: Manifold, X: Encoded, weights: Floats, centre: Floats) -> Floats:
+    """Return the cost at ``centre``, the total weight, and each piece's `newton.add_up`."""
+    pulls, grain = manifold.pulls_on(centre), manifold.grain
+    curvatures = [piece.curvature for piece in manifold.shortest.pieces]
+    parts: dict[int, Floats] = {}
+
+    def work(first: int, last: int) -> None:
+        # Sums over fixed runs of points do not depend on how the threads share them.
+        for start in range(first * grain, last * grain, grain):
+            rows = slice(start, start + grain)
+            try:
+                squares, logs = pulls([batch[rows] for batch in X])
+            except Unsolved as failure:
+                failure.item += start
+                raise
+            w = weights[rows]
+            sums = (newton.add_up(u, w, k) for u, k in zip(logs, curvatures, strict=True))
+            parts[start] = np.concatenate(([w @ squares, w.sum()], *sums))
+
+    run_chunks(work, -(-len(weights) // grain))
+    return functools.reduce(np.add, (parts[start] for start in sorted(parts)))
+
+
+def step(manifold: Manifold, summary: Floats, centre: Floats, size: float) -> Floats:
+    """Return the centre after a fraction of Newton's step, or as much as stays in the domain."""
+    atlas, moves, rest = manifold.shortest, [], summary[2:]
+    for piece, _, (x,) in atlas.each(centre):
+        length = newton.summary_size(x.shape, piece.curvature)
+        moves.append((piece, x, newton.step(rest[:length], summary[1], x.shape)))
+        rest = rest[length:]
+    for _halving in range(40):
+        try:
+            return atlas.decode([piece.exp(x, size * u)[None] for piece, x, u in moves]).reshape(-1)
+        except Unsolved:
+            size /= 2
+    return centre

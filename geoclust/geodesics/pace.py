@@ -1,0 +1,84 @@
+"""How an α-geodesic, solved at constant speed in u, moves in its affine parameter t.
+
+With σ = ds/dt, d log σ / du is the flow's growth, so t = ∫ du / σ up to scale. A pace is one row
+of floats: the level, the length, and then t, log(dt/du) and dt/du at the level's nodes.
+"""
+
+import math
+
+import numpy as np
+
+from geoclust.geodesics import spectral
+from geoclust.geodesics.boundary import Outcome
+from geoclust.geodesics.collocation import OLD, TRIAL, Work
+from geoclust.geodesics.spectral import COUNTS, apply, cardinals, copy, dot, entry, tail
+from geoclust.geodesics.state import GROWTH
+from geoclust.geodesics.status import SOLVED, UNRESOLVED
+from geoclust.kernels import Floats, subroutine
+
+LEVEL, LENGTH, _VALUES = range(3)
+# Beyond this ratio of speeds, the fast part of the curve is lost in the rounding of t.
+_MOST_CROWDING = 1e10
+
+
+def pace_size(top: int) -> int:
+    """Return the number of floats in a pace."""
+    return _VALUES + 3 * int(COUNTS[top])
+
+
+@subroutine
+def record(work: Work, outcome: Outcome, tol: float, pace: Floats) -> int:
+    """Write the pace of the curve that was just solved, and return a status."""
+    level, one = outcome.level, np.intp(1)
+    logs, spare = work.rows[OLD], work.rows[TRIAL]
+    for node in range(COUNTS[level]):
+        spare[node] = -work.states[0, node, GROWTH]
+    apply(work.table, level, spectral.INTEGRAL, one, spare, logs)
+    while True:
+        count, least, most = COUNTS[level], math.inf, 0.0
+        for node in range(count):
+            spare[node] = math.exp(logs[node])
+            least, most = min(least, spare[node]), max(most, spare[node])
+        if tail(work.table, level, spare) <= max(100 * tol * least, 1e-14 * most):
+            break
+        if level == work.top:
+            return UNRESOLVED
+        level += 1
+        apply(work.table, level, spectral.FROM_BELOW, one, logs, spare)
+        copy(spare, logs, COUNTS[level])
+    apply(work.table, level, spectral.INTEGRAL, one, spare, pace[_VALUES:])
+    total = pace[_VALUES + count - 1]
+    shift = math.log(total)
+    for node in range(count):
+        pace[_VALUES + node] /= total
+        pace[_VALUES + count + node] = logs[node] - shift
+        pace[_VALUES + 2 * count + node] = spare[node] / total
+    pace[LEVEL], pace[LENGTH] = level, outcome.length
+    return SOLVED if most < _MOST_CROWDING * least else UNRESOLVED
+
+
+@subroutine
+def locate(work: Work, pace: Floats, t: float) -> tuple[float, float]:
+    """Return the u at which the curve is at time t, and log(dt/du) there."""
+    level, weights = int(pace[LEVEL]), work.rows[TRIAL]
+    count, times = COUNTS[level], pace[_VALUES:]
+    logs, rates = times[count:], times[2 * count :]
+    node = 1
+    while node < count - 1 and times[node] < t:
+        node += 1
+    low = entry(work.table, level, spectral.NODES, node - 1)
+    high = entry(work.table, level, spectral.NODES, node)
+    # Hermite's cubic for the inverse, between the two nodes, starts Newton's method.
+    span = times[node] - times[node - 1]
+    s, width = (t - times[node - 1]) / span, high - low
+    early, late = span / rates[node - 1] - width, span / rates[node] - width
+    u = low + s * (width + (1 - s) * (early * (1 - s) - late * s))
+    change = 0.0
+    for _ in range(30):
+        u = min(max(u, low), high)
+        cardinals(work.table, level, u, weights)
+        change = (t - dot(weights, times, count)) / dot(weights, rates, count)
+        if abs(change) < 1e-11:
+            break
+        u += change
+    return u, dot(weights, logs, count)

@@ -1,0 +1,27 @@
+"""How a solve can end. Kernels return a code, and one table turns it into a message."""
+
+SOLVED, DIVERGED, UNRESOLVED, NOT_SHORTEST, NO_ROOT, LEFT_DOMAIN, NOT_UNIQUE = range(7)
+
+REASONS = {
+    DIVERGED: (
+        "the solver found no geodesic; there may be none inside the domain, as can happen for "
+        "|alpha| > 1, so try an alpha nearer to 0, or points nearer to each other"
+    ),
+    UNRESOLVED: "the curve bends too sharply to be measured to this tolerance; try a larger tol",
+    NOT_SHORTEST: (
+        "a path shorter than every geodesic found runs towards the edge of the domain; "
+        "widen the domain, or try points further from its edge"
+    ),
+    NO_ROOT: 'the equation of the Taylor curve has no root; use solver="exact", the default',
+    LEFT_DOMAIN: "the curve leaves the domain; try a shorter one",
+    NOT_UNIQUE: "they are antipodes, so the geodesic is not unique; move one of them slightly",
+}
+
+
+class Unsolved(Exception):
+    """The solve for one item of a batch failed. The caller knows which points those were."""
+
+    def __init__(self, item: int, status: int) -> None:
+        super().__init__(item, status)
+        self.item = item
+        self.reason = REASONS[status]

@@ -1,0 +1,144 @@
+"""What the three geodesic metrics share: points, errors and means on a `Manifold`."""
+
+import contextlib
+import functools
+from collections.abc import Callable, Iterator
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from geoclust import ConvergenceError, InputError, Kind, Metric, geodesics
+from geoclust.geodesics import Manifold, Unsolved
+from geoclust.kernels import Floats, Indices
+from geoclust.metric import Packed, as_sequence, as_stack
+from geoclust.symbolic import Geometry
+
+_LEAST_TOL, _MOST_TOL = 1e-12, 1e-2
+
+
+class GeodesicMetric(Metric):
+    """The length of a geodesic between vectors of parameters, to the relative error ``tol``."""
+
+    axioms = frozenset({"identity", "symmetry", "triangle"})
+    kind = Kind.VECTOR
+    thread_safe = True
+
+    def __init__(self, tol: float) -> None:
+        if not (isinstance(tol, Real) and _LEAST_TOL <= tol <= _MOST_TOL):
+            raise InputError(f"tol must be a number from {_LEAST_TOL} to {_MOST_TOL}, not {tol!r}.")
+        self.tol = tol
+        self._manifolds: dict[int, Manifold] = {}
+
+    def geometry(self, width: int | None = None) -> Geometry:
+        """Return the family or tensor, for points of this width if its dimension can vary."""
+        raise NotImplementedError
+
+    def manifold(self, width: int) -> Manifold:
+        """Return the compiled geometry for points of this width."""
+        if width not in self._manifolds:
+            self._manifolds[width] = self._build(self.geometry(width))
+        return self._manifolds[width]
+
+    def prepare(self, X: Any) -> Packed:
+        points = as_sequence(X)
+        if len(points) and isinstance(points[0], Real) and len(self.geometry().names) == 1:
+            points = [[value] for value in points]
+        theta = as_stack(points, 1)
+        if not len(theta):
+            theta = np.empty((0, len(self.geometry().names)))
+        return Packed(*self.manifold(theta.shape[1]).encode(theta))
+
+    def distances(self, X: Packed, Y: Packed, i: Indices, j: Indices) -> Floats:
+        return self._measure(self._manifold_of(X).distances, X, Y, i, j)
+
+    def log(self, a: ArrayLike, b: ArrayLike) -> Floats:
+        """Return the velocity at ``a``, in the parameters, of the geodesic at ``b`` at time 1."""
+        a, b = self.prepare([a, b]).points
+        with _naming(lambda _: f"No logarithm from {_show(a)} to {_show(b)}"):
+            return self.manifold(len(a)).curves.log(a, b)
+
+    def exp(self, a: ArrayLike, v: ArrayLike) -> Floats:
+        """Return the point at time 1 of the geodesic that leaves ``a`` with the velocity ``v``."""
+        (a,), velocity = self.prepare([a]).points, np.atleast_1d(np.asarray(v, dtype=float))
+        if velocity.shape != a.shape or not np.isfinite(velocity).all():
+            raise InputError(f"The velocity must be {len(a)} finite numbers, not {v!r}.")
+        with _naming(lambda _: f"No geodesic from {_show(a)} with the velocity {_show(velocity)}"):
+            return self.manifold(len(a)).curves.exp(a, velocity)
+
+    def geodesic(self, a: ArrayLike, b: ArrayLike, t: ArrayLike) -> Floats:
+        """Return the geodesic's points at the times ``t``, with the shape (*t.shape, len(a)).
+
+        It is at ``a`` at time 0 and at ``b`` at time 1; time is its affine parameter.
+        """
+        (a, b), times = self.prepare([a, b]).points, np.asarray(t, dtype=float)
+        if not (times.size and np.isfinite(times).all()):
+            raise InputError(f"t must be a finite number or an array of them, not {t!r}.")
+        with _naming(lambda _: f"No geodesic from {_show(a)} to {_show(b)}"):
+            points = self.manifold(len(a)).curves.geodesic(a, b, times.flatten())
+        return points.reshape(*times.shape, len(a))
+
+    def initial_mean(self, X: Packed, weights: Floats) -> Floats:
+        if len(X) > 1:
+            rough = geodesics.rough_mean(self._manifold_of(X), _parts(X), weights)
+            if rough is not None:
+                return rough
+        return np.array(super().initial_mean(X, weights))
+
+    def summarize(self, X: Packed, weights: Floats, centre: Floats) -> Floats:
+        with _naming(lambda k: f"No geodesic between {_show(X[k])} and the centre {_show(centre)}"):
+            return geodesics.summarize(self._manifold_of(X), _parts(X), weights, np.asarray(centre))
+
+    def step(self, summary: Floats, centre: Floats, size: float = 1.0) -> Floats:
+        return geodesics.step(self.manifold(len(centre)), summary, np.asarray(centre), size)
+
+    def coordinate_names(self, width: int) -> tuple[str, ...]:
+        return tuple(self.geometry(width).names)
+
+    def sample_points(self, rng: np.random.Generator, count: int) -> Floats:
+        return self.geometry().random_points(rng, count)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Compiled code does not pickle; it is rebuilt from the cache.
+        return functools.partial(type(self), **self.get_params()), ()
+
+    def _build(self, geometry: Geometry) -> Manifold:
+        return shared(Manifold, geometry, float(self.tol))
+
+    def _manifold_of(self, X: Packed) -> Manifold:
+        return self.manifold(X.points.shape[1])
+
+    @staticmethod
+    def _measure(
+        lengths: Callable[..., Floats], X: Packed, Y: Packed, i: Indices, j: Indices
+    ) -> Floats:
+        try:
+            return lengths(_parts(X), _parts(Y), i, j)
+        except Unsolved as failure:
+            row, column = i[failure.item], j[failure.item]
+            pair = f"point {row} {_show(X[row])} to point {column} {_show(Y[column])}"
+            raise ConvergenceError(f"No distance from {pair}: {failure.reason}.") from None
+
+
+@functools.lru_cache(maxsize=256)
+def shared(kind: type[Manifold], *arguments: Any) -> Manifold:
+    """Return one manifold for all equal metrics, so that a clone or a copy sets nothing up."""
+    return kind(*arguments)
+
+
+@contextlib.contextmanager
+def _naming(subject: Callable[[int], str]) -> Iterator[None]:
+    try:
+        yield
+    except Unsolved as failure:
+        raise ConvergenceError(f"{subject(failure.item)}: {failure.reason}.") from None
+
+
+def _parts(X: Packed) -> tuple[Floats, ...]:
+    return X.points, *X.derived
+
+
+def _show(point: Floats) -> str:
+    shown = [f"{value:.6g}" for value in point[:8]] + ["…"] * (len(point) > 8)
+    return f"({', '.join(shown)})"
