@@ -57,12 +57,12 @@ def pairs(mark: str, parse: Callable[[str], Any] = str) -> Callable[..., dict[st
     return callback
 
 
-def parameters(explanation: str) -> Decorator:
-    """Return the repeated option ``--param``, which passes the dict ``parameters``."""
+def parameters(explanation: str, argument: str = "parameters") -> Decorator:
+    """Return the repeated option ``--param``, which passes a dict as ``argument``."""
     callback = pairs("=", parse_value)
     return click.option(
         "--param",
-        "parameters",
+        argument,
         multiple=True,
         callback=callback,
         metavar="NAME=VALUE",

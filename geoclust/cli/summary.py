@@ -28,7 +28,11 @@ def show(outcome: "Outcome", as_json: bool, *outputs: str | None) -> None:
     if as_json:
         io.write_json("-", result)
     else:
-        lines = [*_choice(result), _headline(result), *_clusters(result)]
+        lines = [
+            *([str(outcome.choice), ""] if outcome.choice else []),
+            _headline(result),
+            *_clusters(result),
+        ]
         click.echo("\n".join(lines), err="-" in outputs)
     for output in outputs:
         if output not in (None, "-"):
@@ -42,16 +46,6 @@ def show_report(report: Any, as_json: bool) -> None:
     else:
         click.echo(str(report))
     click.get_current_context().exit(0 if report.passed else FAILED)
-
-
-def _choice(result: dict[str, Any]) -> list[str]:
-    if "choice" not in result:
-        return []
-    rows = [
-        f"{k:>4}  {silhouette:>10.4f}  {inertia:<12.6g}{'best' * (k == result['k'])}".rstrip()
-        for k, silhouette, inertia in zip(*result["choice"].values(), strict=True)
-    ]
-    return ["   k  silhouette  inertia", *rows, ""]
 
 
 def _headline(result: dict[str, Any]) -> str:

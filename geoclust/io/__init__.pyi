@@ -29,6 +29,7 @@ from .settings import Dialect as Dialect
 from .settings import Plan as Plan
 from .settings import Selection as Selection
 from .settings import parse_value as parse_value
+from .shape_jobs import cluster_specimens as cluster_specimens
 from .specimens import Specimens as Specimens
 from .table import Table as Table
 from .table import read_table as read_table

@@ -135,22 +135,20 @@ def _rows(centre: Any, kind: str) -> Iterator[list[Any]]:
 
 
 def _from_table(table: Table, metric: Any, selection: Selection) -> Dataset:
-    table.names = list(map(from_text, table.names))
-    last = name_key(table.names[-1])
-    has_mass = metric.kind == Kind.MEASURE and last == _MASS
-    has_rows = last == name_key(_ROW)
-    names = table.names[1 : len(table.names) - (has_mass or has_rows)]
+    header = list(map(from_text, table.names))
+    has_mass = metric.kind == Kind.MEASURE and name_key(header[-1]) == _MASS
+    has_rows = name_key(header[-1]) == name_key(_ROW)
+    names = header[1 : len(header) - (has_mass or has_rows)]
     _check_names(table.name, tuple(names), metric)
-    # Unique stand-ins, since a coordinate may itself be called "center" or "mass".
-    table.names[0] = key = f"{_CENTER} number"
-    if has_mass:
-        table.names[-1] = f"{_CENTER} mass"
+    # Other names for the roles, since a coordinate may itself be called "center" or "mass".
+    key, last = f"{_CENTER} number", f"{_CENTER} {_MASS if has_mass else 'row'}"
+    table.rename([key, *names, last][: len(header)])
     grouped = has_rows or metric.kind in SEVERAL_ROWS - {Kind.OBJECT, Kind.MATRIX}
     roles = Selection(
         group=(key,) if grouped else (),
         id=key,
         columns=(tuple(names),),
-        mass=table.names[-1] if has_mass else None,
+        mass=last if has_mass else None,
         preferred=selection.preferred,
     )
     centres = from_table(table, metric, roles)

@@ -1,6 +1,7 @@
 """Decide which columns of a table are coordinates."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Collection
 
 import numpy as np
@@ -22,6 +23,8 @@ _LABEL = re.compile(
 )
 _SERIAL = re.compile(r".*(id|no|nr|num|number|code|index)\.?")
 _COUNTER = re.compile(r"row|line|[ijnt]|num|obs|observation|point|step|time|item|case|record|scan")
+_SYNONYMS = {"mean": "mu", "sd": "sigma", "std": "sigma", "stdev": "sigma", "variance": "var"}
+_RIVALS = ({"scale", "rate"}, {"var", "sigma"}, {"precision", "sigma"})
 _ENOUGH_ROWS = 8
 """With fewer rows, a column can look like a row number or a group's label by chance."""
 
@@ -31,10 +34,10 @@ def find_coordinates(groups: Groups, taken: Collection[int], naming: Naming) -> 
     table = groups.table
     free = [j for j in range(len(table.names)) if j not in taken]
     numeric = [j for j in free if table.is_numeric(j)]
-    named = _all_named(table, free, len(numeric), naming)
-    if named:
-        return named
     columns = [j for j in numeric if not _is_label(table, j)]
+    widths = [*range(len(columns), 0, -1), *range(len(columns) + 1, len(numeric) + 1)]
+    if named := _all_named(table, taken, next(filter(None, map(naming, widths)), ()), naming):
+        return named
     if len(columns) > 1:
         columns = [j for j in columns if not _is_row_number(groups, j)] or columns
         columns = _without_group_labels(groups, columns)
@@ -47,13 +50,27 @@ def order_by_name(table: Table, columns: list[int], names: Names | None) -> list
     """Put each column that has one of ``names`` in its place; the others keep their order."""
     if names is None or len(names) != len(columns):
         return columns
-    placed: dict[str, int] = {}
-    for name in sorted(names, key=lambda name: name not in table.names):
-        found = [j for j in table.matching(name) if j in columns and j not in placed.values()]
-        if found:
-            placed[name] = found[0]
-    rest = (j for j in columns if j not in placed.values())
-    return [placed[name] if name in placed else next(rest) for name in names]
+    free, placed = dict.fromkeys(columns), dict[int, int]()
+    # Exact names first, then names in any letter case, then like quantities, then the rest.
+    for key in (str, name_key, _stem, lambda _: ""):
+        waiting = defaultdict(list)
+        for column in reversed(free):
+            waiting[key(table.names[column])].append(column)
+        for position, name in enumerate(names):
+            if position not in placed and waiting[key(name)]:
+                placed[position] = waiting[key(name)].pop()
+                del free[placed[position]]
+    return [placed[position] for position in range(len(names))]
+
+
+def refuse_other_quantities(table: Table, columns: list[int], names: Names) -> None:
+    """Raise if a column is named as another form of its parameter, such as a scale for a rate."""
+    for column, name in zip(columns, names, strict=True):
+        if {_stem(table.names[column]), _stem(name)} in _RIVALS:
+            raise InputError(
+                f"{table.name}: the column {table.names[column]!r} stands where {name!r} is "
+                f"needed; convert it, and name it {name!r}."
+            )
 
 
 def find_id_column(table: Table, taken: Collection[int]) -> int | None:
@@ -70,19 +87,26 @@ def _is_unique(table: Table, column: int) -> bool:
         values = table.values(column)
         if not _whole(values) or np.ptp(values) != len(values) - 1:
             return False
-    texts = table.codes(column)[1]
-    return len(texts) == len(table) and "" not in texts
+    return table.distinct_ids(column) is not None
 
 
-def _all_named(table: Table, free: list[int], most: int, naming: Naming) -> list[int]:
-    """Return the longest set of coordinates whose names are all in the header."""
-    for width in range(most, 0, -1):
-        names = naming(width) or ()
-        if names and all(set(table.matching(name)) & set(free) for name in names):
-            columns = [table.find(name) for name in names]
-            if len(set(columns)) == len(columns):
-                return columns
-    return []
+def _all_named(table: Table, taken: Collection[int], names: Names, naming: Naming) -> list[int]:
+    """Return the columns of ``names``, or of those for a lower dimension, if none is lacking."""
+
+    def present(name: str) -> bool:
+        return any(j not in taken for j in table.matching(name))
+
+    count = sum(map(present, names))
+    if 0 < count < len(names):
+        names = naming(count) or names
+    columns = table.find_all(names) if all(map(present, names)) else []
+    return columns if len(set(columns)) == len(columns) else []
+
+
+def _stem(name: str) -> str:
+    """Return the quantity that a name such as ``mean_x`` or ``sigma2`` stands for."""
+    stem = re.split(r"[\W\d_]", name.strip().casefold())[0]
+    return _SYNONYMS.get(stem, stem)
 
 
 def _is_label(table: Table, column: int) -> bool:

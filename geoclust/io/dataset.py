@@ -1,13 +1,30 @@
 """The points of a file, with their ids."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from geoclust.errors import InputError, PointError
 from geoclust.io.settings import Names
-from geoclust.kernels import Floats
+from geoclust.kernels import Floats, Indices
+
+
+class Numerals(Sequence[str]):
+    """Integers as ids, each turned into text only when it is needed."""
+
+    def __init__(self, values: Indices) -> None:
+        self._values = values
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __getitem__(self, index: Any) -> Any:
+        picked = self._values[index]
+        return Numerals(picked) if isinstance(index, slice) else str(picked)
+
+    def __iter__(self) -> Iterator[str]:
+        return map(str, self._values.tolist())
 
 
 @dataclass
@@ -15,7 +32,7 @@ class Dataset:
     """Points with their ids, and what else their file says of them."""
 
     points: Any
-    ids: list[str]
+    ids: Sequence[str]
     locate: Callable[[int], str]
     """Says where a point is, as in "scans.csv, line 7"."""
     truth: list[str] | None = None
@@ -59,12 +76,7 @@ class Dataset:
             raise InputError(f"Point {self.describe(error.index)} {error.reason}.") from None
 
 
-def positions(count: int) -> list[str]:
-    """Return the ids of points that have none."""
-    return list(map(str, range(count)))
-
-
-def listed(names: Names | list[str], most: int = 12) -> str:
+def listed(names: Sequence[str], most: int = 12) -> str:
     """Return names for a message, with the middle of a long list left out."""
     shown = names if len(names) <= most else [*names[: most - 2], "...", names[-1]]
     return ", ".join(name or "(unnamed)" for name in shown)

@@ -12,7 +12,7 @@ import numpy as np
 
 from geoclust.errors import InputError, PointError, unknown_name
 from geoclust.io.cells import name_key
-from geoclust.io.dataset import Dataset, listed, positions
+from geoclust.io.dataset import Dataset, Numerals, listed
 from geoclust.io.samples import Sample
 from geoclust.io.settings import Selection
 from geoclust.io.tabular import coordinate_names
@@ -84,7 +84,7 @@ def from_document(document: Any, name: str, metric: Any, selection: Selection) -
     truth, weights = field(selection.truth), field(selection.sample_weight)
     dataset = Dataset(
         items,
-        positions(len(items)) if ids is None else _texts(ids),
+        Numerals(np.arange(len(items))) if ids is None else _texts(ids),
         lambda _: name,
         truth=None if truth is None else _texts(truth),
         named=ids is not None,

@@ -34,7 +34,11 @@ class Groups:
     @cached_property
     def order(self) -> Indices:
         """The rows, group after group and otherwise in file order."""
-        return np.argsort(self.codes, kind="stable")
+        rows = np.arange(len(self.codes))
+        if (np.diff(self.codes) >= 0).all():
+            return rows
+        # Distinct keys allow the vectorised sort, which is several times faster than a stable one.
+        return np.sort(self.codes * len(rows) + rows) % len(rows)
 
     @cached_property
     def first(self) -> Indices:
@@ -52,6 +56,8 @@ class Groups:
     @cached_property
     def ids(self) -> list[str]:
         """The keys of each group, joined by "/"."""
+        if len(self.columns) == 1:
+            return self.table.codes(self.columns[0])[1]
         keys = [map(self.table.codes(j)[1].__getitem__, self._first_codes(j)) for j in self.columns]
         return list(map("/".join, zip(*keys, strict=True)))
 

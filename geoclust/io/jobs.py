@@ -40,7 +40,7 @@ class Outcome:
     def to_dict(self) -> dict[str, Any]:
         """Return the object that ``--json`` prints."""
         dataset = self.dataset
-        result = {"ids": dataset.ids, "labels": self.labels, "inertia": float(self.inertia)}
+        result = {"ids": list(dataset.ids), "labels": self.labels, "inertia": float(self.inertia)}
         result |= {"k": len(self.centres), **self.details}
         if dataset.truth is not None:
             result["ari"] = adjusted_rand_index(dataset.truth, self.labels)
@@ -63,18 +63,19 @@ class Outcome:
 
 def cluster(dataset: Dataset, metric: Metric, plan: Plan, init: Any = None) -> Outcome:
     """Cluster into ``plan.ks`` clusters or, of several, the number with the best silhouette."""
-    if init is not None and list(plan.ks) != [len(init)]:
+    if init is not None and (len(plan.ks) > 1 or plan.ks[0] != len(init)):
         raise InputError(f"--init has {len(init)} centres, so pass -k {len(init)}.")
-    if max(plan.ks) > len(dataset.ids):
-        count = len(dataset.ids)
-        raise InputError(f"Cannot make {max(plan.ks)} clusters from {count} points; lower -k.")
-    model, choice = _estimator(metric, plan, init), None
+    if plan.ks[-1] > (count := len(dataset.ids)):
+        raise InputError(f"Cannot make {plan.ks[-1]} clusters from {count} points; lower -k.")
+    estimator, choice = getattr(geoclust, _ESTIMATORS[plan.method]), None
+    settings = _settings(estimator, plan, init) | {"metric": metric}
+    X, weights = dataset.points, dataset.weights
     with dataset.naming_points():
         if len(plan.ks) == 1:
-            model.fit(dataset.points, sample_weight=dataset.weights)
+            model = estimator(plan.ks[0], **settings).fit(X, sample_weight=weights)
         else:
             choice = geoclust.choose_n_clusters(
-                dataset.points, plan.ks, estimator=model, sample_weight=dataset.weights
+                X, plan.ks, estimator=estimator, sample_weight=weights, **settings
             )
             model = choice.model
     details = {"n_iter": int(model.n_iter_), "mean_kind": model.mean_kind_}
@@ -101,10 +102,12 @@ def distance_matrix(dataset: Dataset, metric: Metric, jobs: int | None = None) -
     return metric.pairwise(dataset.points, n_jobs=jobs)
 
 
-def write_distances(target: Source, ids: list[str], matrix: Floats, as_json: bool = False) -> None:
+def write_distances(
+    target: Source, ids: Sequence[str], matrix: Floats, as_json: bool = False
+) -> None:
     """Write a matrix as JSON, as ``.npy``, or as a table with the ids along two sides."""
     if as_json or suffix(target) == ".json":
-        write_json(target, {"ids": ids, "distances": matrix})
+        write_json(target, {"ids": list(ids), "distances": matrix})
     elif suffix(target) == ".npy":
         with atomic(target) as part, part.open("wb") as file:
             np.save(file, matrix)
@@ -120,11 +123,10 @@ def adjusted_rand_index(truth: Sequence[str], labels: Indices) -> float:
     return float(adjusted_rand_score(pd.factorize(np.array(truth, dtype=object))[0], labels))
 
 
-def _estimator(metric: Metric, plan: Plan, init: Any) -> Any:
-    model = getattr(geoclust, _ESTIMATORS[plan.method])(plan.ks[0], metric=metric)
+def _settings(estimator: Any, plan: Plan, init: Any) -> dict[str, Any]:
     settings = {"init": init, "random_state": plan.seed, "n_jobs": plan.jobs}
     settings |= {name: getattr(plan, name) for name in ("n_init", "max_iter", "local_search")}
     given = {name: value for name, value in settings.items() if value is not None}
-    for name in sorted(given.keys() - model.get_params(deep=False).keys()):
+    for name in sorted(given.keys() - estimator().get_params(deep=False).keys()):
         raise InputError(f"--method {plan.method} has no setting for {name.replace('_', ' ')}.")
-    return model.set_params(**given)
+    return given

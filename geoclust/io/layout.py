@@ -19,6 +19,8 @@ class Layout(NamedTuple):
     names: list[str] | None
     """None without a header."""
     width: int
+    digits: set[int]
+    """The columns whose first cells hold only digits."""
     padded: set[int]
     """The columns that hold whole numbers with leading zeros, such as 007."""
     title_lines: int
@@ -50,6 +52,7 @@ def find_layout(text: str, name: str, dialect: Dialect, known: Collection[str] =
         dialect.decimal or _decimal_mark(body),
         names,
         width=max(map(len, body)) if names is None else len(names),
+        digits={j for j, seen in enumerate(zip(*body, strict=False)) if "".join(seen).isdigit()},
         padded={j for row in body for j, cell in enumerate(row) if re.fullmatch(r"0\d+", cell)},
         title_lines=0 if top is rows[0] else top.line - 1,
         skipped_lines=first.line - 1 if header is None else header.end,

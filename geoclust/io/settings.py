@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -53,7 +52,7 @@ class Selection:
 class Plan:
     """How to cluster. What is left as None takes the estimator's default."""
 
-    ks: Sequence[int]
+    ks: range
     method: str = "k-means"
     n_init: int | None = None
     max_iter: int | None = None

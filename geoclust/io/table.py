@@ -1,11 +1,10 @@
 """A table of cells that are read as numbers or as text, and that know their line."""
 
-import io
 import logging
 import re
 import unicodedata
-import warnings
 from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -14,7 +13,9 @@ import pandas as pd
 
 from geoclust.errors import InputError, unknown_name
 from geoclust.io import cells
+from geoclust.io.dataset import Numerals
 from geoclust.io.layout import find_layout
+from geoclust.io.parsing import has_plain_integers, parse_columns
 from geoclust.io.records import records
 from geoclust.io.settings import Dialect
 from geoclust.io.text import Source, read_text, suffix, title
@@ -57,17 +58,16 @@ class Table:
         self, text: str, name: str, dialect: Dialect, text_columns: Collection[str] = ()
     ) -> None:
         self.name = name
-        self._text, self._thousands = text, dialect.decimal is not None
+        self._thousands = dialect.decimal is not None
         self._layout = layout = find_layout(text, name, dialect, text_columns)
         if layout.width > MAX_COLUMNS:
             raise InputError(f"{name} has {layout.width:,} columns; the limit is {MAX_COLUMNS:,}.")
         self.has_header = layout.names is not None
-        self.names = layout.names or [str(j + 1) for j in range(layout.width)]
-        keys = set(map(cells.name_key, text_columns))
+        self.rename(layout.names or [str(j + 1) for j in range(layout.width)])
         self.padded = layout.padded
-        self._as_text = layout.padded | {
-            j for j, n in enumerate(self.names) if cells.name_key(n) in keys or is_id_name(n)
-        }
+        skipped = layout.skipped_lines
+        self._body = b"".join(text.encode().split(b"\n", skipped)[skipped:]).rstrip(b"\n")
+        self._as_text = self._expected_text(text_columns)
         self._codes: dict[int, tuple[Indices, list[str]]] = {}
         self._columns = self._parse()
         self._rows = np.arange(len(self._columns[0]))
@@ -85,11 +85,17 @@ class Table:
 
     # Columns
 
+    def rename(self, names: list[str]) -> None:
+        """Give the columns these names."""
+        self.names = names
+        self._by_key: dict[str, list[int]] = {}
+        for column, name in enumerate(names):
+            self._by_key.setdefault(cells.name_key(name), []).append(column)
+
     def matching(self, name: str) -> list[int]:
         """Return the columns of this name or, if there are none, of it in any case and spacing."""
-        exact = [j for j, own in enumerate(self.names) if own == name]
-        key = cells.name_key(name)
-        return exact or [j for j, own in enumerate(self.names) if cells.name_key(own) == key]
+        similar = self._by_key.get(cells.name_key(name), [])
+        return [j for j in similar if self.names[j] == name] or list(similar)
 
     def find(self, name: str) -> int:
         """Return the one column of this name."""
@@ -163,22 +169,29 @@ class Table:
     def codes(self, column: int) -> tuple[Indices, list[str]]:
         """Return each row's index into the column's distinct texts, and those in file order."""
         if column not in self._codes:
-            if column not in self._as_text and not _all_text(self._columns[column]):
+            typed = self._columns[column]
+            if not (column in self._as_text or self._is_integer(column) or _all_text(typed)):
                 self._as_text.add(column)
                 typed = self._parse()[column][self._rows]
-            else:
-                typed = self._columns[column]
             self._codes[column] = _factorize(typed)
         return self._codes[column]
+
+    def distinct_ids(self, column: int) -> Sequence[str] | None:
+        """Return the texts of a column if none is empty and no two are the same."""
+        if self._is_integer(column):
+            values = self._columns[column]
+            return Numerals(values) if np.diff(np.sort(values)).all() else None
+        texts = self.codes(column)[1]
+        return texts if len(texts) == len(self) and "" not in texts else None
 
     # Places
 
     def line(self, row: int) -> int:
         """Return the line on which a row starts."""
         skipped, position = self._layout.skipped_lines, int(self._rows[row])
-        if '"' not in self._text:
+        if b'"' not in self._body:
             return skipped + position + 1
-        below = records(self._body(), self._layout.separator)
+        below = records(self._body.decode(), self._layout.separator)
         return skipped + next(islice(below, position, None)).line
 
     def cell(self, row: int, column: int) -> str:
@@ -193,7 +206,7 @@ class Table:
 
     def ends_in_remark(self) -> bool:
         """Return whether the last line has no separator, as a footnote has none."""
-        return self._layout.separator not in self._text.rstrip("\n").rpartition("\n")[2]
+        return self._layout.separator.encode() not in self._body.rpartition(b"\n")[2]
 
     def refuse_totals(self, coordinates: Sequence[int]) -> None:
         """Raise if one of the last rows is captioned as a total, or is the sum of the others."""
@@ -209,47 +222,29 @@ class Table:
 
     # Parsing
 
-    def _body(self) -> str:
-        skipped = self._layout.skipped_lines
-        return "".join(self._text.split("\n", skipped)[skipped:])
+    def _expected_text(self, names: Collection[str]) -> set[int]:
+        """Return the columns of ids that cannot be parsed as integers, which is much faster."""
+        keys = set(map(cells.name_key, names))
+        ids = {j for j, n in enumerate(self.names) if cells.name_key(n) in keys or is_id_name(n)}
+        integers = ids & self._layout.digits
+        if integers and self._plain_integers and b"\n\n" not in self._body:
+            ids -= integers
+        return ids | self.padded
 
     def _parse(self) -> list[Any]:
-        """Return the columns as arrays, and one more for cells beyond the header's last."""
-        body = self._body().rstrip().encode()
-        separator = self._layout.separator
-        width = max(len(self.names), body.partition(b"\n")[0].count(separator.encode()) + 1) + 1
-        try:
-            return self._parse_columns(body, width)
-        except pd.errors.ParserError:
-            pass
-        try:
-            widest = max(line.count(separator.encode()) for line in body.split(b"\n")) + 1
-            return self._parse_columns(body, min(max(width, widest), width + 100))
-        except pd.errors.ParserError as error:
-            place = re.search(r"line (\d+)|row (\d+)", str(error))
-            below = int(place[1] or int(place[2]) + 1) if place else 1
-            fault = "a quotation mark is never closed" if "EOF" in str(error) else "too many cells"
-            line = self._layout.skipped_lines + below
-            raise InputError(f"{self.name}, line {line}: {fault}.") from None
+        return parse_columns(self._body, self._layout, self._as_text, self.name)
 
-    def _parse_columns(self, body: bytes, width: int) -> list[Any]:
-        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-            frame = pd.read_csv(
-                io.BytesIO(body),
-                sep=self._layout.separator,
-                decimal=self._layout.decimal,
-                header=None,
-                names=range(width),
-                dtype=dict.fromkeys(self._as_text, object),
-                keep_default_na=False,
-                na_values=[""],
-                skip_blank_lines=False,
-                skipinitialspace=True,
-            )
-        return [np.asarray(column) for _, column in frame.items()]
+    @cached_property
+    def _plain_integers(self) -> bool:
+        return has_plain_integers(self._body, self._layout.separator)
 
     def _is_parsed(self, column: int) -> bool:
         return self._columns[column].dtype.kind in "iuf"
+
+    def _is_integer(self, column: int) -> bool:
+        """Return whether a column holds integers that print as they were typed."""
+        values = self._columns[column]
+        return values.dtype.kind == "i" and values.min() >= 0 and self._plain_integers
 
     def _blank(self, column: int, rows: Indices | slice = slice(None)) -> Any:
         typed = self._columns[column][rows]
@@ -284,8 +279,10 @@ def _all_text(typed: Any) -> bool:
 
 def _factorize(typed: Any) -> tuple[Indices, list[str]]:
     codes, distinct = pd.factorize(typed, use_na_sentinel=False)
-    texts = distinct.tolist()
-    tidy = [text.strip() if isinstance(text, str) else "" for text in texts]
+    if typed.dtype.kind == "i":
+        return codes, list(map(str, distinct.tolist()))
+    texts = np.where(pd.isna(distinct), "", distinct.astype(object)).tolist()
+    tidy = list(map(str.strip, texts))
     if not "".join(tidy).isascii():
         tidy = [unicodedata.normalize("NFC", text) for text in tidy]
     if tidy != texts:

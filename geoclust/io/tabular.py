@@ -1,7 +1,7 @@
 """Turn the rows of a table into points of the kind that a metric declares."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from geoclust.errors import GeoclustWarning, InputError
 from geoclust.io import coordinates, matrices
 from geoclust.io.cells import name_key, why_not_number
-from geoclust.io.dataset import Dataset, listed, positions
+from geoclust.io.dataset import Dataset, Numerals, listed
 from geoclust.io.groups import Groups, labels_in
 from geoclust.io.samples import Sample, variable_names
 from geoclust.io.settings import Names, Selection
@@ -62,7 +62,7 @@ class _Reader:
         self._note_unused()
         return Dataset(
             points,
-            ids or positions(len(groups)),
+            ids or Numerals(np.arange(len(groups))),
             lambda index: f"{table.name}, line {table.line(groups.first[index])}",
             truth=groups.text(table.find(selection.truth)) if selection.truth else None,
             weights=self._weights(),
@@ -106,6 +106,7 @@ class _Reader:
                 f"{len(own)} ({listed(own)}); name the right ones with --columns."
             )
         if names and list(map(name_key, names)) != list(map(name_key, own)):
+            coordinates.refuse_other_quantities(table, columns, names)
             note += f" as {listed(names)}"
         self.notes.append(note if table.has_header else f"{note} (there is no header)")
         self.used.append(columns)
@@ -137,7 +138,7 @@ class _Reader:
         if unused:
             self.notes.append(f"Not using {listed(unused)}")
 
-    def _ids(self) -> list[str] | None:
+    def _ids(self) -> Sequence[str] | None:
         table, groups = self.table, self.groups
         if self.selection.id:
             return groups.text(table.find(self.selection.id))
@@ -148,7 +149,7 @@ class _Reader:
             return None
         self.roles.add(column)
         self.notes.append(f"Taking ids from the column {listed([table.names[column]])}")
-        return groups.text(column)
+        return table.distinct_ids(column) or groups.text(column)
 
     def _weights(self) -> Floats | None:
         if not self.selection.sample_weight:

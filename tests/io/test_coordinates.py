@@ -50,13 +50,13 @@ def read(saved):
 def test_an_id_is_no_coordinate_and_stays_as_typed(read, name, values):
     dataset = read({name: values, "a": X, "b": Y})
     assert dataset.coordinates == ("a", "b")
-    assert dataset.ids == list(map(str, values))
+    assert list(dataset.ids) == list(map(str, values))
 
 
 def test_labels_and_text_are_left_out_and_that_is_said(read):
     dataset = read({"a": X, "class": SCAN, "colour": ["red"] * ROWS, "b": Y, "notes": [""] * ROWS})
     assert dataset.notes == ["Using the columns a, b", "Not using class, colour, notes"]
-    assert dataset.ids == list(map(str, COUNT))
+    assert list(dataset.ids) == list(map(str, COUNT))
 
 
 @pytest.mark.parametrize(
@@ -103,12 +103,18 @@ def test_a_column_of_numbers_with_units_is_not_dropped_as_text(read, cell):
     [
         ({"Sigma ": Y, "age": COUNT, "MU": X}, {}),
         ({"sd": Y, "mu": X}, {}),
-        ({"mean": X, "sd": Y}, {}),
+        ({"sd": Y, "mean": X}, {}),
+        ({"a": X, "b": Y}, {}),
         ({"sigma": Y, "mu": X}, {"columns": (("sigma", "mu"),)}),
     ],
 )
 def test_parameters_are_matched_by_name_and_otherwise_by_place(read, columns, selection):
     assert read(columns, Normals, **selection).points.T.tolist() == [X, Y]
+
+
+def test_a_variance_is_not_taken_for_a_deviation(read):
+    with pytest.raises(gc.InputError, match="'variance' stands where 'sigma' is needed"):
+        read({"mean": X, "variance": Y}, Normals)
 
 
 def test_too_many_columns_for_a_family_are_listed(read):

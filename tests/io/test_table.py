@@ -136,3 +136,10 @@ def test_limits_are_refused(saved, monkeypatch):
     monkeypatch.setattr(text, "MAX_BYTES", 5)
     with pytest.raises(InputError, match="over the limit"):
         read_table(path)
+
+
+@pytest.mark.parametrize("odd", ["007", "+7", "-07", '"07"', "7.0", "7"])
+def test_an_id_among_integers_stays_as_typed(saved, odd):
+    ids = [*map(str, range(300)), odd]
+    read = read_table(saved("id,x\n" + "".join(f"{name},1\n" for name in ids)))
+    assert read.text(0) == [name.strip('"') for name in ids]

@@ -1,0 +1,115 @@
+"""Run the shape estimator on the specimens of a file, and write what it found by their records."""
+
+import logging
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from geoclust.errors import InputError
+from geoclust.io.dataset import Dataset
+from geoclust.io.jobs import Outcome
+from geoclust.io.output import write_json, write_table
+from geoclust.io.specimens import Specimens
+from geoclust.io.text import Source, suffix
+from geoclust.io.tps import write_tps
+from geoclust.shapes import MirrorWarning, mirrored
+
+if TYPE_CHECKING:
+    from geoclust.shapes import ShapeKMeans
+
+_IDENTITY = ["record", "id", "image", "label"]
+
+
+@dataclass(kw_only=True)
+class ShapeOutcome(Outcome):
+    """A label for each specimen, with the fitted model."""
+
+    specimens: Specimens
+    model: "ShapeKMeans"
+
+    def write_labels(self, target: Source) -> None:
+        """Write each record's number, id, image and label or, for ``.json``, `to_dict`."""
+        if suffix(target) == ".json":
+            super().write_labels(target)
+        else:
+            write_table(target, _IDENTITY, self._identities())
+
+    def write_aligned(self, target: Source) -> None:
+        """Write the aligned shapes as a long table or, for ``.tps``, as TPS."""
+        shapes, names = self.model.alignment_.shapes, self.specimens.landmark_names
+        if suffix(target) == ".tps":
+            write_tps(target, shapes, self.specimens.records)
+            return
+        rows = (
+            [*identity, name, *point]
+            for identity, shape in zip(self._identities(), shapes, strict=True)
+            for name, point in zip(names, shape.tolist(), strict=True)
+        )
+        write_table(target, [*_IDENTITY, "landmark", *self._axes], rows)
+
+    def write_centres(self, target: Source) -> None:
+        """Write each cluster's mean shape and deviations, as a long table or as ``.json``."""
+        means, deviations = self.centres, self.model.deviations_
+        names = self.specimens.landmark_names
+        if suffix(target) == ".json":
+            write_json(target, {"landmarks": names, "means": means, "deviations": deviations})
+            return
+        rows = (
+            [label, name, *means[label, k].tolist(), *deviations[label, k].tolist()]
+            for label in range(len(means))
+            for k, name in enumerate(names)
+        )
+        spreads = [f"{axis} deviation" for axis in self._axes]
+        write_table(target, ["cluster", "landmark", *self._axes, *spreads], rows)
+
+    @property
+    def _axes(self) -> str:
+        return "xyz"[: self.specimens.landmarks.shape[2]]
+
+    def _identities(self) -> Iterator[list[Any]]:
+        for record, label in zip(self.specimens.records, self.labels.tolist(), strict=True):
+            yield [record.number, record.id, record.image, label]
+
+
+def cluster_specimens(
+    specimens: Specimens, model: "ShapeKMeans", *, drop_missing: bool = False
+) -> ShapeOutcome:
+    """Fit ``model`` to the specimens, naming those that are incomplete, unscaled or mirrored."""
+    specimens = specimens.complete(drop=drop_missing)
+    if model.keep_size or model.deviation is not None:
+        specimens.require_one_unit()
+    records, logger = specimens.records, logging.getLogger("geoclust")
+    if model.n_clusters > len(records):
+        raise InputError(
+            f"Cannot make {model.n_clusters} clusters from {len(records)} specimens; lower -k."
+        )
+    if with_curves := sum(bool(record.curves) for record in records):
+        logger.warning("The curves of %d specimens are ignored; landmarks are used.", with_curves)
+    dataset = _dataset(specimens)
+    with dataset.naming_points(), warnings.catch_warnings(action="ignore", category=MirrorWarning):
+        model.fit(specimens.landmarks)
+    flipped = mirrored(specimens.landmarks)
+    if len(flipped):
+        fate = "are flipped" if model.reflect else "stay so (--reflect flips them)"
+        message = "%d of %d specimens look like mirror images of the rest, and %s: %s."
+        logger.warning(message, len(flipped), len(records), fate, specimens.describe(flipped))
+    details = {
+        "n_iter": int(model.n_iter_),
+        "records": [record.number for record in records],
+        "images": [record.image for record in records],
+        "mirrored": [records[i].number for i in flipped],
+        "dropped": [record.number for record in specimens.dropped],
+    }
+    found = model.labels_, model.cluster_centers_, model.inertia_
+    return ShapeOutcome(dataset, *found, details, specimens=specimens, model=model)
+
+
+def _dataset(specimens: Specimens) -> Dataset:
+    records = specimens.records
+    return Dataset(
+        specimens.landmarks,
+        [record.id or str(record.number) for record in records],
+        lambda index: f"{specimens.source}, record {records[index].number}",
+        [record.truth for record in records if record.truth is not None] or None,
+    )
