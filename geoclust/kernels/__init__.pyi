@@ -21,9 +21,6 @@ from .lanes import store as store
 from .linalg import blocks as blocks
 from .linalg import cholesky as cholesky
 from .linalg import product_svd as product_svd
-from .linalg_lanes import LANES as LANES
-from .linalg_lanes import Lanes as Lanes
-from .linalg_lanes import as_lanes as as_lanes
 from .pointers import call as call
 from .pointers import stack as stack
 from .routines import compile_routine as compile_routine

@@ -16,7 +16,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 from geoclust.kernels.jit import subroutine
 
-WIDTH = 4
+WIDTH = 8
 
 
 @subroutine
@@ -80,17 +80,26 @@ def _repeat(builder: Any, value: Any) -> Any:
     return lanes
 
 
+def _ramp(builder: Any, start: Any) -> Any:
+    lanes = _repeat(builder, start)
+    return builder.add(lanes, lanes.type(list(range(WIDTH))))
+
+
+def _call(builder: Any, name: str, result: Any, *arguments: Any, **options: Any) -> Any:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}")
+    return builder.call(function, arguments, **options)
+
+
 def _lesser(builder: Any, a: Any, b: Any) -> Any:
-    compare = (
-        builder.icmp_signed if isinstance(a.type.element, ir.IntType) else builder.fcmp_ordered
-    )
-    return builder.select(compare("<", a, b), a, b)
+    # LLVM would turn a comparison and a choice into a masked store, which is slow on AMD.
+    if isinstance(a.type.element, ir.IntType):
+        return _call(builder, f"smin.v{WIDTH}i64", a.type, a, b)
+    return _call(builder, f"minnum.v{WIDTH}f64", a.type, a, b, fastmath=("nnan", "nsz"))
 
 
 def _least(builder: Any, keys: Any) -> Any:
-    kind = ir.FunctionType(keys.type.element, [keys.type])
-    name = f"llvm.vector.reduce.smin.v{WIDTH}i64"
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [keys])
+    return _call(builder, f"vector.reduce.smin.v{WIDTH}i64", keys.type.element, keys)
 
 
 def _tagged(builder: Any, values: Any, mask: Any, tags: Any) -> Any:
@@ -111,8 +120,10 @@ store: Any = intrinsic(_store)
 """``store(array, start, lanes)`` writes them back."""
 repeat = _operation(_repeat, lambda value: _Lanes(types.unliteral(value)))
 """``repeat(value)`` has the value in every lane."""
+ramp = _operation(_ramp, lambda start: _KEYS)
+"""``ramp(start)`` counts up from ``start``."""
 lesser = _operation(_lesser, lambda a, b: a)
-"""``lesser(a, b)`` is a where a < b, and b elsewhere."""
+"""``lesser(a, b)`` is the lesser in each lane; neither may be NaN."""
 least = _operation(_least, lambda keys: types.int64)
 """``least(keys)`` is the least of the integers in the lanes."""
 tagged = _operation(_tagged, lambda values, mask, tags: _KEYS)

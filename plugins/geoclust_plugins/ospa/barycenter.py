@@ -2,29 +2,48 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
+from itertools import cycle
 
 import numpy as np
 
 from geoclust.kernels import Floats
 from geoclust_plugins.ospa.descent import Fit, Problem
+from geoclust_plugins.ospa.pulls import shifted
 
-FINE = 1e-13
-_COARSE = 3e-4
+# Descents stop when the spread falls by less than these shares: at the end, and while searching.
+_FINE, _COARSE = 1e-13, 3e-4
+_WARM_ROUNDS = 2
 # The search runs on at most this many sets, and its result descends on all of them.
 _SEARCHED_SETS = 256
-_PASSES = 500
-_COSTS = 1 << 26
 _STARTS = 4
+# It ends after this effort, less for large sets, or once so many trials in a row have come back.
+_EFFORT, _COSTS, _RETURNS = 1300, 1 << 27, 15
+_SPLICES = 4
+_ANNEALING_STEPS, _HEAT, _OVERSHOOT = 30, 0.2, 1.8
 
 
 def search(problem: Problem) -> Floats:
-    """Return the best centre that descents from input sets and from splices with them reach."""
+    """Return the best centre that descents reach from a few sets, and from changes to the best."""
     _, sample = problem.sample(_SEARCHED_SETS)
-    budget = min(_PASSES, _COSTS // sample.costs_per_pass)
+    budget = min(_EFFORT, _COSTS // sample.costs_per_pass)
     best = min((sample.descend(start, _COARSE) for start in _starts(sample)), key=_spread)
-    while sample.passes < budget and best.spread > 0:
-        best = min(best, sample.descend(_spliced(sample, best.centre), _COARSE), key=_spread)
-    return problem.descend(best.centre, FINE).centre
+    changes = cycle(
+        change
+        for by in (0, 1, -1)
+        for change in (*[_spliced] * _SPLICES, partial(_annealed, growth=by))
+    )
+    returns = 0
+    while sample.effort < budget and returns < _RETURNS and best.spread > 0:
+        trial = sample.descend(next(changes)(sample, best.centre), _COARSE)
+        returns = returns + 1 if abs(trial.spread / best.spread - 1) < _COARSE else 0
+        best = min(best, trial, key=_spread)
+    return problem.descend(best.centre, _FINE).centre
+
+
+def improved(problem: Problem, start: Floats, *, edits: bool) -> Floats:
+    """Return the centre after a few steps from ``start``, which is all that k-means needs."""
+    return problem.descend(start, _FINE, _WARM_ROUNDS, edits=edits).centre
 
 
 def _starts(problem: Problem) -> Iterator[Floats]:
@@ -34,19 +53,34 @@ def _starts(problem: Problem) -> Iterator[Floats]:
 
 
 def _spliced(problem: Problem, centre: Floats) -> Floats:
-    donor = problem.X[problem.weights.cumsum()[:-1].searchsorted(problem.rng.random())]
+    """Return the centre with its points in a random cube replaced by those of a random set."""
+    rng, donor = problem.rng, problem.random_set()
     both = np.concatenate((centre, donor))
     if not len(both):
         return both
-    gaps = np.abs(both - both[problem.rng.integers(len(both))]).max(axis=1)
-    if problem.rule[0] == math.inf or problem.rng.random() < 0.5:
-        k = problem.rng.integers(min(len(centre), len(donor)) + 1)
-        outer = gaps[: len(centre)].argsort()[k + 1 :]
-        inner = gaps[len(centre) :].argsort()[: k + 1]
-        return np.concatenate((centre[outer], donor[inner]))
-    inside = gaps <= gaps[problem.rng.integers(len(both))]
-    inside[: len(centre)] ^= True
-    return both[inside]
+    gaps = np.abs(both - both[rng.integers(len(both))]).max(axis=1)
+    ours, theirs = gaps[: len(centre)], gaps[len(centre) :]
+    radius = gaps[rng.integers(len(both))]
+    given = np.count_nonzero(theirs <= radius)
+    same_size = problem.rule[0] == math.inf or rng.random() < 0.5
+    dropped = given if same_size else np.count_nonzero(ours <= radius)
+    return np.concatenate((centre[ours.argsort()[dropped:]], donor[theirs.argsort()[:given]]))
+
+
+def _annealed(problem: Problem, centre: Floats, growth: int) -> Floats:
+    """Return the centre, grown by −1, 0 or 1 points, after steps under ever less random weights.
+
+    Under a loose cutoff the cost has many shallow minima, which this noise steps over.
+    """
+    rng = problem.rng
+    if problem.rule[0] < math.inf:
+        more = rng.permutation(problem.random_set())[:1]
+        centre = np.concatenate((rng.permutation(centre), more))[: max(len(centre) + growth, 0)]
+    for heat in np.linspace(_HEAT, 0, _ANNEALING_STEPS, endpoint=False):
+        luck = rng.gamma(1 / (len(problem.X) * heat**2), size=len(problem.X))
+        pulls = problem.fit(centre, problem.weights * luck).pulls
+        centre = shifted(centre, pulls, problem.rule[1], _OVERSHOOT)
+    return centre
 
 
 def paper(problem: Problem) -> Floats:
@@ -62,7 +96,7 @@ def paper(problem: Problem) -> Floats:
         for size in range(largest if problem.rule[0] == math.inf else 0, largest + 1)
         for first in sizes.cumsum() - sizes
     )
-    return min((problem.descend(start, FINE, edits=False) for start in starts), key=_spread).centre
+    return min((problem.descend(start, _FINE, edits=False) for start in starts), key=_spread).centre
 
 
 def _spread(fit: Fit) -> float:

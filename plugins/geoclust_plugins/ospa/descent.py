@@ -18,6 +18,7 @@ _BLOCK_COSTS = 1 << 18
 # Edits are chosen on a sample of about this many rows, and then judged on all.
 _EDIT_ROWS = 1 << 14
 _MOST_SEEDS = 256
+_EDIT_EFFORT = 5
 # Edits are tried once averaging gains less than this share.
 _SLOW = 3e-3
 _MOMENTUM = 0.7
@@ -43,8 +44,8 @@ class Problem:
         self.sizes = X.sizes
         self.dimension = X.values.shape[1]
         self.costs_per_pass = int((self.sizes + 8) @ (self.sizes + 8))
-        self.passes = 0
-        """How often all sets have been matched."""
+        self.effort = 0
+        """The work done so far, counted in passes that match every set."""
         self.rng = np.random.default_rng(0)
         block = max(_BLOCK_COSTS * len(X) // self.costs_per_pass, 1)
         self._blocks = [slice(start, start + block) for start in range(0, len(X), block)]
@@ -56,14 +57,18 @@ class Problem:
             return self._indices, self
         # Jitter keeps the marks from falling into step with sets that come in a repeating order.
         marks = (np.arange(count) + self.rng.random(count)) / count
-        chosen, counts = np.unique(
-            self.weights.cumsum()[:-1].searchsorted(marks), return_counts=True
-        )
+        chosen, counts = np.unique(_draw(self.weights, marks), return_counts=True)
         return chosen, type(self)(self.X[chosen], counts / count, self.rule, self.max_size)
 
-    def fit(self, centre: Floats) -> Fit:
-        """Match every set with ``centre``."""
+    def random_set(self) -> Floats:
+        """Return one of the sets, drawn by weight."""
+        points: Floats = self.X[_draw(self.weights, self.rng.random(1))[0]]
+        return points
+
+    def fit(self, centre: Floats, weights: Floats | None = None) -> Fit:
+        """Match every set with ``centre``, and sum under the problem's weights or others."""
         X, size = self.X, len(centre)
+        weights = self.weights if weights is None else weights
         Y = Ragged(centre, self._zeros[:1], np.array([size]))
         partners = np.empty((len(X), size), np.intp)
         pulls = np.zeros((len(self._blocks), size, self.dimension + 1))
@@ -74,11 +79,11 @@ class Problem:
                 block = self._blocks[k]
                 matched, i, j = partners[block], self._indices[block], self._zeros[block]
                 distances = measure_pairs(X, Y, i, j, self.rule, matched)
-                sets = X.values, X.starts[block], X.stops[block], self.weights[block]
+                sets = X.values, X.starts[block], X.stops[block], weights[block]
                 spreads[k] = add_pulls(*sets, centre, matched, distances, self.rule, pulls[k])
 
         run_chunks(work, len(self._blocks))
-        self.passes += 1
+        self.effort += 1
         total = pulls[0] if len(pulls) == 1 else pulls.sum(axis=0)
         return Fit(centre, math.hypot(*spreads), partners, total)
 
@@ -126,8 +131,8 @@ class Problem:
         chosen, values, ends, weights = self._edit_sample
         size = len(fit.centre)
         count = min(size + 4, _MOST_SEEDS, 2 * len(values))
-        odds = self._row_odds
-        seeds = odds[:-1].searchsorted(self.rng.random(count) * odds[-1:])
+        seeds = _draw(weights.repeat(ends[1:] - ends[:-1]), self.rng.random(count))
+        self.effort += _EDIT_EFFORT
         points = np.empty((size + count + 1, self.dimension))
         alive = np.zeros(len(points), np.intp)
         points[:size], alive[:size] = fit.centre, 1
@@ -142,7 +147,8 @@ class Problem:
         ends = np.concatenate(([0], sample.sizes.cumsum()))
         return chosen, sample.X.values[sample.X.rows()], ends, sample.weights
 
-    @functools.cached_property
-    def _row_odds(self) -> Floats:
-        _, _, ends, weights = self._edit_sample
-        return weights.repeat(np.diff(ends)).cumsum()
+
+def _draw(odds: Floats, marks: Floats) -> Indices:
+    """Return the items at the ``marks``, from 0 to 1, of a line that they share by their odds."""
+    ends = odds.cumsum()
+    return ends[:-1].searchsorted(marks * ends[-1:], "right")

@@ -7,6 +7,7 @@ import numpy as np
 
 from geoclust.kernels import (
     ASSIGNMENT_SCRATCH,
+    WIDTH,
     Floats,
     Indices,
     assign,
@@ -45,29 +46,28 @@ def match_sets(
 
     A pair is left out, as infinity, if it has no finite distance or over ``most_costs`` costs.
     Unless it has no rows, ``partners[k, l]`` gets the point of the x set that is matched with
-    point l of the y set, or −1.
+    point l of the y set, or −1. As in a slice, a stop may lie past the last row.
     """
-    cutoff, p, _, _ = rule
-    area = widest = left_out = 0
+    area = widest = 0
     for k in range(len(i)):
-        m, n = len(x[x_starts[i[k]] : x_stops[i[k]]]), len(y[y_starts[j[k]] : y_stops[j[k]]])
+        m, n = x_stops[i[k]] - x_starts[i[k]], y_stops[j[k]] - y_starts[j[k]]
+        m, n = min(m, len(x)), min(n, len(y))
         if m * n <= most_costs:
             area, widest = max(area, min(m, n) * padded(max(m, n))), max(widest, max(m, n))
-    widest = padded(widest + 1)
+    widest = padded(widest) + WIDTH
     costs, columns = np.empty(area), np.empty(widest * max(x.shape[1], y.shape[1]))
     reals = np.empty((ASSIGNMENT_SCRATCH, widest))
     integers = np.empty((ASSIGNMENT_SCRATCH, widest), np.intp)
 
+    left_out = 0
     for k in range(len(i)):
         a, b = x[x_starts[i[k]] : x_stops[i[k]]], y[y_starts[j[k]] : y_stops[j[k]]]
         m, n = len(a), len(b)
-        if m * n > most_costs or (m != n and cutoff == math.inf):
+        if m * n > most_costs or (m != n and rule[0] == math.inf):
             distances[k] = math.inf
             left_out += 1
             continue
-        small, large = (b, a) if n <= m else (a, b)
-        unit, located, pairs = _solve(small, large, cutoff, p, costs, columns, reals, integers)
-        distances[k] = combine(unit, located, pairs, m, n, rule)
+        distances[k] = _solve(a, b, rule, costs, columns, reals, integers)
         for point in range(n if len(partners) else 0):
             partners[k, point] = integers[0 if n <= m else 1, point]
     return left_out
@@ -98,20 +98,21 @@ def combine(unit: float, located: float, pairs: int, m: int, n: int, rule: Rule)
 
 @subroutine
 def _solve(
-    small: Floats,
-    large: Floats,
-    cutoff: float,
-    p: float,
+    a: Floats,
+    b: Floats,
+    rule: Rule,
     costs: Floats,
     columns: Floats,
     reals: Floats,
     integers: Indices,
-) -> tuple[float, float, int]:
-    """Match two sets; return a unit of length, the pairs' cost in unitᵖ, and their number.
+) -> float:
+    """Assign the smaller set, or else ``b``, to the other, and return their distance.
 
-    The unit is the cutoff, unless the costs underflow beside it. Then it is the longest pair of
-    the last matching, so that no scale, order or cutoff costs any digits.
+    Lengths are in units of the cutoff, unless the costs underflow beside it. Then the unit is the
+    longest pair of the last matching, so that no scale, order or cutoff costs any digits.
     """
+    cutoff, p, _, _ = rule
+    small, large = (b, a) if len(b) <= len(a) else (a, b)
     m, n, partners = len(small), len(large), integers[0]
     transpose_points(large, columns)
     unit = max(cutoff, _LEAST_UNIT)
@@ -130,7 +131,7 @@ def _solve(
                 pairs += 1
         longest = unit if located > _FAINT or pairs < m else _longest(small, large, partners)
         if longest >= unit:
-            return unit, located, pairs
+            return combine(unit, located, pairs, m, n, rule)
         unit = longest
 
 
@@ -143,3 +144,15 @@ def _longest(small: Floats, large: Floats, partners: Indices) -> float:
             length = math.hypot(length, small[row, axis] - large[partners[row], axis])
         longest = max(longest, length)
     return longest
+
+
+@kernel
+def comparable(a: Floats, b: Floats) -> bool:
+    """Return whether two sets have finite points of one dimension."""
+    if a.shape[1] != b.shape[1] or not a.shape[1]:
+        return False
+    finite = True
+    for points in (a, b):
+        for coordinate in points.flat:
+            finite &= math.isfinite(coordinate)
+    return finite

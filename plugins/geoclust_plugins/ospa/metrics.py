@@ -2,24 +2,28 @@
 
 import math
 import sys
+import warnings
+from collections.abc import Mapping
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from geoclust import InputError, Kind, Metric
+from geoclust import GeoclustWarning, InputError, Kind, Metric
 from geoclust.errors import unknown_name
 from geoclust.kernels import Floats, Indices
-from geoclust.metric import Ragged, as_weights
-from geoclust_plugins.ospa import barycenter
+from geoclust.metric import Ragged, as_ragged, as_weights
+from geoclust_plugins.ospa.barycenter import improved, paper, search
+from geoclust_plugins.ospa.cutoff import saturated_share, suggest_cutoff
 from geoclust_plugins.ospa.descent import Problem
 from geoclust_plugins.ospa.matching import Rule
-from geoclust_plugins.ospa.pairs import measure_pairs
+from geoclust_plugins.ospa.pairs import measure_arrays, measure_pairs
 from geoclust_plugins.ospa.pulls import shifted
+from geoclust_plugins.ospa.report import Match, report
 
-_BARYCENTERS = {"search": barycenter.search, "paper": barycenter.paper}
-_WARM_ROUNDS = 2
+_BARYCENTERS = {"search": search, "paper": paper}
+_BLIND_SHARE = 0.9
 
 
 class _SetMetric(Metric):
@@ -41,17 +45,63 @@ class _SetMetric(Metric):
             raise unknown_name("barycenter", barycenter, _BARYCENTERS)
         self.cutoff, self.p, self.max_size, self.barycenter = cutoff, p, max_size, barycenter
 
+    def distance(self, a: ArrayLike, b: ArrayLike) -> float:
+        """Return the distance between an (m, d) and an (n, d) set."""
+        value = measure_arrays(a, b, self._rule)
+        return value if value < math.inf else super().distance(a, b)
+
     def distances(self, X: Ragged, Y: Ragged, i: Indices, j: Indices) -> Floats:
         return measure_pairs(X, Y, i, j, self._rule)
 
+    def match(self, a: ArrayLike, b: ArrayLike) -> Match:
+        """Return the optimal pairs of the truth ``a`` and the estimate ``b``, and their costs."""
+        return report(self.prepare([a, b]), self._rule)
+
+    def sample_points(self, rng: np.random.Generator, count: int) -> Any:
+        if self.cutoff == math.inf:
+            return rng.normal(size=(count, 4 if self.max_size is None else self.max_size, 2))
+        return super().sample_points(rng, count)
+
+    @staticmethod
+    def suggest_cutoff(X: Any) -> float:
+        """Return a cutoff within which 9 points in 10 have a point of another set, drawn at random.
+
+        It is 1 where the sets give no scale, as when there is only one.
+        """
+        return suggest_cutoff(as_ragged(X))
+
+    @classmethod
+    def suggest_parameters(cls, X: Any) -> Mapping[str, object]:
+        return {"cutoff": cls.suggest_cutoff(X)}
+
+    def review(self, X: Any) -> None:
+        """Warn if nearly all distances are at the cutoff."""
+        X = self.prepare(X)
+        share = saturated_share(X, self._rule)
+        if share > _BLIND_SHARE:
+            message = (
+                f"{share:.0%} of the distances between these sets are at the cutoff {self.cutoff}, "
+                f"where clustering is blind; the points suggest cutoff={suggest_cutoff(X)}."
+            )
+            warnings.warn(message, GeoclustWarning, stacklevel=3)
+
     def mean(self, X: Any, weights: ArrayLike | None = None) -> Floats:
+        """Return a set c, of any size up to ``max_size``, with a low Σ wᵢ · distance(Xᵢ, c)².
+
+        The minimum is a local one, and the same for the same input.
+        """
         return _BARYCENTERS[self.barycenter](self._problem(X, weights)).copy()
 
     def improve_mean(self, X: Any, weights: Floats, start: ArrayLike) -> Floats:
+        """Return a centre that costs no more than ``start``, unless that is over ``max_size``."""
         problem, centre = self._posed(X, weights, start)
-        return problem.descend(centre, barycenter.FINE, _WARM_ROUNDS).centre.copy()
+        return improved(problem, centre, edits=self.barycenter != "paper").copy()
 
     def summarize(self, X: Any, weights: Floats, centre: ArrayLike) -> Floats:
+        """Return the cost, Σ wᵢ, and the sums of one step of Algorithm 2, which keeps the size."""
+        if not np.any(weights):
+            points = self.prepare([centre])[0]
+            return np.zeros(2 + points.size + len(points))
         problem, points = self._posed(X, weights, centre)
         fit = problem.fit(points)
         return np.sum(weights) * np.concatenate(([fit.spread**2, 1], fit.pulls.ravel()))
@@ -67,6 +117,11 @@ class _SetMetric(Metric):
         shares = shares / shares.max()
         kept = shares.nonzero()[0]
         max_size = sys.maxsize if self.max_size is None else int(self.max_size)
+        if self.cutoff == math.inf and (size := X.sizes[kept].max()) > max_size:
+            raise InputError(
+                f"With an infinite cutoff a centre has {size} points like the sets, "
+                f"so max_size cannot be {max_size}."
+            )
         return Problem(X[kept], shares[kept] / shares.sum(), self._rule, max_size)
 
     def _posed(self, X: Any, weights: Floats, centre: ArrayLike) -> tuple[Problem, Floats]:
@@ -79,6 +134,18 @@ class _SetMetric(Metric):
 
 
 class OSPA(_SetMetric):
+    """The optimal sub-pattern assignment distance of Schuhmacher, Vo and Vo (2008).
+
+    Between (m, d) and (n, d) arrays with 0 ≤ m ≤ n, and over all assignments π of a into b,
+
+        d(a, b)ᵖ = (min Σᵢ min(‖aᵢ − b_π(i)‖, c)ᵖ + cᵖ (n − m)) / n.
+
+    :param cutoff: c, the most that one point can cost. If it is infinite, sizes must be equal.
+    :param p: The order, at least 1.
+    :param max_size: The most points that a barycenter may have.
+    :param barycenter: ``"search"``, or ``"paper"`` for Algorithm 2 of Baum et al. (2015).
+    """
+
     def __init__(
         self, cutoff: float, p: float = 2, max_size: int | None = None, barycenter: str = "search"
     ) -> None:
@@ -87,6 +154,16 @@ class OSPA(_SetMetric):
 
 
 class GOSPA(_SetMetric):
+    """The generalised OSPA distance of Rahmathullah, García-Fernández and Svensson (2017).
+
+    Unlike `OSPA`, whose other parameters it shares, it grows with the number of points:
+
+        d(a, b)ᵖ = min Σᵢ min(‖aᵢ − b_π(i)‖, c)ᵖ + cᵖ (n − m) / α.
+
+    :param alpha: α, above 0 and at most 2, where it is a metric. At 2, each missed or false
+        point costs cᵖ / 2.
+    """
+
     def __init__(
         self,
         cutoff: float,

@@ -1,40 +1,91 @@
-"""Distances and matchings for many pairs of sets, or the reason why a pair has none."""
+"""Distances and matchings for pairs of sets of any size, or the reason why a pair has none."""
 
 import math
+import sys
+from typing import Any
 
 import numpy as np
 
 from geoclust import InputError
 from geoclust.kernels import Floats, Indices
 from geoclust.metric import Ragged
-from geoclust_plugins.ospa.matching import Rule, match_sets
+from geoclust_plugins.ospa.islands import islands
+from geoclust_plugins.ospa.matching import Rule, combine, comparable, match_sets
 
-MAX_COSTS = 1 << 28
-"""The most costs that one assignment problem may hold: 2 GiB, or two sets of 16,384 points."""
-NO_PARTNERS = np.empty((0, 0), np.intp)
+MAX_COSTS = 1 << 29
+"""The most costs that one assignment problem may hold: 4 GiB, or two sets of 23,170 points."""
+# Pairs with more costs than this are first split where the cutoff separates them.
+_WHOLE_COSTS = 1 << 24
+_NO_PARTNERS = np.empty((0, 0), np.intp)
+_FIRST, _ALL = np.zeros(1, np.intp), np.full(1, sys.maxsize, np.intp)
+_FLOAT = np.dtype(np.float64)
 
 
 def measure_pairs(
-    X: Ragged, Y: Ragged, i: Indices, j: Indices, rule: Rule, partners: Indices = NO_PARTNERS
+    X: Ragged, Y: Ragged, i: Indices, j: Indices, rule: Rule, partners: Indices = _NO_PARTNERS
 ) -> Floats:
     """Return the distances from ``X[i[k]]`` to ``Y[j[k]]``; fill ``partners`` as `match_sets`."""
     distances = np.empty(len(i))
     sets = X.values, X.starts, X.stops, Y.values, Y.starts, Y.stops
-    if match_sets(*sets, i, j, rule, MAX_COSTS, partners, distances):
+    if match_sets(*sets, i, j, rule, _WHOLE_COSTS, partners, distances):
         for k in np.flatnonzero(np.isinf(distances)):
-            refuse(len(X[i[k]]), len(Y[j[k]]), rule)
+            distances[k], matched = _match_by_islands(X[i[k]], Y[j[k]], rule)
+            if len(partners):
+                partners[k] = matched
     return distances
 
 
-def refuse(m: int, n: int, rule: Rule) -> None:
-    """Raise if sets of these sizes cannot be matched."""
-    if m != n and rule[0] == math.inf:
+def measure_arrays(a: Any, b: Any, rule: Rule) -> float:
+    """Return the distance between two plainly valid sets, and infinity for any others."""
+    try:
+        a, b = _as_rows(a), _as_rows(b)
+    except (TypeError, ValueError):
+        return math.inf
+    if not (a.ndim == b.ndim == 2 and comparable(a, b)):
+        return math.inf
+    out = np.empty(1)
+    match_sets(
+        a, _FIRST, _ALL, b, _FIRST, _ALL, _FIRST, _FIRST, rule, _WHOLE_COSTS, _NO_PARTNERS, out
+    )
+    return out.item()
+
+
+def pair_lengths(a: Floats, b: Floats, partners: Indices) -> Floats:
+    """Return how far each point of ``b`` that has a partner in ``a`` is from it."""
+    matched = partners >= 0
+    if not matched.any():
+        return np.empty(0)
+    return np.asarray(np.hypot.reduce(a[partners[matched]] - b[matched], axis=1, initial=0))
+
+
+def _as_rows(points: Any) -> Floats:
+    array = np.asarray(points)
+    if array.dtype is not _FLOAT or not array.flags.carray:
+        array = array.astype(_FLOAT, "C", "safe")
+    return array[:, None] if array.ndim == 1 else array
+
+
+def _match_by_islands(a: Floats, b: Floats, rule: Rule) -> tuple[float, Indices]:
+    if len(a) != len(b) and rule[0] == math.inf:
         raise InputError(
-            f"Sets of {m} and {n} points have no finite distance when the cutoff is infinite; "
-            "give a finite cutoff."
+            f"Sets of {len(a)} and {len(b)} points have no finite distance when the cutoff is "
+            "infinite; give a finite cutoff."
         )
+    groups = islands(a, b, rule[0])
+    m, n = max(((len(ours), len(theirs)) for ours, theirs in groups), key=math.prod)
     if m * n > MAX_COSTS:
         raise InputError(
             f"Matching {m:,} points with {n:,} needs {m * n / 2**27:,.1f} GiB of memory, over the "
             f"limit of {MAX_COSTS >> 27} GiB; use a smaller cutoff or fewer points."
         )
+    partners = np.full(len(b), -1, np.intp)
+    for ours, theirs in groups:
+        found = np.empty((1, len(theirs)), np.intp)
+        sets = a[ours], _FIRST, _ALL, b[theirs], _FIRST, _ALL
+        match_sets(*sets, _FIRST, _FIRST, rule, MAX_COSTS, found, np.empty(1))
+        matched = found[0] >= 0
+        partners[theirs[matched]] = ours[found[0, matched]]
+    lengths = pair_lengths(a, b, partners)
+    unit = lengths.max(initial=sys.float_info.min)
+    located = np.sum((lengths / unit) ** rule[1])
+    return combine(unit, located, len(lengths), len(a), len(b), rule), partners
