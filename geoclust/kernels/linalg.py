@@ -7,8 +7,9 @@ import numpy as np
 
 from geoclust.kernels.arrays import Floats, Indices
 from geoclust.kernels.jit import kernel, reduction, subroutine
+from geoclust.kernels.lanes import WIDTH, repeat
 from geoclust.kernels.linalg_eigen import SAFE_RANGE, diagonalise
-from geoclust.kernels.linalg_lanes import LANES, Lanes, as_lanes, spread
+from geoclust.kernels.linalg_lanes import Lanes, as_lanes
 
 # Above this size the lanes outgrow the processor's cache, and LAPACK is faster.
 _LARGEST_IN_LANES = 96
@@ -53,7 +54,10 @@ def product_svd(
     """
     size = F.shape[1]
     values, rows = np.empty((len(i), size)), np.empty((len(i), size, size if vectors else 0))
-    hard = np.arange(len(i)) if size > _LARGEST_IN_LANES else _in_lanes(F, G, i, j, values, rows)
+    hard = np.arange(len(i))
+    if size <= _LARGEST_IN_LANES:
+        scratch = np.empty((3, size, size, WIDTH)), np.empty((2, size, WIDTH))
+        hard = hard[: _in_lanes(F, G, i, j, values, rows, *scratch, hard)]
     for block in blocks(len(hard), size * size):
         k = hard[block]
         transposed = G[j[k]] @ F[i[k]].mT
@@ -98,37 +102,43 @@ def _eliminate(A: Floats, row: int, R: Floats, W: Floats) -> float:
 
 @kernel
 def _in_lanes(
-    F: Floats, G: Floats, i: Indices, j: Indices, values: Floats, rows: Floats
-) -> Indices:
-    """Diagonalise M Mᵀ for each product M, and return the pairs that this serves badly."""
+    F: Floats,
+    G: Floats,
+    i: Indices,
+    j: Indices,
+    values: Floats,
+    rows: Floats,
+    matrices: Floats,
+    columns: Floats,
+    hard: Indices,
+) -> int:
+    """Diagonalise M Mᵀ for each product M; list and count the pairs that this serves badly."""
     size, width = rows.shape[1:]
-    left, right = np.empty((size, size, LANES)), np.empty((size, size, LANES))
-    squares, work = np.empty((size, LANES)), np.empty((size, LANES))
-    product, vectors = np.empty((size, size, LANES)), np.empty((size, width, LANES))
-    hard, count = np.empty(len(i), np.intp), 0
-    for start in range(0, len(i), LANES):
-        _gather(F, i, start, left)
-        _gather(G, j, start, right)
-        _multiply(as_lanes(left), as_lanes(right), as_lanes(product), False)
-        _multiply(as_lanes(product), as_lanes(product), as_lanes(left), True)
-        diagonalise(as_lanes(left), as_lanes(squares), as_lanes(vectors), as_lanes(work))
-        for lane in range(min(LANES, len(i) - start)):
+    lanes, squares, work = as_lanes(matrices), columns[0], columns[1]
+    left, right, product, count = lanes[0], lanes[1], lanes[2], 0
+    for start in range(0, len(i), WIDTH):
+        _gather(F, i, start, matrices[0])
+        _gather(G, j, start, matrices[1])
+        _multiply(left, right, product, False)
+        _multiply(product, product, left, True)
+        diagonalise(left, as_lanes(squares), right, width, as_lanes(work))
+        for lane in range(min(WIDTH, len(i) - start)):
             least, total = math.inf, 0.0
             for row in range(size):
                 least, total = min(least, squares[row, lane]), total + squares[row, lane]
                 values[start + lane, row] = math.sqrt(squares[row, lane])
                 for column in range(width):
-                    rows[start + lane, row, column] = vectors[row, column, lane]
+                    rows[start + lane, row, column] = matrices[1, row, column, lane]
             if not (1 / SAFE_RANGE < total < SAFE_RANGE and least > _LEAST_RATIO * total):
                 hard[count] = start + lane
                 count += 1
-    return hard[:count]
+    return count
 
 
 @subroutine
 def _gather(stack: Floats, indices: Indices, start: int, out: Floats) -> None:
     for row in range(len(out)):
-        for lane in range(LANES):
+        for lane in range(WIDTH):
             entries = stack[indices[min(start + lane, len(indices) - 1)], row]
             for column in range(len(out)):
                 out[row, column, lane] = entries[column]
@@ -142,7 +152,7 @@ def _multiply(A: Lanes, B: Lanes, out: Lanes, lower_only: bool) -> None:
         bottom = min(top + 1, size - 1)
         for left in range(0, top + 1 if lower_only else size, 2):
             right = min(left + 1, size - 1)
-            a = b = c = d = spread(0.0)
+            a = b = c = d = repeat(0.0)
             for k in range(size):
                 a += A[top, k] * B[left, k]
                 b += A[top, k] * B[right, k]

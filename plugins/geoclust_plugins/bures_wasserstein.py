@@ -14,6 +14,8 @@ _ROUNDING = 1e-6
 _NEARLY_SINGULAR = 1e10
 # A squared distance below this share of the traces has lost too many digits to cancellation.
 _CANCELLED = 1e-4
+# A shorter step, beside the root, would only add rounding to the covariance.
+_STILL = 1e-15
 
 
 class BuresWasserstein(Metric):
@@ -93,6 +95,8 @@ class BuresWasserstein(Metric):
     def step(self, summary: Floats, centre: Gaussian, size: float = 1.0) -> Gaussian:
         (mean,), (root,) = self.prepare([centre]).derived
         shift, pull = np.split(size * summary[2:] / summary[1], [len(mean)])
+        if abs(pull).max() <= _STILL * abs(root).max():
+            return Gaussian(mean + shift, centre.cov)
         root = root + pull.reshape(root.shape)
         return Gaussian(mean + shift, root**2 if root.ndim == 1 else root.T @ root)
 

@@ -14,6 +14,8 @@ _ROUNDING = 1e-6
 _SINGULAR = 1e15
 # Below this distance, the logarithms of eigenvalues near 1 have lost digits.
 _CLOSE = 1e-4
+# A shorter step would only add rounding to the centre.
+_STILL = 1e-15
 
 
 class SPD(Metric):
@@ -70,7 +72,15 @@ class SPD(Metric):
         return np.asarray(roots[0].T @ whitened @ roots[0])
 
     def initial_mean(self, X: Packed, weights: Floats) -> Floats:
-        return np.tensordot(weights / weights.sum(), X.points, 1)
+        """Return the midpoint of the arithmetic and harmonic means, exact for two equal weights."""
+        shares, size = weights / weights.sum(), X.shape[-1]
+        arithmetic = np.tensordot(shares, X.points, 1)
+        (root,), _ = self.prepare([arithmetic]).derived
+        rows = (np.sqrt(shares)[:, None, None] * X.derived[1]).reshape(-1, size) @ root.T
+        values, vectors = np.linalg.eigh(rows.T @ rows)
+        # The harmonic mean is the smaller one, so the values are at least 1.
+        velocity = (vectors * -np.log(np.maximum(values, 1)) / 2) @ vectors.T
+        return arithmetic if len(X) == 1 else _whitened_exp(root, velocity)
 
     def summarize(self, X: Packed, weights: Floats, centre: Floats) -> Floats:
         """Return the cost, Σ wᵢ, Σ wᵢ stiffnessᵢ and Σ wᵢ log(W Xᵢ Wᵀ), W whitening the centre."""
@@ -91,7 +101,8 @@ class SPD(Metric):
         (root,), _ = self.prepare([centre]).derived
         total, stiffness, pull = summary[1], summary[2], summary[3:].reshape(root.shape)
         scaling = pull.trace() / len(root) * np.eye(len(root))
-        return _whitened_exp(root, size * (scaling / total + (pull - scaling) / stiffness))
+        velocity = size * (scaling / total + (pull - scaling) / stiffness)
+        return centre if abs(velocity).max() < _STILL else _whitened_exp(root, velocity)
 
 
 def _whitened_logs(whitener: Floats, roots: Floats, weights: Floats) -> tuple[Floats, Floats]:

@@ -94,10 +94,14 @@ class Wasserstein(Metric):
             start = self._on_line(measures, shares)
             if self.p == 2:
                 return self._as_point(start)
+            starts = [start]
         else:
             start = _measures(self.prepare([self.initial_mean(X, as_weights(weights, len(X)))]))
-        step = self._step(measures, shares, start)
-        return self._as_point(barycenter.descend(step, start).measure)
+            annealed = barycenter.annealed(measures, shares, self._size(measures, start), start)
+            starts = [start, self._allowed(annealed)]
+        return self._as_point(
+            barycenter.descend(self._step(measures, shares, start), starts).measure
+        )
 
     def improve_mean(self, X: Batch, weights: Floats, start: Point) -> Point:
         """Solve the plans to ``start`` once, and return the centre that suits them."""
@@ -112,13 +116,19 @@ class Wasserstein(Metric):
     def _step(self, X: Measures, shares: Floats, start: Measures) -> barycenter.Step:
         if self._bins is not None:
             return partial(barycenter.grid_step, X, shares, float(self.p), self._bins)
-        size = self.support_size or max(X.sizes.max(), len(start.values))
-        return partial(barycenter.free_step, X, shares, float(self.p), int(size))
+        return partial(barycenter.free_step, X, shares, float(self.p), self._size(X, start))
+
+    def _size(self, X: Measures, start: Measures) -> int:
+        return int(self.support_size or max(X.sizes.max(), len(start.values)))
+
+    def _allowed(self, centre: Measures) -> Measures:
+        """Return the centre with its atoms moved to the bins, if there are any."""
+        return centre if self._bins is None else _measures(self.prepare([self._as_point(centre)]))
 
     def _on_line(self, X: Measures, shares: Floats) -> Measures:
         exact = line.quantile_barycenter(X, shares)
         if self._bins is not None:
-            return _measures(self.prepare([self._as_point(exact)]))
+            return self._allowed(exact)
         return line.quantised(exact, self.support_size or max(_LINE_ATOMS, int(X.sizes.max())))
 
     def _as_point(self, centre: Measures) -> Point:

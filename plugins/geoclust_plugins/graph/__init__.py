@@ -1,0 +1,5 @@
+"""Shortest paths between the nodes of a networkx graph."""
+
+from geoclust_plugins.graph.metric import Graph
+
+__all__ = ["Graph"]

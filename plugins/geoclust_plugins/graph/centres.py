@@ -1,0 +1,97 @@
+"""Find the node v of least cost Σ wᵢ d(xᵢ, v)², without a search from every xᵢ of a large set."""
+
+import functools
+from collections.abc import Iterable
+
+import numpy as np
+
+from geoclust import InputError
+from geoclust.kernels import Floats, Indices
+from geoclust_plugins.graph.network import Network
+
+EXACT_NODES = 2048
+"""In a graph of up to so many nodes, every mean is exact."""
+_EXACT_MEMBERS = 64
+_STAND_INS = 16
+_LANDMARKS = 128
+_LEAST_LANDMARKS = 8
+_CANDIDATES = 3
+_NEIGHBOURS = 16
+
+
+class CentreFinder:
+    """Estimates the cost of all nodes from a few stand-ins, and measures the most promising."""
+
+    def __init__(self, network: Network) -> None:
+        self.network = network
+
+    def __reduce__(self) -> tuple[type, tuple[Network]]:
+        return type(self), (self.network,)
+
+    def best(self, members: Indices, weights: Floats) -> int:
+        """Return the best node or, for many members of a large graph, the best nearby."""
+        if len(members) <= _EXACT_MEMBERS or len(self.network.nodes) <= EXACT_NODES:
+            return self._exact(members, weights)
+        estimates, arcs = self._estimates(members, weights), self.network.outward
+        costs = {node: self._cost(members, weights, node) for node in _least(estimates)}
+        before = -1
+        while before != (centre := min(costs, key=costs.__getitem__)):
+            before, around = centre, arcs.heads[arcs.starts[centre] : arcs.starts[centre + 1]]
+            for node in around[_least(estimates[around], _NEIGHBOURS)].tolist():
+                if node not in costs:
+                    costs[node] = self._cost(members, weights, node)
+        return centre if costs[centre] < np.inf else self._exact(members, weights)
+
+    def better(self, members: Indices, weights: Floats, start: int) -> int:
+        """Return the cheapest of ``start`` and the nodes that look best."""
+        if len(members) <= _STAND_INS or len(self.network.nodes) <= EXACT_NODES:
+            return self._exact(members, weights)
+        candidates = dict.fromkeys([start, *_least(self._estimates(members, weights))])
+        return min(candidates, key=functools.partial(self._cost, members, weights))
+
+    def _cost(self, members: Indices, weights: Floats, node: int) -> float:
+        return float(weights @ self.network.inward.search(node, members)[members] ** 2)
+
+    def _exact(self, members: Indices, weights: Floats) -> int:
+        costs = _costs(map(self.network.from_node, members.tolist()), weights)
+        if costs.min() == np.inf:
+            named = ", ".join(map(repr, self.network.nodes[members[:5]]))
+            raise InputError(
+                f"No node has a path from each of {named}{', …' * (len(members) > 5)}, so they "
+                "have no mean; take one connected component at a time."
+            )
+        return int(costs.argmin())
+
+    def _estimates(self, members: Indices, weights: Floats) -> Floats:
+        """Let the nearest landmarks stand in for the members or, if too few are near, a sample."""
+        rows, nearest = self._landmarks
+        masses = np.bincount(nearest[members], weights)
+        if len(used := masses.nonzero()[0]) >= _LEAST_LANDMARKS:
+            return _costs((rows[landmark] for landmark in used), masses[used])
+        marks = (np.arange(_STAND_INS) + 0.5) / _STAND_INS * weights.sum()
+        sample, counts = np.unique(
+            members[weights.cumsum().searchsorted(marks)], return_counts=True
+        )
+        return _costs((self.network.outward.search(int(node), members) for node in sample), counts)
+
+    @functools.cached_property
+    def _landmarks(self) -> tuple[list[Floats], Indices]:
+        """The distances from some random nodes, and each node's nearest among them."""
+        count, size = len(self.network.nodes), min(_LANDMARKS, self.network.capacity)
+        chosen = np.random.default_rng(0).choice(count, size, replace=False).tolist()
+        rows = [self.network.outward.search(node) for node in chosen]
+        nearest, least = np.zeros(count, np.intp), rows[0].copy()
+        for landmark, row in enumerate(rows):
+            nearest[row < least] = landmark
+            np.minimum(least, row, out=least)
+        return rows, nearest
+
+
+def _costs(rows: Iterable[Floats], weights: Iterable[float]) -> Floats:
+    return np.asarray(sum(weight * row**2 for row, weight in zip(rows, weights, strict=True)))
+
+
+def _least(values: Floats, count: int = _CANDIDATES) -> list[int]:
+    if len(values) <= count:
+        return list(range(len(values)))
+    return sorted(values.argpartition(count)[:count].tolist())

@@ -1,0 +1,76 @@
+"""A graph as numbered nodes and arrays of arcs, which remembers its latest searches."""
+
+import functools
+import math
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from geoclust import InputError
+from geoclust.kernels import Floats, Indices
+from geoclust_plugins.graph.dijkstra import Arcs
+
+_REMEMBERED_BYTES = 128 << 20
+
+
+class Network:
+    """Shortest paths between nodes 0 … n − 1. In an undirected graph both ways are one object."""
+
+    def __init__(self, nodes: np.ndarray, outward: Arcs, inward: Arcs) -> None:
+        self.nodes, self.outward, self.inward = nodes, outward, inward
+        self.index = {node: index for index, node in enumerate(nodes)}
+        self.capacity = max(_REMEMBERED_BYTES // (8 * len(nodes)), 16)
+        remembered = functools.lru_cache(self.capacity)
+        self.from_node = remembered(outward.search)
+        self.to_node = self.from_node if inward is outward else remembered(inward.search)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.nodes, self.outward, self.inward)
+
+    def lengths(self, tails: Indices, heads: Indices, *, from_heads: bool) -> Floats:
+        """Return the distance from each tail to its head, with one search for each head or tail."""
+        sources, targets = (heads, tails) if from_heads else (tails, heads)
+        arcs, row = (self.inward, self.to_node) if from_heads else (self.outward, self.from_node)
+        order = sources.argsort(kind="stable")
+        groups = np.split(order, np.diff(sources[order]).nonzero()[0] + 1)
+        # Searches that would not be used again, or not be kept, stop at their targets.
+        whole = len(groups) < len(sources) and len(groups) <= self.capacity
+        result = np.empty(len(sources))
+        for group in groups:
+            source, wanted = int(sources[group[0]]), targets[group]
+            result[group] = (row(source) if whole else arcs.search(source, wanted))[wanted]
+        return result
+
+
+def read_graph(graph: Any, weight: Hashable) -> Network:
+    """Return the network of a networkx graph. As there, an edge without a weight has length 1."""
+    if not hasattr(graph, "is_directed"):
+        raise InputError(f"graph must be a networkx graph, not {type(graph).__name__}.")
+    if not (count := len(graph)):
+        raise InputError("The graph has no nodes.")
+    index = {node: number for number, node in enumerate(graph)}
+    edges = list(graph.edges(data=True))
+    if edges and weight not in (None, "weight") and not any(weight in data for *_, data in edges):
+        raise InputError(f"No edge has the attribute {weight!r}; weight=None counts the edges.")
+    tails = np.array([index[tail] for tail, _, _ in edges], np.intp)
+    heads = np.array([index[head] for _, head, _ in edges], np.intp)
+    lengths = np.array([_length(tail, head, data.get(weight, 1)) for tail, head, data in edges])
+    nodes = np.fromiter(graph, object, count)
+    if graph.is_directed():
+        ways = (tails, heads), (heads, tails)
+        return Network(nodes, *(Arcs.from_ends(count, *ends, lengths) for ends in ways))
+    both = Arcs.from_ends(count, np.r_[tails, heads], np.r_[heads, tails], np.tile(lengths, 2))
+    return Network(nodes, both, both)
+
+
+def _length(tail: Hashable, head: Hashable, weight: Any) -> float:
+    try:
+        if 0 <= (length := float(weight)) < math.inf:
+            return length
+    except (TypeError, ValueError):
+        pass
+    raise InputError(
+        f"The edge from {tail!r} to {head!r} has the weight {weight!r}, "
+        "but a length must be a finite number and not negative."
+    )

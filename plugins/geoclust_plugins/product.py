@@ -1,0 +1,121 @@
+"""A weighted mix of any metrics."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from geoclust import InputError, Kind, Metric, PointError
+from geoclust.kernels import Floats, Indices
+from geoclust.metric import Batch, Packed, Point, as_sequence, as_weights, measure, resolve_metric
+
+
+class Product(Metric):
+    """d(a, b)² = Σ wₖ dₖ(aₖ, bₖ)² between tuples with one point for each of the ``metrics``.
+
+    A factor is a Metric, a name, a pair of a name and its parameters, or a function. The product
+    has the axioms that all factors share. Its cost is a sum, so its mean is that of each factor.
+    """
+
+    kind = Kind.TUPLE
+
+    def __init__(self, metrics: Sequence[Any], weights: ArrayLike | None = None) -> None:
+        if not (isinstance(metrics, list | tuple) and metrics):
+            raise InputError(f"metrics must be a list of metrics or their names, not {metrics!r}.")
+        self.metrics, self.weights = metrics, weights
+        specifications = (item if isinstance(item, list | tuple) else [item] for item in metrics)
+        self.factors = tuple(resolve_metric(*specification) for specification in specifications)
+        try:
+            self._weights = as_weights(weights, len(metrics))
+        except InputError:
+            needed = f"{len(metrics)} finite numbers, none negative and not all zero"
+            raise InputError(f"weights must be {needed}, not {weights!r}.") from None
+        self.axioms = frozenset.intersection(*(frozenset(f.axioms) for f in self.factors))
+        self.thread_safe = all(factor.thread_safe for factor in self.factors)
+        self.exact_mean = all(factor.mean_kind == "exact" for factor in self.factors)
+
+    @property
+    def has_lower_bound(self) -> bool:
+        return any(factor.has_lower_bound for factor in self.factors)
+
+    @property
+    def additive_mean(self) -> bool:
+        return all(factor.additive_mean for factor in self.factors)
+
+    @property
+    def mean_kind(self) -> Literal["exact", "local"]:
+        return "exact" if self.exact_mean else "local"
+
+    def prepare(self, X: Any) -> Packed:
+        if isinstance(X, Packed):
+            return X
+        points = [self._as_tuple(index, point) for index, point in enumerate(as_sequence(X))]
+        batches = []
+        for k, factor in enumerate(self.factors):
+            try:
+                batches.append(factor.prepare([point[k] for point in points]))
+            except PointError as error:
+                raise PointError(error.index, f"has a part {k} that {error.reason}") from None
+        return Packed(points, *batches)
+
+    def check_comparable(self, X: Packed, Y: Packed) -> None:
+        for factor, ours, theirs in self._each(X.derived, Y.derived):
+            factor.check_comparable(ours, theirs)
+
+    def sample_points(self, rng: np.random.Generator, count: int) -> list[Point]:
+        return list(zip(*(f.sample_points(rng, count) for f in self.factors), strict=True))
+
+    def review(self, X: Packed) -> None:
+        for factor, batch in self._each(X.derived):
+            factor.review(batch)
+
+    def distances(self, X: Packed, Y: Packed, i: Indices, j: Indices) -> Floats:
+        return self._mix(measure(*batches, i, j) for batches in self._each(X.derived, Y.derived))
+
+    def lower_bounds(self, X: Packed, Y: Packed, i: Indices, j: Indices) -> Floats:
+        return self._mix(
+            np.maximum(factor.lower_bounds(ours, theirs, i, j), 0) if factor.has_lower_bound else 0
+            for factor, ours, theirs in self._each(X.derived, Y.derived)
+        ) + np.zeros(len(i))
+
+    def mean(self, X: Any, weights: ArrayLike | None = None) -> Point:
+        return tuple(f.mean(batch, weights) for f, batch in self._each(self.prepare(X).derived))
+
+    def improve_mean(self, X: Batch, weights: Floats, start: Point) -> Point:
+        """Step in each factor. One that ignores its start must not undo the others' gains."""
+        parts = []
+        for factor, batch, old in self._each(self.prepare(X).derived, start):
+            new = factor.improve_mean(batch, weights, old)
+            if not (factor.additive_mean or factor.mean_kind == "exact"):
+                costs = as_weights(weights, len(batch)) @ factor.pairwise(batch, [old, new]) ** 2
+                new = new if costs[1] < costs[0] else old
+            parts.append(new)
+        return tuple(parts)
+
+    def summarize(self, X: Packed, weights: Floats, centre: Point) -> Floats:
+        """Return the cost, Σ wᵢ, and then each factor's summary."""
+        parts = [f.summarize(batch, weights, c) for f, batch, c in self._each(X.derived, centre)]
+        cost = self._weights @ [part[0] for part in parts]
+        return np.concatenate(([cost, weights.sum()], *parts))
+
+    def step(self, summary: Floats, centre: Point, size: float = 1.0) -> Point:
+        parts, rest = [], summary[2:]
+        for factor, part in self._each(centre):
+            # A summary's length depends on the centre alone.
+            length = len(factor.summarize(factor.prepare([part]), np.ones(1), part))
+            parts.append(factor.step(rest[:length], part, size))
+            rest = rest[length:]
+        return tuple(parts)
+
+    def _each(self, *sequences: Iterable[Any]) -> Iterable[tuple[Any, ...]]:
+        return zip(self.factors, *sequences, strict=True)
+
+    def _mix(self, distances: Iterable[Any]) -> Floats:
+        return np.sqrt(sum(w * d**2 for w, d in zip(self._weights, distances, strict=True)))
+
+    def _as_tuple(self, index: int, point: Any) -> tuple[Point, ...]:
+        is_sequence = isinstance(point, tuple | list) or getattr(point, "ndim", 0)
+        if not (is_sequence and len(point) == len(self.factors)):
+            raise PointError(index, f"must be a tuple of {len(self.factors)}, one for each metric")
+        return tuple(point)
