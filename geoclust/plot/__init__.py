@@ -1,1 +1,5 @@
-"""Pictures of points and clusters."""
+"""Pictures of points and their clusters. Each takes matplotlib axes as ``ax`` and returns them."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -39,6 +39,7 @@ def align(X: Any, *, keep_size: bool = False, reflect: bool = False) -> Alignmen
     Each is scaled to unit centroid size unless ``keep_size``, and none is mirrored unless
     ``reflect``. The result does not depend on how each one was placed. See Gower (1975).
     """
+    check_switches(keep_size=keep_size, reflect=reflect)
     centred, sizes = preshapes(X, keep_size=keep_size)
     if not len(centred):
         raise InputError("There are no shapes; at least one is needed.")
@@ -46,6 +47,13 @@ def align(X: Any, *, keep_size: bool = False, reflect: bool = False) -> Alignmen
     reference = mean @ _principal_axes(mean)
     shapes = rotate_onto(centred, reference, reflect=reflect)
     return Alignment(shapes, sizes, reference, keep_size, reflect)
+
+
+def check_switches(**switches: object) -> None:
+    """Raise unless each is True or False; the text "no" would otherwise mean yes."""
+    for name, value in switches.items():
+        if value not in (True, False):
+            raise InputError(f"{name} must be True or False, not {value!r}.")
 
 
 def consensus(X: Floats, *, reflect: bool, rounds: int = _MAX_ROUNDS) -> Floats:

@@ -1,7 +1,8 @@
 """Find the specimens that look like mirror images of the rest, such as left wings among right."""
 
+import reprlib
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,6 @@ from geoclust.shapes.centring import preshapes
 from geoclust.shapes.rotation import residuals
 
 _SAMPLE = 200
-_LISTED = 10
 
 
 class MirrorWarning(GeoclustWarning):
@@ -25,8 +25,8 @@ class MirrorWarning(GeoclustWarning):
 
     def __str__(self) -> str:
         return (
-            f"These shapes look like mirror images of the others: {listing(self.indices)}. "
-            "They are kept as they are; set reflect=True to flip them."
+            f"Some shapes look like mirror images of the others ({len(self.indices)} in all): "
+            f"{reprlib.repr(self.indices)}. They stay as they are; set reflect=True to flip them."
         )
 
 
@@ -53,10 +53,3 @@ def warn_of_mirrors(X: Any) -> None:
     """Raise a `MirrorWarning` if any configurations look mirrored."""
     if len(indices := mirrored(X)):
         warnings.warn(MirrorWarning(indices.tolist()), stacklevel=3)
-
-
-def listing(items: Iterable[object]) -> str:
-    """Return the first few items for a message, and how many more there are."""
-    names = [str(item) for item in items]
-    rest = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
-    return ", ".join(names[:_LISTED]) + rest

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from geoclust import InputError, Kind, Metric
+from geoclust import Kind, Metric
 from geoclust.kernels import Floats, Indices
 from geoclust.metric import Packed, as_stack
-from geoclust.shapes import preshapes, residuals, rotate_onto, warn_of_mirrors
+from geoclust.shapes import check_switches, preshapes, residuals, rotate_onto, warn_of_mirrors
 
 
 class Procrustes(Metric):
@@ -25,9 +25,7 @@ class Procrustes(Metric):
     thread_safe = True
 
     def __init__(self, keep_size: bool = False, reflect: bool = False) -> None:
-        for name, value in (("keep_size", keep_size), ("reflect", reflect)):
-            if value not in (True, False):
-                raise InputError(f"{name} must be True or False, not {value!r}.")
+        check_switches(keep_size=keep_size, reflect=reflect)
         self.keep_size, self.reflect = keep_size, reflect
 
     def prepare(self, X: Any) -> Packed:

@@ -1,0 +1,37 @@
+"""``geoclust demo``."""
+
+from typing import Any
+
+import click
+
+from geoclust import io, plot
+from geoclust.cli import pictures
+
+
+@click.command()
+@click.option(
+    "--plot",
+    "--out",
+    "target",
+    default="geoclust-demo.png",
+    show_default=True,
+    metavar="FILE",
+    help="Save the picture here: PNG, SVG or PDF.",
+)
+def demo(target: str) -> None:
+    """Run three example jobs and save their picture.
+
+    They cluster radar scans as point sets, patches of a photograph as beta distributions, and
+    tumours as normal distributions. No file and no network is needed.
+    """
+    pictures.check_path(target)
+    io.check_outputs([target], [])
+    from geoclust.demo import jobs, picture
+
+    results: list[Any] = []
+    for job in (jobs.Radar, jobs.Photo, jobs.Cancer):
+        results.append(job.run())
+        click.echo(results[-1])
+    with plot.saving(target, picture.SIZE, dpi=100) as figure:
+        picture.draw(figure, *results)
+    click.echo(f"Wrote {target}", err=True)

@@ -1,0 +1,124 @@
+"""``geoclust shapes``."""
+
+from typing import Any
+
+import click
+
+import geoclust
+from geoclust import io, plot
+from geoclust.cli import options, pictures, summary
+from geoclust.io import Dialect, LandmarkSelection
+
+
+def _markers(_context: Any, _option: Any, text: str | None) -> tuple[float, ...] | None:
+    if text is None:
+        return None
+    try:
+        return () if text.lower() == "none" else tuple(map(float, text.split(",")))
+    except ValueError:
+        raise click.BadParameter("give numbers, such as -1,-999, or 'none'.") from None
+
+
+selection = options.bundle(
+    "selection",
+    LandmarkSelection,
+    click.option(
+        "--group",
+        callback=options.split_names,
+        metavar="A,B",
+        help="The columns that name a specimen. Default: one called specimen, id or the like.",
+    ),
+    click.option(
+        "--columns",
+        callback=options.split_names,
+        metavar="A,B",
+        help="The coordinates; A..B is a range. Default: those named like x, y or x1, y1, ...",
+    ),
+    click.option("--landmark", metavar="COLUMN", help="The column that numbers the landmarks."),
+    click.option(
+        "--dimensions", type=click.IntRange(2, 3), metavar="2|3", help="Of the landmarks."
+    ),
+    options.truth,
+    click.option(
+        "--missing",
+        callback=_markers,
+        metavar="VALUES",
+        help="What marks a missing landmark, or 'none'. Default: -1,-999,-9999,9999.",
+    ),
+)
+
+
+@click.command()
+@click.argument("file")
+@click.option(
+    "-k", "n_clusters", type=click.IntRange(min=1), required=True, metavar="K", help="Clusters."
+)
+@click.option(
+    "--variances",
+    type=click.Choice(["constant", "pooled", "per-cluster"]),
+    help="One deviation for all landmarks, one for each (the default), or one in each cluster.",
+)
+@click.option("--deviation", type=float, help="For constant variances, in the file's units.")
+@click.option(
+    "--metric",
+    metavar="NAME",
+    help="fisher-rao (the default), alpha-geodesic or bures-wasserstein.",
+)
+@click.option("--alpha", type=float, help="For alpha-geodesic.")
+@click.option("--solver", type=click.Choice(["exact", "taylor"]), help="For alpha-geodesic.")
+@click.option("--keep-size", is_flag=True, help="Count size as a difference.")
+@click.option("--reflect", is_flag=True, help="Count mirror images as the same shape.")
+@click.option("--drop-missing", is_flag=True, help="Leave out specimens that lack landmarks.")
+@options.n_init
+@options.seed
+@options.jobs
+@selection
+@options.dialect
+@click.option("--out", metavar="FILE", help="Write each record's number, id, image and label here.")
+@click.option("--aligned", metavar="FILE", help="Write the aligned shapes here, as CSV or TPS.")
+@click.option("--centers", metavar="FILE", help="Write the mean shapes and deviations here.")
+@click.option("--plot", "picture", metavar="FILE", help="Save a picture: PNG, SVG or PDF.")
+@options.as_json
+def shapes(
+    file: str,
+    selection: LandmarkSelection,
+    dialect: Dialect,
+    drop_missing: bool,
+    seed: int,
+    jobs: int | None,
+    out: str | None,
+    aligned: str | None,
+    centers: str | None,
+    picture: str | None,
+    as_json: bool,
+    **parameters: Any,
+) -> None:
+    """Align and cluster landmark shapes.
+
+    FILE is a TPS file, a long table (specimen, landmark, x, y), a wide one (specimen, x1, y1, x2,
+    y2, ...), or - for standard input. Position, rotation and size are removed.
+
+    \b
+    geoclust shapes wings.tps -k 3 --out labels.csv --plot wings.png
+    geoclust shapes skulls.csv -k 2 --truth age --metric alpha-geodesic --alpha 0.7
+    """
+    outputs = out, aligned, centers, picture
+    summary.check_standard_output(as_json, *outputs)
+    io.check_outputs(outputs, [file])
+    pictures.check_path(picture)
+    specimens = io.read_landmarks(file, selection, dialect)
+    given = {name: value for name, value in parameters.items() if value is not None}
+    model = geoclust.ShapeKMeans(**given, random_state=seed, n_jobs=jobs)
+    outcome = io.cluster_specimens(specimens, model, drop_missing=drop_missing)
+    if out:
+        outcome.write_labels(out)
+    if aligned:
+        outcome.write_aligned(aligned)
+    if centers:
+        outcome.write_centres(centers)
+    if picture:
+        found = outcome.dataset.points, model.labels_, model.cluster_centers_, model.deviations_
+        with plot.saving(picture) as figure:
+            ax = figure.subplots()
+            plot.shapes(*found, keep_size=model.keep_size, reflect=model.reflect, ax=ax)
+    summary.show(outcome, as_json, *outputs)

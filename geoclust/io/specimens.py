@@ -1,0 +1,99 @@
+"""Landmark configurations as a file gives them, and whether they can be clustered."""
+
+import logging
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from geoclust.errors import InputError
+from geoclust.io.dataset import listed
+from geoclust.kernels import Floats
+
+MISSING_MARKERS = (-1.0, -999.0, -9999.0, 9999.0)
+"""The values that digitising programs put in every coordinate of a landmark that is missing."""
+
+
+class Record(NamedTuple):
+    """What a file says of one specimen, besides its landmarks."""
+
+    number: int
+    """Its place in the file, counted from 1."""
+    id: str = ""
+    image: str = ""
+    scale: float | None = None
+    curves: tuple[Floats, ...] = ()
+    truth: str | None = None
+
+    def __str__(self) -> str:
+        names = [repr(name) for name in (self.id, self.image) if name]
+        return f"record {self.number}" + (f" ({', '.join(names)})" if names else "")
+
+
+@dataclass
+class Specimens:
+    """The specimens of one file, in its order. Those that share an id stay apart."""
+
+    source: str
+    landmarks: Floats
+    """The (n, landmarks, d) coordinates, times each specimen's scale; NaN if missing."""
+    records: list[Record]
+    landmark_names: list[str]
+    dropped: list[Record] = field(default_factory=list)
+    """The records that `complete` left out."""
+
+    def __len__(self) -> int:
+        return len(self.records)
+
+    def describe(self, indices: Iterable[int]) -> str:
+        """Return the names of some specimens for a message."""
+        return listed([str(self.records[i]) for i in indices])
+
+    def complete(self, *, drop: bool = False) -> Self:
+        """Return the specimens that have every landmark. Others are an error, unless ``drop``."""
+        missing = np.isnan(self.landmarks).any(axis=2)
+        lacking = missing.any(axis=1)
+        if not lacking.any():
+            return self
+        names = np.array(self.landmark_names)
+        faults = listed(
+            [
+                f"{self.records[i]} lacks {listed(names[missing[i]].tolist())}"
+                for i in np.flatnonzero(lacking)
+            ]
+        )
+        found = f"{self.source}: {lacking.sum()} of {len(self)} specimens have missing landmarks"
+        if lacking.all() or not drop:
+            remedy = "Fill them in" if lacking.all() else "Leave those out with --drop-missing"
+            raise InputError(
+                f"{found}: {faults}. {remedy} or, if a landmark such as (-1, -1) is real, "
+                "pass --missing none."
+            )
+        logging.getLogger("geoclust").warning("%s and are left out: %s.", found, faults)
+        kept, dropped = ([self.records[i] for i in np.flatnonzero(m)] for m in (~lacking, lacking))
+        return type(self)(self.source, self.landmarks[~lacking], kept, self.landmark_names, dropped)
+
+    def mixed_units(self) -> str | None:
+        """Return a sentence that names the specimens without a scale, if others have one."""
+        unscaled = [i for i, record in enumerate(self.records) if record.scale is None]
+        if len(unscaled) in (0, len(self)):
+            return None
+        return (
+            f"{self.source}: {len(unscaled)} of {len(self)} specimens have no SCALE=, so sizes "
+            f"cannot be compared: {self.describe(unscaled)}."
+        )
+
+    def require_one_unit(self) -> None:
+        """Raise if only some specimens have a scale."""
+        if fault := self.mixed_units():
+            raise InputError(
+                f"{fault} Add their scales, or do without --keep-size and --deviation."
+            )
+
+
+def without_markers(points: Floats, markers: Collection[float]) -> Floats:
+    """Return (..., d) points with NaN for each that has a NaN, or one marker in all coordinates."""
+    marked = np.isin(points[..., :1], list(markers)) & (points == points[..., :1])
+    missing = marked.all(axis=-1) | np.isnan(points).any(axis=-1)
+    return np.where(missing[..., None], np.nan, points)
