@@ -6,6 +6,8 @@ from .catalogue import list_families as list_families
 from .catalogue import resolve_family as resolve_family
 from .domains import Domain as Domain
 from .family import Family as Family
+from .fitting import FitError as FitError
+from .fitting import Fits as Fits
 from .geometry import Geometry as Geometry
 from .parser import parse_formula as parse_formula
 from .tensor import MetricTensor as MetricTensor

@@ -1,0 +1,118 @@
+"""Fit a family component by component, and judge each result."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from geoclust.kernels import Floats, Indices, run_chunks
+from geoclust.symbolic.domains import symbols_of
+from geoclust.symbolic.fitting.model import Model, model_of
+from geoclust.symbolic.fitting.newton import NOT_FINITE
+from geoclust.symbolic.fitting.results import FitError, Fits
+from geoclust.symbolic.fitting.samples import Samples, pack, quote, unusable
+from geoclust.symbolic.fitting.search import Climbs, Search
+from geoclust.symbolic.fitting.uncertainty import standard_errors
+
+if TYPE_CHECKING:
+    from geoclust.symbolic.derivation import Part
+    from geoclust.symbolic.family import Family
+
+# A coordinate that has moved so many units, without settling, is on its way to a boundary.
+_RUNAWAY = 3.0
+
+Failures = dict[int, tuple[str, str]]
+"""The status and the reason, by group."""
+
+
+def fit(family: Family, samples: ArrayLike, censored: ArrayLike | None = None) -> Floats:
+    """Return the θ that maximises Σ log p(xᵢ; θ), with log P(X > xᵢ; θ) for each censored xᵢ.
+
+    ``samples`` has the shape (n,) or (n, variables), and ``censored`` is n flags.
+    """
+    packed = pack(family.sample_space, [samples], None if censored is None else [censored])
+    parameters, _, failures = _fit_all(family, packed)
+    if failures:
+        raise FitError({0: failures[0][1]})
+    return np.asarray(parameters[0])
+
+
+def fit_many(family: Family, groups: Any, censored: Any = None, drop_failed: bool = False) -> Fits:
+    """Return the `fit` of each group, with standard errors and statuses, using all cores.
+
+    One `FitError` names all groups without a fit, unless ``drop_failed`` leaves them out.
+    """
+    parameters, errors, failures = _fit_all(family, pack(family.sample_space, groups, censored))
+    count, reasons = len(parameters), {g: failures[g][1] for g in sorted(failures)}
+    if failures and not drop_failed:
+        raise FitError(reasons, count)
+    kept, status = np.delete(np.arange(count), [*failures]), ["converged"] * count
+    for group, (word, _) in failures.items():
+        status[group] = word
+    return Fits(parameters[kept], errors[kept], kept, tuple(status), reasons)
+
+
+def _fit_all(family: Family, samples: Samples) -> tuple[Floats, Floats, Failures]:
+    count = len(samples.sizes)
+    parameters, errors = np.zeros((2, count, len(family.names)))
+    failures: Failures = {}
+    column = {name: i for i, name in enumerate(family.names)}
+    variable = {symbol: j for j, symbol in enumerate(family.variables)}
+    jobs = [(part, model_of(part.component)) for part in family._parts]
+
+    @np.errstate(all="ignore")
+    def work(start: int, stop: int) -> None:
+        chunk = samples.span(start, stop)
+        faults = unusable(family.sample_space, chunk)
+        failures.update({start + g: ("invalid data", reason) for g, reason in faults.items()})
+        for part, model in jobs:
+            own = chunk._replace(X=chunk.X[:, [variable[s] for s in symbols_of(part.sample_space)]])
+            groups, theta, spread, failed = _fit_part(part, model, own, [*faults])
+            cells = (
+                start + groups[:, None],
+                [column[s.name] for s in symbols_of(part.parameter_space)],
+            )
+            parameters[cells], errors[cells] = theta, spread
+            failures.update({start + g: failure for g, failure in failed.items()})
+
+    run_chunks(work, count, first=8, most=4096)
+    return parameters, errors, failures
+
+
+def _fit_part(
+    part: Part, model: Model, samples: Samples, skipped: list[int]
+) -> tuple[Indices, Floats, Floats, Failures]:
+    """Return the groups that were searched, their parameters and errors, and the failures."""
+    features, usable = model.features(samples.X), np.ones(len(samples.sizes), bool)
+    usable[skipped] = False
+    failures: Failures = {}
+    if not (finite := np.isfinite(features)).all():
+        singular = ~finite.all(axis=0) & (True if samples.censored is None else ~samples.censored)
+        for group, row in samples.first_in_each(singular).items():
+            if usable[group]:
+                where = quote(symbols_of(part.sample_space), samples.X[row])
+                failures[group] = "invalid data", f"has {where}, where the density is 0 or infinite"
+                usable[group] = False
+    groups = np.flatnonzero(usable)
+    if not len(groups):
+        return groups, np.empty((0, 1)), np.empty((0, 1)), failures
+    if not usable.all():
+        features = features[:, np.repeat(usable, samples.sizes)]
+    search = Search(model, samples.where(usable), features)
+    best = search.run()
+    theta = model.parameters(best.U)
+    errors = standard_errors(model, part.block, best, theta, search.counts)
+    for row in np.flatnonzero(~np.isfinite(errors).all(axis=1)):
+        failures[int(groups[row])] = _diagnosis(part, best.take(row), theta[row])
+    return groups, theta, errors, failures
+
+
+def _diagnosis(part: Part, climb: Climbs, theta: Floats) -> tuple[str, str]:
+    where = quote(symbols_of(part.parameter_space), theta)
+    if climb.outcomes[0] == NOT_FINITE:
+        return "not converged", "has a likelihood that is 0 or overflows at every start"
+    if (abs(climb.U - climb.start) > _RUNAWAY * climb.units).any():
+        return "boundary", f"has a likelihood that rises towards a boundary (last at {where})"
+    return "not converged", f"does not determine the parameters (last at {where})"

@@ -1,0 +1,115 @@
+"""Everything that is worked out once to fit one independent component of a density."""
+
+import functools
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import sympy
+
+from geoclust.errors import InputError
+from geoclust.kernels import NAMES, Floats, compile_routine, evaluate, formulas
+from geoclust.kernels.cache import file_digest
+from geoclust.symbolic.components import Component
+from geoclust.symbolic.domains import free_symbols_of, symbols_of
+from geoclust.symbolic.evaluation import array_function
+from geoclust.symbolic.fitting import chart, likelihood
+from geoclust.symbolic.store import remembered
+
+MAX_PARAMETERS = 128
+
+
+class _Formulas(NamedTuple):
+    source: str
+    features: list[sympy.Expr]
+    base: sympy.Expr
+    """The terms of the log density that have no parameter, which the source leaves out."""
+    kinks: list[bool]
+
+
+class Model:
+    """The compiled likelihood of a component, in unconstrained coordinates u."""
+
+    def __init__(self, component: Component) -> None:
+        self.component = component
+        self.size = len(component.coordinates)
+        if self.size > MAX_PARAMETERS:
+            raise InputError(
+                f"A fit takes at most {MAX_PARAMETERS} parameters that depend on each other, "
+                f"not {self.size}."
+            )
+        code = [*sorted(Path(__file__).parent.glob("*.py")), formulas.__file__]
+        key = (
+            [file_digest(str(path)) for path in code],
+            sympy.srepr((component.log_density, component.sample_space, component.parameter_space)),
+        )
+        self._formulas = remembered(key, lambda: _derive(component))
+        self.address = compile_routine(self._formulas.source, NAMES, "a likelihood")
+        self.kinks = np.array(self._formulas.kinks)
+        """Which coordinates move a kink, where Newton's method does not apply."""
+        self._features = array_function(self._formulas.features, component.variables)
+        u = _coordinates(component)
+        self._chart = array_function(
+            [*chart.unconstrained(component.parameter_space, u).values()], u
+        )
+
+    def features(self, X: Floats) -> Floats:
+        """Return the (features, n) array of (n, variables) observations."""
+        return self._features(*X.T)
+
+    def base(self, X: Floats) -> Floats:
+        """Return the part of the log density that the likelihood leaves out."""
+        return np.asarray(array_function([self._formulas.base], self.component.variables)(*X.T)[0])
+
+    def jets(self, u: Floats, X: Floats) -> Floats:
+        """Return the jet of the log-likelihood of each single observation."""
+        rows = self.features(X).T
+        heads = np.hstack([np.tile([*u, 1.0], (len(X), 1)), rows])
+        return evaluate(self.address, heads, rows, 1 + self.size + self.size**2)
+
+    def parameters(self, U: Floats) -> Floats:
+        """Return the (n, width) points at (n, size) coordinates, with angles on their circles."""
+        points = self._chart(*U.T).T
+        for column, domain in enumerate(d for s, d in self.component.parameter_space for _ in s):
+            if domain.shape == "circle":
+                lower, upper = domain.bounds
+                points[:, column] -= (upper - lower) * (
+                    (points[:, column] - lower) // (upper - lower)
+                )
+        return points
+
+    def jacobians(self, U: Floats) -> Floats:
+        """Return ∂θ/∂u with the shape (n, width, size)."""
+        steps = 1e-6 * np.maximum(1, abs(U))
+        moves = steps[:, :, None] * np.eye(self.size)
+        ends = self._chart(*np.moveaxis([U[:, None] + moves, U[:, None] - moves], -1, 0))
+        return np.moveaxis((ends[:, 0] - ends[:, 1]) / (2 * steps), 0, 1)
+
+
+model_of = functools.lru_cache(maxsize=64)(Model)
+
+
+def _coordinates(component: Component) -> tuple[sympy.Symbol, ...]:
+    return tuple(sympy.Symbol(f"u{i}", real=True) for i in range(len(component.coordinates)))
+
+
+def _derive(component: Component) -> _Formulas:
+    space, u, variables = component.parameter_space, _coordinates(component), {*component.variables}
+    base, rest = component.log_density.as_independent(*symbols_of(space), as_Add=True)
+    moving = likelihood.kinked(rest, variables)
+    kinks = [symbol in moving for symbol in free_symbols_of(space)]
+    values = chart.unconstrained(space, u)
+    formula = likelihood.for_computing(rest, variables)
+    # Multiplied out, the determinant and cofactors of L D Lᵀ lose the terms that cancel.
+    entries = {
+        s for group in space if group.domain.shape == "positive-definite" for s in group.symbols
+    }
+    minors = (part for part in formula.atoms(sympy.Add) if part.free_symbols <= entries)
+    values |= {part: sympy.expand(part.xreplace(values)) for part in minors}
+    features: dict[sympy.Expr, sympy.Symbol] = {}
+    formula = sympy.expand_log(
+        likelihood.extract(formula, {*symbols_of(space)}, features).xreplace(values)
+    )
+    held = {coordinate for coordinate, kink in zip(u, kinks, strict=True) if kink}
+    source = likelihood.likelihood_source(formula, u, [*features.values()], held)
+    return _Formulas(source, [*features], base, kinks)

@@ -1,0 +1,215 @@
+"""Newton's method on the log-likelihood of each group, compiled once for all families.
+
+A likelihood routine ``(head, rows, out)`` reads the coordinates u, a count and the means of the
+features from ``head``, and that many rows of features from ``rows``. It writes the *jet* of the
+mean log-likelihood: its value, its gradient and, in up to `MAX_EXACT_HESSIAN` coordinates, its
+Hessian row by row. Larger Hessians take long to compile, and come from differences of the gradient.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from geoclust.kernels import Floats, Indices, call, kernel, subroutine
+
+CONVERGED, LEVELLED_OFF, STALLED, NOT_FINITE = range(4)
+MAX_EXACT_HESSIAN = 6
+
+_TOLERANCE = 1e-6
+# Steps that stop shrinking below this are rounding noise.
+_NOISE = 1e-4
+# A Newton step this short is safe, and its gain may be lost in the value's rounding.
+_TRUSTED = 0.02
+_RADIUS = 2.0
+_ULPS = 1e-15
+
+
+@kernel
+def maximise(
+    address: int,
+    data: Any,
+    groups: Indices,
+    limit: int,
+    held: Floats,
+    units: Floats,
+    U: Floats,
+    jets: Floats,
+    outcomes: Indices,
+) -> None:
+    """Move each ``U[k]`` uphill for group ``groups[k]``, in at most ``limit`` steps.
+
+    Coordinates that are ``held`` stay fixed. ``outcomes[k]`` gets the status, and the number of
+    steps at which the likelihood was not concave.
+    """
+    rows, row_bounds, means, nodes, node_bounds = data
+    scratch = np.zeros((8, jets.shape[1] + means.shape[1]))
+    for k in range(len(groups)):
+        g = groups[k]
+        exact, tail = (
+            rows[row_bounds[g] : row_bounds[g + 1]],
+            nodes[node_bounds[g] : node_bounds[g + 1]],
+        )
+        group = (address, units[k], exact, means[g], tail, scratch[0], scratch[1], scratch[2])
+        work = (scratch[3], scratch[4], scratch[5], scratch[6], scratch[7])
+        outcomes[k, 0], outcomes[k, 1] = _climb(group, limit, held, U[k], jets[k], work)
+
+
+@subroutine
+def _climb(
+    group: Any, limit: int, held: Floats, u: Floats, jet: Floats, work: Any
+) -> tuple[int, int]:
+    step, trial, trial_jet, factor, spare = work
+    d, unit, count = len(u), group[1], len(group[2])
+    if not _evaluate(group, u, jet):
+        return NOT_FINITE, 0
+    negligible = max(1e-5 / count, min(1e-7, 0.01 / count))
+    radius, previous, bends = _RADIUS, math.inf, 0
+    for _ in range(limit):
+        if d > MAX_EXACT_HESSIAN:
+            _difference(group, u, jet, spare)
+        damped = _direction(jet, held, unit, factor, step)
+        bends += damped
+        size = gain = 0.0
+        for i in range(d):
+            if abs(step[i]) <= _ULPS * abs(u[i]):
+                step[i] = 0.0
+            size = max(size, abs(step[i]) / unit[i])
+            gain += jet[1 + i] * step[i]
+        error = math.inf if damped else max(size, math.sqrt(abs(gain)))
+        if error < _TOLERANCE or 0.9 * previous <= error < _NOISE:
+            for i in range(d):
+                u[i] += step[i]
+            return CONVERGED, bends
+        if gain < negligible and size > 0.3:
+            return LEVELLED_OFF, bends
+        previous, fraction = error, min(1.0, radius / size)
+        while True:
+            if not fraction * max(size, min(error, 1.0)) > 1e-10:
+                return STALLED, bends
+            for i in range(d):
+                trial[i] = u[i] + fraction * step[i]
+            finite = _evaluate(group, trial, trial_jet)
+            if finite and (error < _TRUSTED or trial_jet[0] > jet[0] + 1e-4 * fraction * gain):
+                break
+            fraction *= 0.3
+        radius = max(_RADIUS, 2 * fraction * size)
+        _copy(trial, u, 0, d)
+        _copy(trial_jet, jet, 0, len(jet))
+    return STALLED, bends
+
+
+@subroutine
+def _difference(group: Any, u: Floats, jet: Floats, moved: Floats) -> None:
+    """Fill in the Hessian from forward differences of the gradient."""
+    d, unit = len(u), group[1]
+    for i in range(d):
+        here = u[i]
+        u[i] += max(1e-7 * unit[i], 1e-13 * abs(here))
+        _evaluate(group, u, moved)
+        for j in range(i + 1):
+            slope = (moved[1 + j] - jet[1 + j]) / (u[i] - here)
+            jet[1 + d + i * d + j] = jet[1 + d + j * d + i] = slope
+        u[i] = here
+
+
+@subroutine
+def _direction(jet: Floats, held: Floats, unit: Floats, factor: Floats, step: Floats) -> bool:
+    """Solve (λD − H) step = gradient with the least λ that makes the matrix positive definite."""
+    d, damping = len(unit), 0.0
+    while not _cholesky(jet, held, unit, damping, factor) and damping < 1e300:
+        damping = max(10 * damping, 1e-9)
+    for i in range(d):
+        step[i] = 0.0 if held[i] else jet[1 + i]
+        for k in range(i):
+            step[i] -= factor[i * d + k] * step[k]
+        step[i] /= factor[i * d + i]
+    for back in range(d):
+        i = d - 1 - back
+        for k in range(i + 1, d):
+            step[i] -= factor[k * d + i] * step[k]
+        step[i] /= factor[i * d + i]
+    return damping > 0
+
+
+@subroutine
+def _cholesky(jet: Floats, held: Floats, unit: Floats, damping: float, factor: Floats) -> bool:
+    d = len(unit)
+    for i in range(d):
+        for j in range(i + 1):
+            entry = 1.0 * (i == j) if held[i] or held[j] else -jet[1 + d + i * d + j]
+            total = entry
+            for k in range(j):
+                total -= factor[i * d + k] * factor[j * d + k]
+            if i == j:
+                total += damping * (abs(entry) + abs(jet[1 + i]) / unit[i] + 1e-300)
+                if not total > 1e-13 * abs(entry):
+                    return False
+            factor[i * d + j] = math.sqrt(total) if i == j else total / factor[j * d + j]
+    return True
+
+
+@subroutine
+def _evaluate(group: Any, u: Floats, jet: Floats) -> bool:
+    """Write the jet of the log-likelihood over the count of exact observations; say if finite."""
+    address, unit, exact, means, _, head, _, _ = group
+    d = len(unit)
+    _copy(u, head, 0, d)
+    head[d] = len(exact)
+    _copy(means, head, d + 1, len(means))
+    call(address, head, exact, jet)
+    _add_censored(group, jet)
+    return _finite(jet, 1 + d + d * d * (d <= MAX_EXACT_HESSIAN))
+
+
+@subroutine
+def _add_censored(group: Any, jet: Floats) -> None:
+    """Add the jet of log S, S = ∫ p above each censored value, by summing nodes from the top.
+
+    A node is its features, its log weight, and the number of censored values just below it.
+    ``sums`` holds S and its derivatives, divided by exp(``top``).
+    """
+    address, unit, exact, means, nodes, head, at, sums = group
+    d, features, top = len(unit), len(means), -math.inf
+    width = 1 + d + d * d
+    head[d] = 1.0
+    for i in range(width if len(nodes) else 0):
+        sums[i] = 0.0
+    for n in range(len(nodes)):
+        node = nodes[n]
+        _copy(node, head, d + 1, features)
+        call(address, head, node, at)
+        level = at[0] + node[features]
+        if _finite(at, width) and level > top - 700:
+            keep, weight = math.exp(min(top - level, 0.0)), math.exp(min(level - top, 0.0))
+            top = max(top, level)
+            sums[0] = keep * sums[0] + weight
+            for i in range(d):
+                pull = weight * at[1 + i]
+                sums[1 + i] = keep * sums[1 + i] + pull
+                for j in range(d):
+                    k = 1 + d + i * d + j
+                    sums[k] = keep * sums[k] + weight * at[k] + pull * at[1 + j]
+        share = node[features + 1] / len(exact)
+        if share > 0:
+            jet[0] += share * (top + math.log(sums[0]))
+            for i in range(d):
+                slope = sums[1 + i] / sums[0]
+                jet[1 + i] += share * slope
+                for j in range(d):
+                    k = 1 + d + i * d + j
+                    jet[k] += share * (sums[k] - slope * sums[1 + j]) / sums[0]
+
+
+@subroutine
+def _finite(values: Floats, count: int) -> bool:
+    total = 0.0
+    for i in range(count):
+        total += values[i]
+    return math.isfinite(total)
+
+
+@subroutine
+def _copy(source: Floats, target: Floats, offset: int, count: int) -> None:
+    for i in range(count):
+        target[offset + i] = source[i]

@@ -1,0 +1,131 @@
+"""Groups of observations, packed end to end and checked against the sample space."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from geoclust.errors import InputError
+from geoclust.kernels import Floats, Indices
+from geoclust.symbolic.domains import SIMPLEX_TOLERANCE, Space, columns_of, symbols_of
+
+
+class Samples(NamedTuple):
+    """Group g is the rows ``bounds[g]`` up to ``bounds[g + 1]`` of the (n, variables) array X."""
+
+    X: Floats
+    bounds: Indices
+    censored: NDArray[np.bool_] | None = None
+
+    @property
+    def sizes(self) -> Indices:
+        return self.bounds[1:] - self.bounds[:-1]
+
+    def span(self, start: int, stop: int) -> Self:
+        """Return consecutive groups."""
+        rows = slice(self.bounds[start], self.bounds[stop])
+        flags = None if self.censored is None else self.censored[rows]
+        return type(self)(self.X[rows], self.bounds[start : stop + 1] - self.bounds[start], flags)
+
+    def where(self, groups: NDArray[np.bool_]) -> Self:
+        """Return the marked groups."""
+        if groups.all():
+            return self
+        rows = np.repeat(groups, self.sizes)
+        flags = None if self.censored is None else self.censored[rows]
+        return type(self)(self.X[rows], bounds_of(self.sizes[groups]), flags)
+
+    def means(self, values: Floats) -> Floats:
+        """Return the (groups, k) means of a (k, n) array. No group may be empty."""
+        return np.asarray(np.add.reduceat(values, self.bounds[:-1], axis=1).T / self.sizes[:, None])
+
+    def medians(self, values: Floats) -> Floats:
+        """Return each group's median of an (n,) array."""
+        sizes, medians = self.sizes, np.empty(len(self.bounds) - 1)
+        for size in set(sizes.tolist()):
+            groups = sizes == size
+            table = np.sort(values[self.bounds[:-1][groups, None] + np.arange(size)])
+            medians[groups] = table[:, (size - 1) // 2] / 2 + table[:, size // 2] / 2
+        return medians
+
+    def first_in_each(self, rows: NDArray[np.bool_]) -> dict[int, int]:
+        """Return the first marked row of each group that has one."""
+        marked = np.flatnonzero(rows)[::-1]
+        groups = self.bounds.searchsorted(marked, side="right") - 1
+        return dict(zip(groups.tolist(), marked.tolist(), strict=True))
+
+
+def bounds_of(sizes: Any) -> Indices:
+    """Return where consecutive runs of these sizes begin and end."""
+    return np.concatenate(([0], np.cumsum(sizes))).astype(np.intp)
+
+
+def pack(space: Space, groups: Any, censored: Any) -> Samples:
+    """Return users' groups, and their flags for censoring, as `Samples`."""
+    X, sizes = _joined(groups, len(symbols_of(space)), "observations")
+    if censored is None:
+        return Samples(X, bounds_of(sizes))
+    flags, counts = _joined(censored, 1, "flags for censoring")
+    if not np.array_equal(sizes, counts):
+        raise InputError("censored needs one flag for each observation.")
+    if not np.isin(flags, (0, 1)).all():
+        raise InputError("Each flag in censored must be true or false, or 1 or 0.")
+    if not flags.any():
+        return Samples(X, bounds_of(sizes))
+    if X.shape[1] > 1 or space[0].domain.shape == "circle":
+        raise InputError("Censoring needs a family of one variable that is not an angle.")
+    return Samples(X, bounds_of(sizes), flags[:, 0] == 1)
+
+
+def unusable(space: Space, samples: Samples) -> dict[int, str]:
+    """Return why each group that cannot be fitted at all cannot."""
+    reasons = dict.fromkeys(np.flatnonzero(samples.sizes == 0).tolist(), "has no observations")
+    for (symbols, domain), columns in columns_of(space):
+        x = samples.X[:, columns]
+        lower, upper = (-np.inf, np.inf) if domain.shape == "circle" else domain.bounds
+        inside = np.isfinite(x) & (x >= lower) & (x <= upper)
+        if domain.shape == "integers":
+            inside &= (x - next(filter(np.isfinite, (lower, upper, 0)))) % domain.step == 0
+        if domain.shape == "simplex":
+            inside &= abs(x.sum(axis=1, keepdims=True) - 1) <= SIMPLEX_TOLERANCE
+        if not inside.all():
+            for group, row in samples.first_in_each(~inside.all(axis=1)).items():
+                reasons[group] = f"has {quote(symbols, x[row])}, outside the domain {domain}"
+    if samples.censored is not None:
+        exact = samples.first_in_each(~samples.censored)
+        for group in set(range(len(samples.sizes))) - exact.keys():
+            reasons.setdefault(group, "has only censored observations")
+    return reasons
+
+
+def quote(names: Iterable[object], values: Iterable[float]) -> str:
+    """Return "x = 1, y = 2"."""
+    return ", ".join(f"{name} = {value:.6g}" for name, value in zip(names, values, strict=True))
+
+
+def _joined(groups: Any, width: int, what: str) -> tuple[Floats, Indices]:
+    if isinstance(groups, str | Mapping) or not isinstance(groups, Iterable):
+        raise InputError(f"Give a sequence of groups of {what}, not a {type(groups).__name__}.")
+    table = np.asarray(groups) if hasattr(groups, "__array__") else None
+    if table is not None and table.ndim > 1 and len(table):
+        rows = _rows(table.reshape(table.shape[0] * table.shape[1], *table.shape[2:]), width, what)
+        return rows, np.full(len(table), table.shape[1])
+    arrays = [_rows(group, width, what) for group in groups]
+    if not arrays:
+        raise InputError("There are no groups to fit.")
+    return np.concatenate(arrays), np.array([len(array) for array in arrays])
+
+
+def _rows(group: Any, width: int, what: str) -> Floats:
+    try:
+        array = np.asarray(group)
+        rows = array.astype(
+            float, casting="unsafe" if array.dtype == object else "same_kind", copy=False
+        )
+    except (TypeError, ValueError):
+        raise InputError(f"The {what} of a group must be an array of real numbers.") from None
+    if rows.shape[1:] == (width,) or (rows.ndim == 1 and (width == 1 or not len(rows))):
+        return rows.reshape(len(rows), width)
+    shape = "(n,)" if width == 1 else f"(n, {width})"
+    raise InputError(f"The {what} of a group must have the shape {shape}, not {rows.shape}.")

@@ -1,0 +1,104 @@
+"""Starting points that follow the data's location and scale, whatever the family.
+
+If shifting a variable can be undone by shifting parameters, then Σ tᵢ ∂ᵢl + ∂ₓl is constant in x
+for some t, and likewise Σ sᵢ ∂ᵢl + x ∂ₓl for a change of scale. Least squares finds t and s from
+the compiled score. They carry a start for data of unit size to data of any size.
+"""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+from geoclust.kernels import Floats
+from geoclust.symbolic.domains import Domain, random_points
+from geoclust.symbolic.fitting.model import Model
+from geoclust.symbolic.fitting.samples import Samples
+
+SEEDS = 6
+
+
+class _Seed(NamedTuple):
+    """Coordinates, and how each responds to each variable's centre m and spread c.
+
+    u becomes u · Π c^power + Σ (shift · m + stretch · log c).
+    """
+
+    u: Floats
+    shift: Floats
+    stretch: Floats
+    power: Floats
+
+
+class Starts:
+    """The starts for some groups."""
+
+    def __init__(self, model: Model, samples: Samples) -> None:
+        self._model = model
+        seed = _seed(model, 0)
+        shape = len(samples.sizes), samples.X.shape[1]
+        self._centres, self._spreads = np.zeros(shape), np.ones(shape)
+        for j, (x, domain) in enumerate(zip(samples.X.T, _domains(model), strict=True)):
+            if seed.shift[j].any():
+                self._centres[:, j] = _centres(samples, x, domain)
+            if seed.stretch[j].any() or seed.power[j].any():
+                offsets = x - np.repeat(self._centres[:, j], samples.sizes)
+                spreads = samples.means(abs(offsets)[None])[:, 0]
+                self._spreads[:, j] = np.where(spreads > 0, spreads, 1)
+
+    def at(self, number: int) -> tuple[Floats, Floats]:
+        """Return each group's start of this number, and the size of a moderate step from it."""
+        seed, logs = _seed(self._model, number), np.log(self._spreads)[:, :, None]
+        units = np.exp((logs * seed.power).sum(axis=1))
+        moves = self._centres[:, :, None] * seed.shift + logs * seed.stretch
+        # A kink starts on the median itself, which is often where it ends.
+        u = np.where(self._model.kinks & seed.shift.any(axis=0) & (number == 0), 0, seed.u)
+        return u * units + moves.sum(axis=1), units
+
+
+def _domains(model: Model) -> list[Domain]:
+    return [domain for symbols, domain in model.component.sample_space for _ in symbols]
+
+
+def _centres(samples: Samples, x: Floats, domain: Domain) -> Floats:
+    if domain.shape != "circle":
+        return samples.medians(x)
+    return np.asarray(np.arctan2(*samples.means(np.array([np.sin(x), np.cos(x)])).T))
+
+
+@functools.lru_cache(maxsize=256)
+def _seed(model: Model, number: int) -> _Seed:
+    rng = np.random.default_rng(number)
+    # No coordinate is 0, where a shape parameter can pass for a location.
+    u = rng.uniform(0.4, 1, model.size) * (0.1 if number == 0 else 1.5)
+    u *= rng.choice([-1, 1], model.size) if number else (-1) ** np.arange(model.size)
+    X = random_points(model.component.sample_space, rng, 2 * model.size + 8)
+    shift, stretch, power = np.zeros((3, X.shape[1], model.size))
+    scores, linear = model.jets(u, X)[:, 1 : 1 + model.size], _unbounded(model)
+    for j, domain in enumerate(_domains(model)):
+        if domain.shape not in ("interval", "circle", "positive-definite"):
+            continue
+        h = 1e-6 * np.eye(X.shape[1])[j]
+        slope = (model.jets(u, X + h)[:, 0] - model.jets(u, X - h)[:, 0]) / 2e-6
+        if domain.shape == "circle" or domain == Domain("interval"):
+            shift[j, linear] = _compensation(scores[:, linear], slope)
+        rates = _compensation(scores, X[:, j] * slope)
+        whole = linear & (abs(rates / u - np.round(rates / u)) < 1e-3)
+        power[j], stretch[j] = np.where(whole, np.round(rates / u), 0), np.where(whole, 0, rates)
+    return _Seed(u, shift, stretch, power)
+
+
+def _unbounded(model: Model) -> np.ndarray:
+    """Return which coordinates can take either sign as parameters too."""
+    return np.array([not symbol.is_positive for symbol in model.component.coordinates])
+
+
+def _compensation(scores: Floats, change: Floats) -> Floats:
+    """Return the t for which scores @ t + change is constant, or zeros if there is none."""
+    system = np.column_stack([scores, np.ones(len(change))])
+    if np.isfinite(system).all() and np.isfinite(change).all():
+        solution = np.linalg.lstsq(system, -change)[0]
+        if np.allclose(system @ solution, -change, rtol=0, atol=1e-6 * abs(change).max()):
+            rounded = np.round(solution, 2)
+            return np.asarray(np.where(abs(solution - rounded) < 1e-6, rounded, solution)[:-1])
+    return np.zeros(scores.shape[1])

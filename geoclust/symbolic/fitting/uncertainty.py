@@ -1,0 +1,56 @@
+"""Standard errors, from the information at each maximum."""
+
+import functools
+from collections.abc import Callable
+
+import numpy as np
+import sympy
+
+from geoclust.kernels import Floats, Indices, evaluate
+from geoclust.symbolic.block import Block
+from geoclust.symbolic.domains import symbols_of
+from geoclust.symbolic.evaluation import array_function
+from geoclust.symbolic.fitting.model import Model
+from geoclust.symbolic.fitting.search import Climbs
+
+# A maximum this uncertain, in units, is a level stretch that rounding has made look like a top.
+_UNDETERMINED = 1e3
+
+
+def standard_errors(
+    model: Model, block: Block, best: Climbs, theta: Floats, counts: Indices
+) -> Floats:
+    """Return √diag(J (n I)⁻¹ Jᵀ) with J = ∂θ/∂u, or NaN where no maximum is determined.
+
+    I is the observed information. The curvature at a kink is an impulse, so there it is the
+    expected information.
+    """
+    size, jacobians = model.size, model.jacobians(best.U)
+    information = -best.jets[:, 1 + size :].reshape(-1, size, size)
+    found = best.converged
+    if model.kinks.any() and found.any():
+        symbols = symbols_of(model.component.parameter_space)
+        free = [symbols.index(symbol) for symbol in model.component.coordinates]
+        J = jacobians[found][:, free]
+        information[found] = J.mT @ _expected(block)(theta[found][:, free]) @ J
+    information[~found] = np.eye(size)
+    covariances = np.linalg.inv(information) / counts[:, None, None]
+    spreads = np.sqrt(covariances.diagonal(0, 1, 2))
+    found &= (spreads < _UNDETERMINED * (best.units + abs(best.U))).all(axis=1)
+    errors = np.sqrt((jacobians @ covariances * jacobians).sum(axis=2))
+    return np.where(found[:, None], errors, np.nan)
+
+
+@functools.lru_cache(maxsize=16)
+def _expected(block: Block) -> Callable[[Floats], Floats]:
+    """Return the function that gives a block's Fisher matrices at many points."""
+    d = len(block.coordinates)
+    if block.quadratic is None and block.quadrature is not None:
+        address = block.quadrature()
+        return lambda theta: evaluate(address, theta, 0 * theta, d * (d + 2))[:, : d * d].reshape(
+            -1, d, d
+        )
+    entries = array_function(
+        [*sympy.hessian(block.quadratic / 2, block.velocities)], block.coordinates
+    )
+    return lambda theta: entries(*theta.T).T.reshape(-1, d, d)
