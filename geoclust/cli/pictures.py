@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from geoclust import io, plot
+from geoclust import plot
 
 _FORMATS = (".png", ".svg", ".pdf")
 
@@ -20,13 +20,9 @@ def check_path(target: str | None) -> None:
 
 def save_clusters(target: str, outcome: Any, metric: Any) -> None:
     """Save the clusters and, if there was a range of k, the choice beside them."""
-    from matplotlib.figure import Figure
-
     panels = 1 + (outcome.choice is not None)
-    figure = Figure(figsize=(7.5 * panels, 5), layout="constrained")
-    axes = figure.subplots(1, panels, squeeze=False)[0]
-    plot.clusters(outcome.dataset.points, outcome.labels, outcome.centres, metric, ax=axes[0])
-    if outcome.choice is not None:
-        plot.choice(outcome.choice, ax=axes[1])
-    with io.atomic(target) as part:
-        figure.savefig(part, dpi=200)
+    with plot.saving(target, size=(7.5 * panels, 5)) as figure:
+        axes = figure.subplots(1, panels, squeeze=False)[0]
+        plot.clusters(outcome.dataset.points, outcome.labels, outcome.centres, metric, ax=axes[0])
+        if outcome.choice is not None:
+            plot.choice(outcome.choice, ax=axes[1])

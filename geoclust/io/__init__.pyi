@@ -3,6 +3,7 @@ from .centres import read_centres as read_centres
 from .centres import write_centres as write_centres
 from .dataset import Dataset as Dataset
 from .geometries import build_geometry as build_geometry
+from .geometries import describe_families as describe_families
 from .geometries import open_geometry as open_geometry
 from .geometries import read_claims as read_claims
 from .geometries import read_geometry as read_geometry

@@ -7,7 +7,7 @@ import numpy as np
 
 import geoclust
 from geoclust.errors import InputError
-from geoclust.io.dataset import Dataset, listed
+from geoclust.io.dataset import Dataset
 from geoclust.io.settings import Names
 from geoclust.metric import Gaussian, Kind, as_ragged
 
@@ -41,17 +41,16 @@ def fit_samples(samples: Dataset, metric: Any, drop_failed: bool) -> Dataset:
         groups = [group[:, 0] if group.shape[1] == 1 else group for group in groups]
     with samples.naming_points():
         fits = family.fit_many(groups, censored=flags, drop_failed=True)
-    kept = np.asarray(fits.kept, dtype=np.intp)
-    failed = np.setdiff1d(np.arange(len(groups)), kept).tolist()
-    if not failed:
+    failures = [f"  {samples.ids[i]!r} {reason}." for i, reason in fits.failures.items()]
+    if not failures:
         return dataclasses.replace(samples, points=fits.parameters)
-    causes = listed([f"{samples.ids[i]!r} ({fits.status[i]})" for i in failed], most=100)
-    if not drop_failed or not len(kept):
-        remedy = "pass --drop-failed to leave them out" if len(kept) else "try another family"
-        raise InputError(f"{len(failed)} of {len(groups)} fits failed: {causes}; {remedy}.")
-    result = samples.subset(kept.tolist(), fits.parameters)
-    result.left_out = [samples.ids[i] for i in failed]
-    return result
+    if not (drop_failed and len(fits)):
+        remedy = "; pass --drop-failed to leave them out" if len(fits) else ""
+        raise InputError(
+            "\n".join([f"{len(failures)} of {len(groups)} fits failed{remedy}:", *failures])
+        )
+    kept = samples.subset(fits.kept.tolist(), fits.parameters)
+    return dataclasses.replace(kept, left_out=[samples.ids[i] for i in fits.failures])
 
 
 def _family(metric: Any, variables: int) -> Any:
