@@ -14,7 +14,7 @@ import numpy as np
 from geoclust.geodesics import spectral
 from geoclust.geodesics.spectral import COUNTS, apply, combine, copy, dot, entry
 from geoclust.geodesics.state import ACCELERATION, SPEED, enframe, state_size, unframe
-from geoclust.kernels import Floats, call, subroutine
+from geoclust.kernels import Floats, call, inlined, subroutine
 
 KRYLOV = 60
 (
@@ -86,17 +86,30 @@ def assess(problem: Problem, work: Work, level: int, trial: int) -> float:
     slopes, defects = rows[SLOPES], rows[DEFECTS]
     apply(work.table, level, spectral.DERIVATIVE, d, curve, slopes)
     apply(work.table, level, spectral.DERIVATIVE, d, slopes, defects)
+    # Most blocks have two parameters, and knowing so lets the compiler unroll the loops.
+    if d == 2:
+        _subtract_flow(problem, work, np.intp(2), count, trial)
+    else:
+        _subtract_flow(problem, work, d, count, trial)
+    apply(work.table, level, spectral.GREEN, d, defects, misplacement)
+    return math.sqrt(dot(misplacement, misplacement, d * count) / count)
+
+
+@inlined
+def _subtract_flow(problem: Problem, work: Work, d: int, count: int, trial: int) -> None:
+    """Turn the curve's accelerations, in DEFECTS, into F (x″ − a)."""
+    rows = work.rows
+    for node in range(count):
+        for k in range(d):
+            at = np.uintp(k * count + node)
+            rows[POSITION, k] = rows[START, k] + rows[np.uintp(CURVE + 2 * trial), at]
+            rows[VELOCITY, k] = rows[SLOPES, at]
+        flow_at(problem, rows[POSITION], rows[VELOCITY], work.states[trial, node])
     for node in range(count):
         state = work.states[trial, node]
         for k in range(d):
-            rows[POSITION, k] = rows[START, k] + curve[k * count + node]
-            rows[VELOCITY, k] = slopes[k * count + node]
-        flow_at(problem, rows[POSITION], rows[VELOCITY], state)
-        for k in range(d):
-            defects[k * count + node] -= state[ACCELERATION + k]
-        enframe(d, state, defects, node, count)
-    apply(work.table, level, spectral.GREEN, d, defects, misplacement)
-    return math.sqrt(dot(misplacement, misplacement, d * count) / count)
+            rows[DEFECTS, np.uintp(k * count + node)] -= state[ACCELERATION + k]
+        enframe(d, state, rows[DEFECTS], node, count)
 
 
 @subroutine
@@ -168,7 +181,7 @@ def newton_step(
 def _solve_linearised(
     problem: Problem, work: Work, level: int, nudge: float, forcing: float
 ) -> None:
-    """Write the Newton STEP by generalised conjugate residuals, to the relative error ``forcing``."""
+    """Write Newton's STEP, by generalised conjugate residuals, to the relative error given."""
     rows, size = work.rows, problem.d * COUNTS[level]
     step, remainder = rows[STEP], rows[REMAINDER]
     copy(rows[MISPLACEMENT], remainder, size)

@@ -135,8 +135,8 @@ class Solved(Piece):
 
 @subroutine
 def _error_factor(alpha: float) -> float:
-    """Return how many times its roughness squared a length's relative error is, at most."""
-    return 60.0 if alpha else 2.0
+    """Return how many times its roughness squared a length's relative error has been seen to be."""
+    return 60.0 if alpha else 10.0
 
 
 def with_retry(attempt: Callable[[Work, Indices | slice], tuple[Floats, Floats]], d: int) -> Floats:

@@ -61,9 +61,11 @@ def flow_source(block: Block, chart: Chart, skewed: bool) -> str:
         terms = rows[:size], rows[size], rows[size + 1]
     else:
         terms = _closed_terms(block, skewed)
-    metric, connection, skew = _in_chart(
-        terms, jacobian(theta, x), [slope(slope(t)) for t in theta]
-    )
+    # A logarithmic chart's derivatives are its parameters again, which are at hand.
+    known = dict(zip(theta, block.coordinates, strict=True))
+    partials = [[entry.xreplace(known) for entry in row] for row in jacobian(theta, x)]
+    bend = [slope(slope(formula)).xreplace(known) for formula in theta]
+    metric, connection, skew = _in_chart(terms, partials, bend)
     outputs = slots("state", connection, ACCELERATION) | (slots("skew", skew) if skewed else {})
     for i, row in enumerate(metric):
         outputs |= slots("state", row, ACCELERATION + size + i * size + i)

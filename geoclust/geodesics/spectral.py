@@ -9,7 +9,7 @@ import functools
 import numpy as np
 from numpy.polynomial import legendre
 
-from geoclust.kernels import Floats, reduction, subroutine
+from geoclust.kernels import Floats, lanes, reduction, subroutine
 
 COUNTS = np.array([4, 6, 8, 10, 13, 16, 20, 26, 34, 46, 64, 90, 128, 180, 256, 360, 512]) + 1
 """The number of nodes at each level."""
@@ -23,14 +23,14 @@ NODES, WEIGHTS, BARYCENTRIC, LAST_MODE, NEXT_TO_LAST_MODE = range(5)
 
 @functools.cache
 def tables(top: int) -> Floats:
-    """Return each level's matrices, one under the other, and its vectors as rows of VECTORS.
+    """Return each level's matrices, transposed, one under the other, and its vectors as rows.
 
     GREEN solves −y″ = f with y(0) = y(1) = 0, and FROM_BELOW interpolates from the level below.
     """
-    table = np.zeros((5, _FIRST[top] + COUNTS[top], COUNTS[top]))
+    table = np.zeros((5, _FIRST[top] + COUNTS[top], lanes.padded(COUNTS[top])))
     analysis = np.eye(1)
     for first, count in zip(_FIRST[: top + 1], COUNTS, strict=False):
-        degree, matrices = count - 1, table[:, first : first + count, :count]
+        degree, matrices = count - 1, table[:, first : first + count, :count].mT
         x = _lobatto(degree)
         values = legendre.legvander(x, count)
         top = values[:, degree]
@@ -42,7 +42,7 @@ def tables(top: int) -> Floats:
         matrices[DERIVATIVE] = derivative
         matrices[INTEGRAL] = values @ legendre.legint(analysis, lbnd=-1, scl=0.5)
         matrices[GREEN, 1:-1, 1:-1] = -np.linalg.inv((derivative @ derivative)[1:-1, 1:-1])
-        matrices[VECTORS, :5] = (x + 1) / 2, weights, 1 / top, analysis[-1], analysis[-2]
+        matrices[VECTORS].T[:5] = (x + 1) / 2, weights, 1 / top, analysis[-1], analysis[-2]
     return table
 
 
@@ -70,13 +70,19 @@ def dot(a: Floats, b: Floats, count: int) -> float:
 
 @subroutine
 def apply(table: Floats, level: int, matrix: int, d: int, values: Floats, out: Floats) -> None:
-    """Apply a level's matrix to each of d polynomials that follow one another in ``values``."""
+    """Apply a level's matrix to each of d polynomials that follow one another in ``values``.
+
+    ``out`` needs room for a few more entries than it is given.
+    """
     count = COUNTS[level]
     width = COUNTS[level - 1] if matrix == FROM_BELOW else count
     for k in range(d):
-        polynomial = values[k * width :]
-        for node in range(count):
-            out[k * count + node] = dot(table[matrix, _FIRST[level] + node], polynomial, width)
+        for first in range(0, count, lanes.WIDTH):
+            total = lanes.repeat(0.0)
+            for node in range(width):
+                column = lanes.load(table[matrix, np.uintp(_FIRST[level] + node)], first)
+                total = total + column * lanes.repeat(values[np.uintp(k * width + node)])
+            lanes.store(out, k * count + first, total)
 
 
 @subroutine

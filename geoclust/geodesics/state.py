@@ -2,7 +2,9 @@
 
 import math
 
-from geoclust.kernels import Floats, subroutine
+import numpy as np
+
+from geoclust.kernels import Floats, inlined, subroutine
 
 SPEED, GROWTH, ACCELERATION = range(3)
 
@@ -13,7 +15,7 @@ def state_size(d: int) -> int:
     return ACCELERATION + d + d * d
 
 
-@subroutine
+@inlined
 def complete(d: int, v: Floats, alpha: float, skew: Floats, state: Floats) -> None:
     """Finish a state that holds Γ(0)(v, v, ·) in place of the acceleration, and g as the frame."""
     frame = ACCELERATION + d
@@ -43,22 +45,24 @@ def complete(d: int, v: Floats, alpha: float, skew: Floats, state: Floats) -> No
         state[ACCELERATION + i] -= state[GROWTH] * v[i]
 
 
-@subroutine
+@inlined
 def enframe(d: int, state: Floats, vector: Floats, first: int, stride: int) -> None:
     """Replace a vector, strided in its array, by its orthonormal components F·vector."""
     for i in range(d):
         total = 0.0
         for j in range(i, d):
-            total += state[ACCELERATION + d + i * d + j] * vector[first + j * stride]
-        vector[first + i * stride] = total
+            total += (
+                state[np.uintp(ACCELERATION + d + i * d + j)] * vector[np.uintp(first + j * stride)]
+            )
+        vector[np.uintp(first + i * stride)] = total
 
 
-@subroutine
+@inlined
 def unframe(d: int, state: Floats, vector: Floats, first: int, stride: int) -> None:
     """Undo `enframe`."""
     for i in range(d - 1, -1, -1):
         row = ACCELERATION + d + i * d
-        total = vector[first + i * stride]
+        total = vector[np.uintp(first + i * stride)]
         for j in range(i + 1, d):
-            total -= state[row + j] * vector[first + j * stride]
-        vector[first + i * stride] = total / state[row + i]
+            total -= state[row + j] * vector[np.uintp(first + j * stride)]
+        vector[np.uintp(first + i * stride)] = total / state[row + i]

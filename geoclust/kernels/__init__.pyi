@@ -9,6 +9,7 @@ from .formulas import NAMES as NAMES
 from .formulas import LogBesselI0 as LogBesselI0
 from .formulas import compile_formulas as compile_formulas
 from .formulas import statements as statements
+from .jit import inlined as inlined
 from .jit import kernel as kernel
 from .jit import reduction as reduction
 from .jit import subroutine as subroutine

@@ -53,6 +53,11 @@ def reduction(function: Function) -> Function:
     return _register(function, OPTIONS | _VECTORISED)
 
 
+def inlined(function: Function) -> Function:
+    """Make a `reduction` that is copied into each caller, where constant arguments shape it."""
+    return _register(function, OPTIONS | _VECTORISED | {"forceinline": True})
+
+
 def _register(function: Function, options: dict[str, Any]) -> Function:
     _subroutines.add(function)
     options = options | {"_nrt": False, "no_cfunc_wrapper": True}
@@ -95,12 +100,8 @@ def _announce(title: str) -> None:
 def _ingredients(function: Callable[..., Any], seen: set[Any]) -> Iterator[str]:
     """Yield a digest of each source file and constant that ``function`` is compiled from."""
     seen.add(function)
-    code = function.__code__
-    if Path(code.co_filename).is_file():
-        yield cache.file_digest(code.co_filename)
-    else:
-        yield cache.digest(code.co_code, code.co_names, code.co_consts)
-    names = _names(code)
+    yield _source_digest(function.__code__)
+    names = _names(function.__code__)
     scopes = [function.__globals__]
     scopes += [vars(m) for name in names if inspect.ismodule(m := function.__globals__.get(name))]
     values = [(name, scope[name]) for scope in scopes for name in names & scope.keys()]
@@ -109,8 +110,16 @@ def _ingredients(function: Callable[..., Any], seen: set[Any]) -> Iterator[str]:
             callee = getattr(value, "py_func", value)
             if callee not in seen:
                 yield from _ingredients(callee, seen)
+        elif inspect.isfunction(definition := getattr(value, "_defn", value)):
+            yield _source_digest(definition.__code__)  # an intrinsic, or an overloaded function
         elif isinstance(value, int | float | tuple | np.ndarray):
             yield cache.digest(name, value.tobytes() if isinstance(value, np.ndarray) else value)
+
+
+def _source_digest(code: CodeType) -> str:
+    if Path(code.co_filename).is_file():
+        return cache.file_digest(code.co_filename)
+    return cache.digest(code.co_code, code.co_names, code.co_consts)
 
 
 def _names(code: CodeType) -> set[str]:

@@ -14,7 +14,7 @@ import numpy as np
 from numba import types
 
 from geoclust.kernels.arrays import Floats
-from geoclust.kernels.jit import reduction, subroutine
+from geoclust.kernels.jit import inlined, subroutine
 from geoclust.kernels.pointers import stack
 
 MAX_ORDER = 8
@@ -32,23 +32,25 @@ _ASYMPTOTIC = _BERNOULLI * np.array(
 )
 
 
-@reduction
+@inlined
 def polygamma(n: int, x: float) -> float:
     """Return ψ⁽ⁿ⁾(x) for x > 0: eight steps of the recurrence, then the asymptotic series."""
     near = 0.0
-    for k in range(_SHIFT):
-        near += _power(1.0 / (x + k), n + 1)
+    for k in range(0, _SHIFT, 2):
+        # Two reciprocals for one division.
+        both = 1.0 / ((x + k) * (x + (k + 1)))
+        near += _power((x + k) * both, n + 1) + _power((x + (k + 1)) * both, n + 1)
     inverse = 1.0 / (x + _SHIFT)
     series = 0.0
     for k in range(len(_BERNOULLI) - 1, -1, -1):
-        series = (series + _ASYMPTOTIC[n, k]) * (inverse * inverse)
-    far = (series + 0.5 * _FACTORIALS[n] * inverse) * _power(inverse, n)
+        series = series * (inverse * inverse) + _ASYMPTOTIC[n, k]
+    far = (series * inverse + 0.5 * _FACTORIALS[n]) * _power(inverse, n + 1)
     far += _FACTORIALS[n - 1] * _power(inverse, n) if n else math.log(inverse)
     total: float = (_FACTORIALS[n] * near + far) * (1.0 if n % 2 else -1.0)
     return total if x > 0 else math.nan
 
 
-@reduction
+@inlined
 def _power(x: float, n: int) -> float:
     result = 1.0
     for _ in range(n):

@@ -31,9 +31,9 @@ def test_functions_agree_with_sympy():
         x ** sp.Rational(-3, 2) / y**3 - (-x) ** 3 * x**y / (2 * sp.pi * sp.sqrt(x + y)),
         sp.Piecewise((x, (x < y) & (y > 1)), (-sp.EulerGamma, True)),
     ]
-    points = [(0.3, 2.5), (0.8, 0.45)]
-    expected = [[float(f.subs({x: a, y: b})) for f in formulas] for a, b in points]
-    np.testing.assert_allclose(compiled(formulas, *zip(*points, strict=True)), expected, rtol=1e-12)
+    points = sp.Matrix([[6, 50], [16, 9]]) / 20
+    expected = [[float(f.subs({x: a, y: b})) for f in formulas] for a, b in points.tolist()]
+    np.testing.assert_allclose(compiled(formulas, *np.array(points, float).T), expected, rtol=1e-12)
 
 
 def test_polygamma_keeps_its_digits_over_twelve_decades():
