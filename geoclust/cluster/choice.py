@@ -81,7 +81,7 @@ def choose_n_clusters(
 def _as_counts(ks: Iterable[int] | None, points: int) -> list[int]:
     if ks is None:
         ks = range(2, max(min(10, points - 1), 2) + 1)
-    counts = []
+    counts: list[int] = []
     for k in ks if isinstance(ks, Iterable) else ():
         if not isinstance(k, Integral) or k < 1:
             raise InputError(f"ks must hold positive whole numbers, not {k!r}.")

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from geoclust.cluster.part import Assigned, Holder, Part, Tally
+from geoclust.cluster.part import Assigned, Holder, Part, Sample, Tally
 from geoclust.kernels import Floats
 from geoclust.metric import Batch, Metric, Point
 from geoclust.metric.means import pack_centres
@@ -33,7 +33,6 @@ class Clustering:
     """Those known, of the present clusters at their present centres."""
     step_size: float = 1.0
     n_iter: int = 0
-    converged: bool = False
 
     @classmethod
     def start(cls, metric: Metric, data: Holder, centres: list[Point]) -> Clustering:
@@ -66,9 +65,21 @@ class Clustering:
         tally = self.tally._replace(traffic=np.zeros(len(self.centres)))
         return replace(self, tally=tally, stale=np.zeros_like(self.stale))
 
+    def at_rest(self, tol: float) -> bool:
+        """Whether at most the share ``tol`` of the weight just moved, and nothing else is due."""
+        mass, _, traffic = self.tally
+        # A point that moves counts in the traffic of two clusters.
+        return traffic.sum() <= 2 * tol * mass.sum() and not (self.stale & (traffic == 0)).any()
+
     def occupied(self, among: Mask) -> list[int]:
         """Return those of the marked clusters that have points."""
-        return (among & (self.tally.mass > 0)).nonzero()[0].tolist()  # type: ignore[no-any-return]
+        return (among & (self.tally.mass > 0)).nonzero()[0].tolist()
+
+    @property
+    def in_memory(self) -> Assigned:
+        """The data, for callers that know them to be in this process."""
+        assert isinstance(self.data, Assigned)
+        return self.data
 
     @property
     def summed(self) -> bool:
@@ -85,7 +96,7 @@ class Clustering:
 
     def summarized(self) -> dict[int, Floats]:
         """Return the summary of each cluster that has points, at its centre."""
-        missing = [j for j in self.occupied(np.True_) if j not in self.summaries]
+        missing = [j for j, mass in enumerate(self.tally.mass) if mass and j not in self.summaries]
         self.summaries |= self.summaries_at({j: self.centres[j] for j in missing})
         return self.summaries
 
@@ -108,7 +119,7 @@ def total(data: Holder, function: Callable[..., Floats], *arguments: Any) -> Flo
     return functools.reduce(operator.add, data.collect(function, *arguments))
 
 
-def joined(metric: Metric, samples: Iterable[tuple[Batch, Floats]]) -> Part:
+def joined(metric: Metric, samples: Iterable[Sample]) -> Part:
     """Return weighted samples as one part."""
     samples = list(samples)
     batches, weights = zip(*([s for s in samples if len(s[1])] or samples[:1]), strict=True)

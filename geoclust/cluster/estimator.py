@@ -105,7 +105,8 @@ class CentreEstimator(
     def _check_columns(self, X: Any, metric: Metric, batch: Batch, *, reset: bool) -> None:
         """Note, or compare, the number and names of the columns of a table of points."""
         if not hasattr(X, "columns"):
-            if metric.kind not in _VECTORS or len(shape := getattr(batch, "shape", ())) != 2:
+            shape: Any = getattr(batch, "shape", ())
+            if metric.kind not in _VECTORS or len(shape) != 2:
                 return
             X = np.empty((0, shape[1]))
         if reset or len(batch):

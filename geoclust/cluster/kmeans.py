@@ -2,19 +2,19 @@
 
 import warnings
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from numpy.typing import ArrayLike
 
 from geoclust.cluster import arguments
 from geoclust.cluster.clustering import Clustering, joined
 from geoclust.cluster.estimator import CentreEstimator
-from geoclust.cluster.lloyd import lloyd
-from geoclust.cluster.part import Part
+from geoclust.cluster.lloyd import converge
+from geoclust.cluster.part import Holder, Part
 from geoclust.cluster.partitions import Partitions, is_dask
 from geoclust.cluster.progress import progress, stage
 from geoclust.cluster.search import Search
-from geoclust.errors import GeoclustWarning
+from geoclust.errors import GeoclustWarning, InputError
 from geoclust.kernels import use_threads
 from geoclust.metric import Batch, Metric, as_weights
 from geoclust.metric.faults import naming_pairs
@@ -79,47 +79,49 @@ class FrechetKMeans(CentreEstimator):
     def fit(self, X: Any, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the points ``X``. For a Dask collection, ``labels_`` is a Dask array."""
         arguments.check_counts(self, "n_clusters", "max_iter")
-        if self.n_init != "auto":
-            arguments.check_counts(self, "n_init")
         metric = arguments.with_centres(self.metric, self.metric_params, X)
         with use_threads(self.n_jobs), progress("k-means", self.verbose):
             if is_dask(X):
                 data = Partitions.pack(metric, X, sample_weight)
-                state, like = self._fit(metric, data, data.head), data.head
-                self.labels_ = state.data.labels()
+                state, settled = self._fit(metric, data, like := data.head)
+                self.labels_ = cast(Partitions, state.data).labels()
             else:
                 like = metric.prepare(X)
                 part = Part(metric, like, as_weights(sample_weight, len(like)))
                 with naming_pairs(like):
-                    state = self._fit(metric, part, like)
-                self.labels_ = state.data.labels
+                    state, settled = self._fit(metric, part, like)
+                self.labels_ = state.in_memory.labels
+        self.inertia_, self.n_iter_ = state.inertia, state.n_iter
         self._check_columns(X, metric, like, reset=True)
         self._keep(metric, state.centres, like)
         arguments.warn_of_empty(state.tally.mass)
-        if not state.converged:
+        if not settled:
             advice = f"k-means had not settled after max_iter={self.max_iter} iterations."
             warnings.warn(advice, GeoclustWarning, stacklevel=2)
         return self
 
-    def _fit(self, metric: Metric, data: Part | Partitions, like: Batch) -> Clustering:
+    def _fit(self, metric: Metric, data: Holder, like: Batch) -> tuple[Clustering, bool]:
         count, mass = map(sum, zip(*data.collect(Part.extent), strict=True))
-        if count == 0 or mass == 0:
-            as_weights([0.0] * min(count, 1), min(count, 1))
+        if mass == 0:
+            raise InputError("There are no points that have weight; at least one is needed.")
         arguments.check_size(self.n_clusters, count)
-        init = arguments.as_init(self.init, metric, self.n_clusters, like)
-        usual = 0.0 if isinstance(init, list) else _TOL
+        search = self._search(metric, like)
+        usual = 0.0 if isinstance(search.init, list) else _TOL
         tol = usual if self.tol is None else arguments.as_tolerance(self.tol)
-        n_init = (3 if self.local_search else 10) if self.n_init == "auto" else int(self.n_init)
         if isinstance(data, Part):
             metric.review(data.X)
         elif metric.defines("review"):
             metric.review(joined(metric, data.collect(Part.draw_by_weight, _REVIEWED / mass, 0)).X)
-        rng = arguments.as_generator(self.random_state)
-        search = Search(
-            metric, self.n_clusters, init, n_init, self.local_search, self.max_iter, rng
-        )
         state = search.run(data, count, mass)
         stage("finishing")
-        state = lloyd(state, self.max_iter - state.n_iter, tol, thorough=True)
-        self.inertia_, self.n_iter_ = state.inertia, state.n_iter
-        return state
+        return converge(state, self.max_iter, tol)
+
+    def _search(self, metric: Metric, like: Batch) -> Search:
+        if self.n_init == "auto":
+            n_init = 3 if self.local_search else 10
+        else:
+            arguments.check_counts(self, "n_init")
+            n_init = int(self.n_init)
+        init = arguments.as_init(self.init, metric, self.n_clusters, like)
+        rng = arguments.as_generator(self.random_state)
+        return Search(metric, self.n_clusters, init, n_init, self.local_search, self.max_iter, rng)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from geoclust.cluster import arguments
 from geoclust.cluster.estimator import CentreEstimator
 from geoclust.cluster.pam import faster_pam
-from geoclust.cluster.part import Part
+from geoclust.cluster.part import Part, cluster_sums
 from geoclust.cluster.precomputed import (
     Precomputed,
     as_table,
@@ -92,12 +92,12 @@ class FrechetKMedoids(CentreEstimator):
             self.medoid_indices_, self.n_iter_ = self._search(part)
             self.labels_, distances = metric.nearest(batch, take(batch, self.medoid_indices_))
         self.inertia_ = float(part.weights @ distances)
-        self._keep(metric, [batch[i] for i in self.medoid_indices_.tolist()], batch)
+        self._keep(metric, part.points(self.medoid_indices_), batch)
         self.mean_kind_ = "medoid"
         if isinstance(metric, Precomputed):
             self.metric_, self.cluster_centers_ = "precomputed", None
             self.n_features_in_ = len(batch)
-        arguments.warn_of_empty(np.bincount(self.labels_, part.weights, self.n_clusters))
+        arguments.warn_of_empty(cluster_sums(self.labels_, part.weights, self.n_clusters))
         return self
 
     def _search(self, part: Part) -> tuple[Indices, int]:

@@ -7,31 +7,35 @@ from geoclust.cluster.clustering import Clustering
 from geoclust.cluster.progress import tick
 
 
-def iterations(state: Clustering, tol: float, thorough: bool) -> Iterator[Clustering]:
-    """Yield the state after each iteration, until at most the share ``tol`` of the weight moves.
+def iterations(state: Clustering, tol: float) -> Iterator[Clustering]:
+    """Yield the state after each iteration, until the points come to rest.
 
-    One step towards the mean is enough while points still move (Baum et al., section III). A
-    ``thorough`` run ends on converged means.
+    One step towards the mean is enough while points still move (Baum et al., section III).
     """
     state = updates.repair(state)
-    # A point that moves counts in the traffic of two clusters.
-    allowed = 2 * tol * state.tally.mass.sum()
-    resting = not state.stale.any()
-    while not resting or (thorough and state.unfinished.any()):
-        before, finishing = state, resting
-        state = updates.repair(updates.finish(state) if finishing else updates.step(state))
-        state.n_iter = before.n_iter + 1
-        traffic = state.tally.traffic
-        resting = traffic.sum() <= allowed and not (state.stale & (traffic == 0)).any()
-        state.converged = resting and (finishing or not thorough)
-        tick()
-        yield state
-        if state.converged:
-            return
+    while not state.at_rest(tol):
+        yield (state := _counted(state, updates.step(state)))
 
 
-def lloyd(state: Clustering, max_iter: int, tol: float, *, thorough: bool) -> Clustering:
-    """Return the state after convergence, or after ``max_iter`` iterations."""
-    for _, following in zip(range(max_iter), iterations(state, tol, thorough), strict=False):
-        state = following
+def lloyd(state: Clustering, max_iter: int, tol: float) -> Clustering:
+    """Return the state at rest, or once it has had ``max_iter`` iterations."""
+    following = iterations(state, tol)
+    while state.n_iter < max_iter and (after := next(following, None)):
+        state = after
     return state
+
+
+def converge(state: Clustering, max_iter: int, tol: float) -> tuple[Clustering, bool]:
+    """Iterate until the points rest at converged means; return whether they came to."""
+    while (state := lloyd(state, max_iter, tol)).n_iter < max_iter and state.unfinished.any():
+        state = _counted(state, updates.finish(state))
+        if state.at_rest(tol):
+            return state, True
+    return state, not state.unfinished.any()
+
+
+def _counted(before: Clustering, after: Clustering) -> Clustering:
+    after = updates.repair(after)
+    after.n_iter = before.n_iter + 1
+    tick()
+    return after

@@ -12,7 +12,7 @@ from geoclust.cluster import arguments
 from geoclust.cluster.clustering import Clustering, joined
 from geoclust.cluster.estimator import CentreEstimator
 from geoclust.cluster.lloyd import lloyd
-from geoclust.cluster.part import Assigned, Part
+from geoclust.cluster.part import Part
 from geoclust.cluster.progress import progress, tick
 from geoclust.cluster.search import Search
 from geoclust.cluster.updates import repair
@@ -88,11 +88,11 @@ class MiniBatchFrechetKMeans(CentreEstimator):
         order = rng.permutation(part.weights.nonzero()[0])
         with use_threads(self.n_jobs), progress("k-means", self.verbose), naming_pairs(part.X):
             seen = max(size, 1024, 64 * self.n_clusters)
-            self._begin(_rows(part, order[:seen]), rng)
+            self._begin(part.subset(order[:seen]), rng)
             quiet = 0
             while seen < self.max_iter * len(order) and quiet < _QUIET_BATCHES:
                 rows = order.take(np.arange(seen, seen + min(size, len(order))), mode="wrap")
-                shift, inertia = self._absorb(_rows(part, rows))
+                shift, inertia = self._absorb(part.subset(rows))
                 quiet, seen = quiet + 1 if shift <= tol * inertia else 0, seen + len(rows)
                 tick()
             self._label(part)
@@ -136,7 +136,7 @@ class MiniBatchFrechetKMeans(CentreEstimator):
                 metric, k, centres, self.n_init, self.local_search, _FIRST_ITERATIONS, rng
             )
             state = search.run(part, *part.extent())
-            centres = lloyd(state, _FIRST_ITERATIONS, 0.01, thorough=False).centres
+            centres = lloyd(state, _FIRST_ITERATIONS, 0.01).centres
         self._keep(metric, centres, part.X)
         self.cluster_weights_, self.n_steps_ = np.zeros(k), 0
         self._remembered: dict[int, tuple[Batch, Floats]] = {}
@@ -154,10 +154,8 @@ class MiniBatchFrechetKMeans(CentreEstimator):
             summaries = state.summarized().items()
             changes = {j: metric.step(s, state.centres[j], float(sizes[j])) for j, s in summaries}
         else:
-            (members,) = state.data.collect(
-                Assigned.members, dict.fromkeys(state.occupied(mass > 0), np.inf), 0
-            )
-            changes = {j: self._merge(j, state.centres[j], *members[j]) for j in members}
+            clusters = {j: state.in_memory.cluster(j) for j in state.occupied(mass > 0)}
+            changes = {j: self._merge(j, state.centres[j], new) for j, new in clusters.items()}
         centres, batch, _ = state.replaced(changes)
         every = np.arange(len(centres))
         shifts = measure(metric, pack_centres(metric, before, part.stacked), batch, every, every)
@@ -166,14 +164,14 @@ class MiniBatchFrechetKMeans(CentreEstimator):
         self.n_steps_ += 1
         return float(mass @ shifts**2), state.inertia
 
-    def _merge(self, j: int, centre: Point, X: Batch, weights: Floats) -> Point:
+    def _merge(self, j: int, centre: Point, new: Part) -> Point:
         """Return a step to the mean of new points and of what stands for the cluster's past."""
         metric: Metric = self.metric_
         past = [self._remembered[j]] if j in self._remembered else []
         if not past and self.cluster_weights_[j] > 0:
-            packed = pack_centres(metric, [centre], isinstance(X, np.ndarray))
+            packed = pack_centres(metric, [centre], new.stacked)
             past = [(packed, self.cluster_weights_[j : j + 1])]
-        both = joined(metric, [*past, (X, weights)])
+        both = joined(metric, [*past, (new.X, new.weights)])
         if metric.mean_kind == "medoid":
             # A medoid with all the past weight on itself could never move.
             rows, shares = thinned(both.weights, _REMEMBERED)
@@ -185,7 +183,3 @@ class MiniBatchFrechetKMeans(CentreEstimator):
         centres = pack_centres(part.metric, list(self.cluster_centers_), part.stacked)
         self.labels_, distances = part.metric.nearest(part.X, centres)
         self.inertia_ = float(part.weights @ distances**2)
-
-
-def _rows(part: Part, rows: np.ndarray) -> Part:
-    return Part(part.metric, take(part.X, rows), part.weights[rows])

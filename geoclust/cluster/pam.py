@@ -47,7 +47,8 @@ def _swap(
     idle: int,
 ) -> tuple[int, int]:
     """Try candidates in a circle until ``stop``, or until all have been ``idle``."""
-    total = _rank(costs, weights, medoids, ranks, best, np.intp(-1))
+    slot = -1
+    total = _rank(costs, weights, medoids, ranks, best, slot)
     while tried < stop and idle < len(weights):
         candidate = tried % len(weights)
         tried, idle = tried + 1, idle + 1

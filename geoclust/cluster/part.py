@@ -14,6 +14,8 @@ from geoclust.metric.nearest import Bounds, Mask
 from geoclust.metric.pairs import matrix
 
 Result = TypeVar("Result")
+Sample = tuple[Batch, Floats]
+"""Points and their weights, as they travel: without the metric."""
 
 # Bounds take 9 bytes for each point and centre. Past both limits, none are kept between iterations.
 _BOUNDED_CENTRES = 32
@@ -71,13 +73,21 @@ class Part:
         """Return the number of points and their total weight."""
         return len(self.X), float(self.weights.sum())
 
-    def draw(self, chances: Floats, seed: int) -> tuple[Batch, Floats]:
+    def points(self, rows: Indices) -> list[Point]:
+        """Return single points."""
+        return [self.X[i] for i in rows.tolist()]
+
+    def subset(self, rows: Indices) -> Part:
+        """Return the part of some of the points."""
+        return Part(self.metric, take(self.X, rows), self.weights[rows])
+
+    def draw(self, chances: Floats, seed: int) -> Sample:
         """Keep each point with its chance, weighted so that sums over the sample are unbiased."""
         lots = np.random.default_rng([seed, self.first]).random(len(chances))
         rows = (lots < chances).nonzero()[0]
         return take(self.X, rows), self.weights[rows] / np.minimum(chances[rows], 1)
 
-    def draw_by_weight(self, rate: float, seed: int) -> tuple[Batch, Floats]:
+    def draw_by_weight(self, rate: float, seed: int) -> Sample:
         """Return a sample that has ``rate`` points for each unit of weight."""
         return self.draw(self.weights * rate, seed)
 
@@ -123,15 +133,15 @@ class Assigned(Part):
             self.bounds.record(rows, self._measure(self.centres, rows))
         return self.upper
 
-    def tally(self) -> Floats:
-        """Return the rows of a `Tally`."""
+    def tally(self, former: Indices | None = None) -> Floats:
+        """Return the rows of a `Tally`, with the traffic since the last or the given labels."""
         totals = np.zeros((3, len(self.centres)))
-        _tally(self.labels, self.former, self.weights, totals)
+        _tally(self.labels, self.former if former is None else former, self.weights, totals)
         return totals
 
     def costs(self) -> Floats:
         """Return each cluster's Σ w d²."""
-        return np.bincount(self.labels, self.weights * self.distances() ** 2, len(self.centres))
+        return cluster_sums(self.labels, self.weights * self.distances() ** 2, len(self.centres))
 
     def power_sum(self, power: int) -> float:
         """Return Σ w d^power."""
@@ -141,18 +151,25 @@ class Assigned(Part):
         """Return the summaries of some clusters at the given points."""
         return self.metric.summarize_clusters(self.X, self.weights, self.labels, centres)
 
-    def members(self, rates: Mapping[int, float], seed: int) -> dict[int, tuple[Batch, Floats]]:
-        """Return some clusters' points: all at an infinite rate, or else a sample by weight."""
+    def cluster(self, j: int) -> Part:
+        """Return the points of one cluster that have weight."""
+        return self.subset(((self.labels == j) & (self.weights > 0)).nonzero()[0])
+
+    def members(self, rates: Mapping[int, float]) -> dict[int, Sample]:
+        """Return some clusters' points: all at an infinite rate, or else a sample by weight.
+
+        The lots are the same each time, so that a cluster that stays keeps its sample.
+        """
         found = {}
         for j, rate in rates.items():
-            inside = (self.labels == j) & (self.weights > 0)
             if rate == np.inf:
-                found[j] = take(self.X, rows := inside.nonzero()[0]), self.weights[rows]
+                cluster = self.cluster(j)
+                found[j] = cluster.X, cluster.weights
             else:
-                found[j] = self.draw(inside * self.weights * rate, seed)
+                found[j] = self.draw((self.labels == j) * self.weights * rate, 0)
         return found
 
-    def draw_by_cost(self, rates: Floats, cost_rate: float, seed: int) -> tuple[Batch, Floats]:
+    def draw_by_cost(self, rates: Floats, cost_rate: float, seed: int) -> Sample:
         """Return a sample with ``rates[j]`` points for each unit of cluster j's weight, plus
         ``cost_rate`` for each unit of cost."""
         return self.draw(
@@ -175,7 +192,7 @@ class Assigned(Part):
             others = np.maximum(self.bounds.lower, self.bounds.gaps[self.labels] - own)
         others[np.arange(len(others)), self.labels] = np.inf
         extra = np.maximum(others.min(axis=1) ** 2 - self.distances() ** 2, 0)
-        return np.bincount(self.labels, self.weights * extra, len(self.centres))
+        return cluster_sums(self.labels, self.weights * extra, len(self.centres))
 
     def offer(self, centres: Batch, tried: Mask) -> Assigned:
         """Measure the points of the clusters marked ``tried`` against other centres."""
@@ -186,7 +203,7 @@ class Assigned(Part):
         """Return the costs of the centres that were offered."""
         assert self.offers is not None
         rows, distances = self.offers
-        return np.bincount(self.labels[rows], self.weights[rows] * distances**2, len(self.centres))
+        return cluster_sums(self.labels[rows], self.weights[rows] * distances**2, len(self.centres))
 
     def move(self, centres: Batch, moved: Mask) -> Assigned:
         """Return the assignment to ``centres``, of which only those marked ``moved`` are new."""
@@ -210,6 +227,11 @@ class Assigned(Part):
 
     def _measure(self, centres: Batch, rows: Indices) -> Floats:
         return measure(self.metric, self.X, centres, rows, self.labels[rows])
+
+
+def cluster_sums(labels: Indices, values: Floats, k: int) -> Floats:
+    """Return the sum of the values of each of k labels."""
+    return np.bincount(labels, values, k).astype(np.float64, copy=False)
 
 
 @kernel

@@ -39,8 +39,8 @@ def as_table(X: Any, columns: int | None = None) -> Floats:
     require(table >= 0, "has a distance below 0. Negative values in data are no distances")
     if table.shape[1] != (expected := len(table) if columns is None else columns):
         raise InputError(
-            f"X has {table.shape[1]} features, but FrechetKMedoids is expecting {expected} features "
-            "as input: with metric='precomputed', one column for each fitted point."
+            f"X has {table.shape[1]} features, but FrechetKMedoids is expecting {expected} "
+            "features as input: with metric='precomputed', one column for each fitted point."
             if columns is not None
             else f"With metric='precomputed', X must be square, but its shape is {table.shape}."
         )

@@ -1,5 +1,6 @@
 """Look for good centres: by restarts, then by swaps, and on samples where the data are large."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from geoclust.cluster.clustering import Clustering, joined, total
 from geoclust.cluster.lloyd import lloyd
 from geoclust.cluster.pam import faster_pam
-from geoclust.cluster.part import Assigned, Holder, Part
+from geoclust.cluster.part import Assigned, Holder, Part, Sample
 from geoclust.cluster.precomputed import Precomputed, from_centres
 from geoclust.cluster.progress import stage
 from geoclust.cluster.seeding import Seeding, nearest_rows
@@ -38,6 +39,10 @@ class Search:
         """Return the best clustering found of ``count`` points of total weight ``mass``."""
         if isinstance(self.init, list) and not self.local_search:
             return Clustering.start(self.metric, data, self.init)
+        if isinstance(data, Part) and self.n_clusters == 1 and not isinstance(self.init, list):
+            kept = data.subset(data.weights.nonzero()[0])
+            start = self.metric.initial_mean(kept.X, kept.weights)
+            return Clustering.start(self.metric, data, [start])
         given = [self.init] if isinstance(self.init, list) else []
         if isinstance(data, Part) and count <= 2 * self.sample_size:
             return self._best(data, given)
@@ -72,8 +77,6 @@ class Search:
         sample = self._draw(state.data, Assigned.draw_by_cost, rates, size / 2 / cost)
         best = self._best(sample, [centres])
         stage("all points")
-        if best.centres is centres:
-            return state
         after = state.moved(dict(enumerate(best.centres)))
         # Given centres may be better than any sample can tell.
         return min(after, state, key=_inertia) if centres is self.init else after
@@ -102,20 +105,20 @@ class Search:
         table **= 2
         runs = (faster_pam(table, part.weights, rows, self.max_iter) for rows in seeds)
         rows = min(runs, key=lambda run: run[0])[1]
-        found = Clustering.start(self.metric, part, [part.X[i] for i in rows.tolist()])
+        found = Clustering.start(self.metric, part, part.points(rows))
         return min([found, *given], key=_inertia)
 
     def _rough(self, part: Part, centres: list[Point]) -> Clustering:
         state = Clustering.start(self.metric, part, centres)
-        return lloyd(state, self.max_iter, _SEARCH_TOL, thorough=False)
+        return lloyd(state, self.max_iter, _SEARCH_TOL)
 
     def _seeds(self, part: Part) -> list[Point]:
         assert not isinstance(self.init, list)
-        return [part.X[i] for i in self.init(part, self.n_clusters, self.rng).tolist()]
+        return part.points(self.init(part, self.n_clusters, self.rng))
 
-    def _draw(self, data: Holder, method: object, *rates: object) -> Part:
+    def _draw(self, data: Holder, method: Callable[..., Sample], *rates: object) -> Part:
         seed = int(self.rng.integers(2**63))
-        return joined(self.metric, data.collect(method, *rates, seed))  # type: ignore[arg-type]
+        return joined(self.metric, data.collect(method, *rates, seed))
 
 
 def _inertia(state: Clustering) -> float:

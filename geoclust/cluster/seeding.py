@@ -43,13 +43,14 @@ def greedy_seeds(part: Part, k: int, rng: np.random.Generator) -> Indices:
 def nearest_rows(part: Part, centres: list[Point]) -> Indices:
     """Return the input point that is nearest to each centre."""
     batch = pack_centres(part.metric, centres, part.stacked)
-    return matrix(part.metric, part.X, batch).argmin(axis=0)
+    return np.asarray(matrix(part.metric, part.X, batch).argmin(axis=0))
 
 
 def draw(odds: Floats, count: int, rng: np.random.Generator) -> Indices:
     """Return indices drawn with replacement, in proportion to ``odds``."""
     cumulative = odds.cumsum()
-    return (cumulative / cumulative[-1]).searchsorted(rng.random(count), side="right")
+    cumulative /= cumulative[-1]
+    return cumulative.searchsorted(rng.random(count), side="right")
 
 
 def _closest_with(

@@ -72,7 +72,7 @@ def silhouettes(metric: Metric, X: Batch, labels: Indices) -> Floats:
         a = sums[own] / (sizes[labels] - 1)
         sums[own] = np.inf
         b = (sums / sizes)[:, sizes > 0].min(axis=1)
-        return np.nan_to_num((b - a) / np.maximum(a, b), nan=0.0)
+        return np.asarray(np.nan_to_num((b - a) / np.maximum(a, b), nan=0.0))
 
 
 def _distance_sums(metric: Metric, X: Batch, labels: Indices) -> Floats:

@@ -1,6 +1,7 @@
 """Move centres towards their clusters' means, by whatever the metric offers."""
 
 import copy
+import functools
 from collections.abc import Callable
 
 import numpy as np
@@ -9,6 +10,7 @@ from geoclust.cluster.clustering import Clustering, joined, total
 from geoclust.cluster.part import Assigned, Part
 from geoclust.kernels import Floats
 from geoclust.metric import Batch, Point, means
+from geoclust.metric.nearest import Mask
 from geoclust.metric.pairs import each
 
 # A cluster that keeps its points rests once a step gains less than this share of its cost.
@@ -28,21 +30,27 @@ def step(state: Clustering) -> Clustering:
         return _summed_step(state)
     metric = state.metric
     after = _try_centres(state, state.occupied(state.stale), metric.improve_mean)
-    # A mean that ignores its start has nothing more to gain from the same points.
-    warm = metric.defines("improve_mean")
-    after.stale = (after.tally.traffic > 0) | (warm & _gaining(state, after))
+    after.stale = after.tally.traffic > 0
+    if metric.defines("improve_mean"):
+        after.stale |= _gaining(state, after)
+    elif metric.mean_kind != "medoid":
+        after.unfinished = after.stale  # The step was the metric's whole mean.
     return after
 
 
 def finish(state: Clustering) -> Clustering:
     """Move each unfinished centre all the way to its cluster's mean, and assign anew."""
     metric, clusters = state.metric, state.occupied(state.unfinished)
-    after = _descend(state, clusters) if state.summed else state.unmoved()
-    has_own = metric.defines("mean") or metric.defines("improve_mean")
-    if (has_own or not state.summed) and not after.tally.traffic.any():
-        after = _try_centres(after, clusters, lambda *data: means.finish(metric, *data))
-    after.stale = after.unfinished = after.tally.traffic > 0
-    return after
+    traffic = np.zeros(len(state.centres))
+    if metric.defines("mean") or metric.defines("improve_mean") or not state.summed:
+        state = _try_centres(state, clusters, functools.partial(means.finish, metric))
+        traffic += state.tally.traffic
+    if state.summed:
+        state = _descend(state, [j for j in clusters if state.tally.mass[j]])
+        traffic += state.tally.traffic
+    state.tally = state.tally._replace(traffic=traffic)
+    state.stale = state.unfinished = traffic > 0
+    return state
 
 
 def repair(state: Clustering, past: Floats | float = 0.0) -> Clustering:
@@ -78,7 +86,7 @@ def _summed_step(state: Clustering) -> Clustering:
     return state.unmoved()
 
 
-def _gaining(before: Clustering, after: Clustering) -> np.ndarray:
+def _gaining(before: Clustering, after: Clustering) -> Mask:
     return after.costs < before.costs * (1 - _RESTING_GAIN)
 
 
@@ -107,6 +115,7 @@ def _try_centres(
 ) -> Clustering:
     """Propose a centre for each cluster from its points, and keep those that cost less."""
     metric, members = state.metric, _members(state, clusters)
+    clusters = sorted(clusters, key=lambda j: -state.tally.sizes[j])
 
     def proposal(j: int) -> Point:
         # A centre may be one of the user's points, and an author may update it in place.
@@ -125,5 +134,5 @@ def _members(state: Clustering, clusters: list[int]) -> dict[int, Part]:
     mass, sizes, _ = state.tally
     limit = np.inf if isinstance(state.data, Part) else _MEMBERS
     rates = {j: np.inf if sizes[j] <= limit else limit / mass[j] for j in clusters}
-    found = state.data.collect(Assigned.members, rates, 0)
+    found = state.data.collect(Assigned.members, rates)
     return {j: joined(state.metric, (part[j] for part in found)) for j in clusters}

@@ -14,7 +14,7 @@ import numpy as np
 from geoclust.errors import GeoclustError, InputError
 from geoclust.kernels import Floats, Indices
 from geoclust.metric import compiled
-from geoclust.metric.batches import Batch, take
+from geoclust.metric.batches import Batch, stack_alike, take
 from geoclust.metric.faults import PairError, check_pairs, check_rows, invalid
 from geoclust.metric.kinds import Point
 from geoclust.metric.validation import as_sequence
@@ -93,7 +93,7 @@ def _own_batch(
 ) -> Floats:
     """Call the author's batched method on some points; if it fails, name the pair as here."""
     try:
-        return method(take(X, i), take(Y, j))
+        return method(stack_alike(take(X, i)), stack_alike(take(Y, j)))
     except PairError as error:
         row, column = error.indices
         indices = (None, None) if row is None or column is None else (int(i[row]), int(j[column]))
@@ -137,7 +137,7 @@ def _run_batch(
 ) -> Floats:
     token = _running.set(metric)
     try:
-        values = np.require(method(metric, X, X if Y is None else Y, **options), np.float64, "CW")
+        values = np.require(method(metric, X, X if Y is None else Y, **options), float, ["C", "W"])
     finally:
         _running.reset(token)
     X, Y = as_sequence(X), as_sequence(X if Y is None else Y)

@@ -22,6 +22,12 @@ def take(X: Batch, indices: Indices) -> Batch:
     return X.take(indices, axis=0) if isinstance(X, np.ndarray) else X[indices]
 
 
+def stack_alike(X: Batch) -> Batch:
+    """Return a list of arrays or numbers of one shape as one array, and anything else as it is."""
+    numeric = isinstance(X, list) and all(isinstance(x, np.ndarray | np.generic | float) for x in X)
+    return np.array(X) if numeric and len({np.shape(x) for x in X}) == 1 else X
+
+
 class Ragged:
     """Arrays of different lengths: point i is ``values[starts[i]:stops[i]]``.
 

@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numba
@@ -75,7 +75,9 @@ def _extra_arguments(function: Any) -> list[tuple[str, Any]]:
 
 
 @functools.lru_cache(maxsize=64)
-def _loop(function: Any, read_x: Any, read_y: Any) -> Callable[..., None]:
+def _loop(function: Any, read_x: Any, read_y: Any) -> Any:
+    read_x, read_y = (numba.njit(inline="always")(read) for read in (read_x, read_y))
+
     def loop(X: Any, Y: Any, i: Indices, j: Indices, arguments: Any, out: Floats) -> None:
         for k in range(len(i)):
             out[k] = function(read_x(X, i[k]), read_y(Y, j[k]), *arguments)
@@ -89,11 +91,9 @@ def _reader(X: Batch) -> tuple[Any, Any]:
     return _stacked_point, X
 
 
-@numba.njit(inline="always")
 def _stacked_point(X: Any, i: int) -> Any:
     return X[i]
 
 
-@numba.njit(inline="always")
 def _ragged_point(X: Any, i: int) -> Any:
     return X[0][X[1][i] : X[2][i]]

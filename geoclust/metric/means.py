@@ -12,9 +12,9 @@ import numpy as np
 from geoclust.errors import ConvergenceError, InputError, PointError
 from geoclust.kernels import Floats, Indices
 from geoclust.metric import pairs
-from geoclust.metric.batches import Batch, take
+from geoclust.metric.batches import Batch, stack_alike, take
 from geoclust.metric.kinds import Point
-from geoclust.metric.medoids import medoid, raced_medoid
+from geoclust.metric.medoids import medoid, raced_medoid, thinned
 
 if TYPE_CHECKING:
     from geoclust.metric.contract import Metric
@@ -26,8 +26,10 @@ STEP_TOLERANCE = 1e-9
 COST_NOISE = 1e-10
 _SUMMARY_BLOCK = 1024
 # Against how many points medoids are first scored, in a step and at the end of a fit.
-_STEP_JUDGES = 6
-_FINAL_JUDGES = 128
+_STEP_JUDGES = 4
+_FINAL_JUDGES = 64
+# A mean that only competes with a warm one is sought on at most so many points.
+_FRESH_POINTS = 1024
 # Nearer than this, a textbook logarithm divides zero by zero.
 _COINCIDENT = 1e-7
 
@@ -39,7 +41,7 @@ def frechet_mean(metric: Metric, X: Batch, weights: Floats) -> Point:
         return copy.deepcopy(X[medoid(metric, X, weights)])
     start = copy.deepcopy(metric.initial_mean(X, weights))
     if metric.defines("improve_mean"):
-        return _repeat_improvement(metric, X, weights, start)
+        return _repeat_improvement(metric, X, weights, start)[0]
     return karcher(metric, X, weights, start)
 
 
@@ -56,11 +58,14 @@ def finish(metric: Metric, X: Batch, weights: Floats, start: Point) -> Point:
     """Return the better of the mean found afresh and the one reached from ``start``."""
     if metric.mean_kind == "medoid":
         return X[raced_medoid(metric, X, weights, _FINAL_JUDGES)]
-    fresh = metric.mean(X, weights)
     if not metric.defines("improve_mean") or metric.exact_mean:
-        return fresh
-    warm = _repeat_improvement(metric, X, weights, start)
-    return min(warm, fresh, key=lambda centre: cost(metric, X, weights, centre))
+        return metric.mean(X, weights)
+    rows, shares = thinned(weights, _FRESH_POINTS)
+    fresh = metric.mean(take(X, rows), shares)
+    warm, least = _repeat_improvement(metric, X, weights, start)
+    if cost(metric, X, weights, fresh) >= least:
+        return warm
+    return fresh if len(rows) == len(X) else _repeat_improvement(metric, X, weights, fresh)[0]
 
 
 def cost(metric: Metric, X: Batch, weights: Floats, centre: Point) -> float:
@@ -76,9 +81,7 @@ def pack_centres(metric: Metric, centres: list[Point], stacked: bool) -> Batch:
         raise InputError(
             f"{type(metric).__name__} gave a centre that {error.reason}; check its mean."
         ) from error
-    if stacked and isinstance(batch, list) and len({np.shape(point) for point in batch}) == 1:
-        return np.array(batch)
-    return batch
+    return stack_alike(batch) if stacked else batch
 
 
 def tangent_summary(metric: Metric, X: Batch, weights: Floats, centre: Point) -> Floats:
@@ -178,17 +181,21 @@ class Descent:
             self.taken += 1
 
 
-def _repeat_improvement(metric: Metric, X: Batch, weights: Floats, centre: Point) -> Point:
-    before = cost(metric, X, weights, centre)
+def _repeat_improvement(
+    metric: Metric, X: Batch, weights: Floats, centre: Point
+) -> tuple[Point, float]:
+    """Return the centre at which `Metric.improve_mean` stops gaining, and its cost."""
+    least = cost(metric, X, weights, centre)
+    # The mean of n points is itself uncertain by 1/n of the cost; far finer gains cost long.
+    negligible = COST_NOISE if len(X) <= _FRESH_POINTS else 1e-3 / len(X)
     for _ in range(MAX_STEPS):
         candidate = metric.improve_mean(X, weights, copy.deepcopy(centre))
-        after = cost(metric, X, weights, candidate)
-        if after <= before:
-            centre = candidate
-        if after >= before * (1 - COST_NOISE):
+        gain = least - (after := cost(metric, X, weights, candidate))
+        if gain >= 0:
+            centre, least = candidate, after
+        if gain <= negligible * least:
             break
-        before = after
-    return centre
+    return centre, least
 
 
 def _distances_to(metric: Metric, X: Batch, centre: Point) -> Floats:

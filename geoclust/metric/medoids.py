@@ -31,13 +31,13 @@ def sampled_medoid(metric: Metric, X: Batch, weights: Floats) -> Point:
 
 
 def raced_medoid(metric: Metric, X: Batch, weights: Floats, judges: int) -> int:
-    """Return the medoid, or of over 8 · ``judges`` points a nearly central one, in linear time.
+    """Return the medoid, or of over 16 · ``judges`` points a nearly central one, in linear time.
 
-    All points are first scored against ``judges`` others; each round the best quarter meets twice
-    as many (Baharav and Tse 2019, "Ultra fast medoid identification via correlated sequential
+    All points are first scored against ``judges`` others; each round the best quarter meets four
+    times as many (Baharav and Tse 2019, "Ultra fast medoid identification via correlated sequential
     halving").
     """
-    if len(X) <= 8 * judges:
+    if len(X) <= 16 * judges:
         return medoid(metric, X, weights)
     # Spacing by weight would resonate with data that are stored in a repeating order.
     order = contenders = np.random.default_rng(0).permutation(len(X))
@@ -45,7 +45,7 @@ def raced_medoid(metric: Metric, X: Batch, weights: Floats, judges: int) -> int:
         rows, shares = thinned(weights[order], judges)
         costs = _costs(metric, take(X, order[rows]), shares, take(X, contenders))
         contenders = contenders[costs.argsort(kind="stable")[: len(contenders) // _CUT or 1]]
-        judges *= 2
+        judges *= _CUT
     return int(contenders[0])
 
 

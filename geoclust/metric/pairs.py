@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,23 +20,23 @@ if TYPE_CHECKING:
 MAX_MATRIX_BYTES = 16 << 30
 # The indices and results of a chunk stay in the processor's cache.
 _CHUNK_PAIRS = 1 << 15
-# Pairs of points with this many numbers between them are quick under any metric.
+# A batched metric gets through points of this many numbers in all without a noticeable wait.
 _FIRST_NUMBERS = 4096
 _FIRST_PAIRS = 256
 _TILE = 32
+_SLOW_SECONDS = 0.5
 
 
 def measure(metric: Metric, X: Batch, Y: Batch, i: Indices, j: Indices) -> Floats:
     """Return the distance from ``X[i[k]]`` to ``Y[j[k]]`` for each k."""
-    threaded = metric.thread_safe or metric.compiled_distance is not None
-    values = _in_chunks(metric.distances, X, Y, i, j, threaded)
+    values = _in_chunks(metric.distances, X, Y, i, j, _threaded(metric), _first_pairs(metric, X))
     check_pairs(values, X, Y, i, j)
     return values
 
 
 def floors(metric: Metric, X: Batch, Y: Batch, i: Indices, j: Indices) -> Floats:
     """Return the metric's lower bounds for the pairs of `measure`."""
-    return _in_chunks(metric.lower_bounds, X, Y, i, j, metric.thread_safe)
+    return _in_chunks(metric.lower_bounds, X, Y, i, j, metric.thread_safe, _first_pairs(metric, X))
 
 
 def matrix(metric: Metric, X: Batch, Y: Batch) -> Floats:
@@ -71,26 +72,30 @@ def fill_by_pairs(metric: Metric, X: Batch, Y: Batch, out: Floats) -> None:
         check_pairs(values, X, Y, i, j)
         _store_rows(values, widths, row, j[0], out)
 
-    threaded = metric.thread_safe or metric.compiled_distance is not None
-    spread(threaded, work, int(stops[-1]), _first_pairs(X), _CHUNK_PAIRS)
+    _spread(_threaded(metric), work, int(stops[-1]), _first_pairs(metric, X), _CHUNK_PAIRS)
     if mirrored:
         _mirror(out)
 
 
 def each(metric: Metric, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
-    """Return ``function`` of each item, on several threads if the metric allows."""
-    if not metric.thread_safe:
-        return [function(item) for item in items]
-    results: list[Any] = [None] * len(items)
+    """Return ``function`` of each item, of which the first should be the slowest.
+
+    Ctrl-C waits for other threads' items, so slow ones are taken in turn, and may thread inside.
+    """
+    began = perf_counter()
+    results = [function(item) for item in items[:1]]
+    if len(items) < 3 or not metric.thread_safe or perf_counter() - began > _SLOW_SECONDS:
+        return results + [function(item) for item in items[1:]]
+    results *= len(items)
 
     def work(start: int, stop: int) -> None:
-        results[start:stop] = map(function, items[start:stop])
+        results[start + 1 : stop + 1] = map(function, items[start + 1 : stop + 1])
 
-    run_chunks(work, len(items))
+    run_chunks(work, len(items) - 1)
     return results
 
 
-def spread(
+def _spread(
     threaded: bool, work: Callable[[int, int], object], count: int, first: int, most: int
 ) -> None:
     """Run ``work`` over chunks of ``range(count)``, on one thread unless ``threaded``."""
@@ -101,7 +106,13 @@ def spread(
 
 
 def _in_chunks(
-    method: Callable[..., Floats], X: Batch, Y: Batch, i: Indices, j: Indices, threaded: bool
+    method: Callable[..., Floats],
+    X: Batch,
+    Y: Batch,
+    i: Indices,
+    j: Indices,
+    threaded: bool,
+    first: int,
 ) -> Floats:
     i, j = np.ascontiguousarray(i, np.intp), np.ascontiguousarray(j, np.intp)
     result = np.empty(len(i))
@@ -109,14 +120,20 @@ def _in_chunks(
     def work(start: int, stop: int) -> None:
         result[start:stop] = method(X, Y, i[start:stop], j[start:stop])
 
-    spread(threaded, work, len(i), _first_pairs(X), _CHUNK_PAIRS)
+    _spread(threaded, work, len(i), first, _CHUNK_PAIRS)
     return result
 
 
-def _first_pairs(X: Batch) -> int:
-    """Return how many pairs to try before their speed is known: one, unless points are small."""
-    shape = getattr(X, "shape", (0, None))[1:]
-    return 1 if None in shape else min(_FIRST_NUMBERS // (math.prod(shape) + 1) + 1, _FIRST_PAIRS)
+def _threaded(metric: Metric) -> bool:
+    return metric.thread_safe or metric.compiled_distance is not None
+
+
+def _first_pairs(metric: Metric, X: Batch) -> int:
+    """Return how many pairs to try before their speed is known: one, unless surely quick."""
+    shape: Any = getattr(X, "shape", (0, None))[1:]
+    if None in shape or not metric.defines("distances"):
+        return 1
+    return min(_FIRST_NUMBERS // (math.prod(shape) + 1) + 1, _FIRST_PAIRS)
 
 
 def _fill_by_rows(metric: Metric, X: Batch, Y: Batch, out: Floats) -> None:
@@ -125,7 +142,7 @@ def _fill_by_rows(metric: Metric, X: Batch, Y: Batch, out: Floats) -> None:
         check_rows(out[start:stop], X, Y, start)
 
     rows = max(4 * _CHUNK_PAIRS // len(Y), 2 * _TILE)
-    spread(metric.thread_safe, work, len(X), rows, rows)
+    _spread(metric.thread_safe, work, len(X), rows, rows)
 
 
 @kernel

@@ -1,6 +1,5 @@
 """Objects whose constructor arguments are their parameters, as in scikit-learn."""
 
-import functools
 import inspect
 import reprlib
 from typing import Any, Self
@@ -10,7 +9,6 @@ import numpy as np
 from geoclust.errors import InputError, unknown_name
 
 
-@functools.lru_cache(maxsize=256)
 def declared_parameters(cls: Any) -> dict[str, inspect.Parameter]:
     """Return the named arguments of a constructor."""
     arguments = inspect.signature(cls).parameters.items()

@@ -46,7 +46,8 @@ def as_stack(X: Any, ndim: int) -> Floats:
         shapes = [_as_array(i, point, ndim).shape for i, point in enumerate(points)]
         raise _odd_one_out(dict(enumerate(shapes)), "shape")
     if stack.size == 0 and len(stack):
-        raise PointError(0, "has no coordinates")
+        found = f"0 feature(s) (shape={stack.shape}) while a minimum of 1 is required"
+        raise PointError(0, f"has no coordinates: {found}")
     require(np.isfinite(stack), "contains NaN or infinity")
     return _for_kernels(stack)
 
@@ -101,12 +102,22 @@ def _floats(numbers: Any) -> Floats | None:
         return None
 
 
+class _NoNumbersError(PointError, TypeError):
+    """scikit-learn expects a TypeError for such input, and the messages below use its phrases."""
+
+
 def _as_array(index: int, point: Point, ndim: int) -> Floats:
-    array = _floats(point)
-    if array is None:
-        raise PointError(index, "is not a rectangular array of real numbers")
+    try:
+        if np.iscomplexobj(point):
+            raise TypeError("Complex data not supported")
+        array = np.asarray(point, np.float64)
+    except TypeError as error:
+        raise _NoNumbersError(index, f"is not an array of real numbers ({error})") from None
+    except ValueError:
+        raise PointError(index, "is not a rectangular array of real numbers") from None
     if array.ndim != ndim:
-        raise PointError(index, f"has shape {array.shape}, but must be {_SHAPES[ndim]}")
+        advice = "" if array.ndim else ". Reshape your data so that the first axis counts points"
+        raise PointError(index, f"has shape {array.shape}, but must be {_SHAPES[ndim]}{advice}")
     return array
 
 

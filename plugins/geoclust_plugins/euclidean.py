@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from typing import TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,9 +26,9 @@ class Euclidean(Metric):
 
     def distance(self, a: ArrayLike, b: ArrayLike) -> float:
         # Plain float vectors skip the packing; anything else goes where errors are explained.
-        if type(a) is type(b) is np.ndarray and a.dtype == b.dtype == float and a.ndim == 1:
-            if a.shape == b.shape != (0,) and (length := _length(a, b)) < math.inf:
-                return length
+        if _is_vector(a) and _is_vector(b) and len(a) == len(b) > 0:
+            length = _length(a, b)
+            return length if length < math.inf else super().distance(a, b)
         return super().distance(a, b)
 
     def distances(self, X: Floats, Y: Floats, i: Indices, j: Indices) -> Floats:
@@ -73,6 +74,10 @@ class Euclidean(Metric):
 
     def step(self, summary: Floats, centre: Floats, size: float = 1.0) -> Floats:
         return np.asarray(centre + size * summary[2:] / summary[1])
+
+
+def _is_vector(a: object) -> TypeGuard[Floats]:
+    return type(a) is np.ndarray and a.ndim == 1 and a.dtype == np.float64 and a.flags.carray
 
 
 @reduction
