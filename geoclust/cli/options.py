@@ -23,7 +23,10 @@ def bundle(argument: str, cls: Any, *options: Decorator) -> Decorator:
             value = cls(**{name: given.pop(name) for name in names})
             return command(**given, **{argument: value})
 
-        return functools.reduce(lambda inner, add: add(inner), reversed(options), bundled)
+        decorated: Command = bundled
+        for add in reversed(options):
+            decorated = add(decorated)
+        return decorated
 
     return decorate
 

@@ -49,7 +49,7 @@ def show_report(report: Any, as_json: bool) -> None:
 
 
 def _headline(result: dict[str, Any]) -> str:
-    parts = [f"{len(result['ids']):,} points in {result['k']} clusters"]
+    parts = [f"{len(result['ids']):,} points in {result['k']} cluster{'s' * (result['k'] > 1)}"]
     parts.append(f"inertia {result['inertia']:.6g}")
     if "ari" in result:
         parts.append(f"ARI {result['ari']:.3f}")

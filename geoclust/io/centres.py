@@ -5,7 +5,6 @@ centre's number in a first column ``center``, then its coordinates as a table of
 """
 
 import dataclasses
-import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -18,22 +17,22 @@ from geoclust.io.dataset import Dataset, listed
 from geoclust.io.matrices import entry_names
 from geoclust.io.output import write_json, write_table
 from geoclust.io.reading import read_file, validated
+from geoclust.io.roles import coordinate_names
 from geoclust.io.settings import Dialect, Names, Selection
 from geoclust.io.table import Table, read_table
-from geoclust.io.tabular import SEVERAL_ROWS, coordinate_names, from_table
-from geoclust.io.text import Source, read_bytes, read_text, suffix
+from geoclust.io.tabular import SEVERAL_ROWS, from_table
+from geoclust.io.text import Source, read_text, suffix
 from geoclust.metric import Kind, Measure, Metric
 
 FORMAT, VERSION = "geoclust-centers", 1
 
 _CENTER, _MASS, _ROW = "center", "mass", "center_row"
-_OURS = re.compile(rb'\W*center"?[,;\t]', re.I)
 
 
 def check_centres_path(target: Source, metric: Metric, points: Any = None) -> None:
     """Raise unless the metric's centres can be written in the format that the name asks for."""
-    if suffix(target) in (".npy", ".npz"):
-        raise InputError(f"Centres are written as .csv, .tsv or .json, not as {suffix(target)}.")
+    if suffix(target) == ".npy":
+        raise InputError("Centres are written as .csv, .tsv or .json, not as .npy.")
     unusual = metric.kind == Kind.OBJECT and points is not None and not _is_array(points[0])
     if suffix(target) != ".json" and (metric.kind == Kind.TUPLE or unusual):
         raise InputError(f"A table cannot hold these centres; give {target} the extension .json.")
@@ -76,8 +75,8 @@ def read_centres(
         raise InputError("Centres are read from a file, not from standard input.")
     if suffix(source) == ".json":
         centres = _from_json(source, metric, selection.preferred)
-    elif _OURS.match(read_bytes(source)):
-        centres = _from_table(read_table(source, text_columns=[_CENTER]), metric, selection)
+    elif table := _numbered_table(source, selection):
+        centres = _from_table(table, metric, selection)
     else:
         like_data = Selection(
             group=() if selection.fit else selection.group,
@@ -134,24 +133,38 @@ def _rows(centre: Any, kind: str) -> Iterator[list[Any]]:
             yield row
 
 
+def _numbered_table(source: Source, selection: Selection) -> Table | None:
+    """Return the table if it numbers centres as `write_centres` does, and is not like the data."""
+    try:
+        table = read_table(source, text_columns=[_CENTER])
+    except InputError:
+        return None  # It is then read in the data's dialect, which names any fault.
+    is_coordinate = _CENTER in map(name_key, selection.preferred)
+    has_group = bool(selection.group) and all(map(table.matching, selection.group))
+    numbered = len(table.matching(_CENTER)) > is_coordinate
+    return table if numbered and (table.names[0] == _CENTER or not has_group) else None
+
+
 def _from_table(table: Table, metric: Any, selection: Selection) -> Dataset:
-    header = list(map(from_text, table.names))
-    has_mass = metric.kind == Kind.MEASURE and name_key(header[-1]) == _MASS
-    has_rows = name_key(header[-1]) == name_key(_ROW)
-    names = header[1 : len(header) - (has_mass or has_rows)]
+    # The roles get other names, since a coordinate may itself be called "center" or "mass".
+    key, mass = f"{_CENTER} number", f"{_CENTER} {_MASS}"
+    masses = table.matching(_MASS)[-1:] if metric.kind == Kind.MEASURE else []
+    roles = {table.matching(_CENTER)[0]: key} | dict.fromkeys(masses, mass)
+    table.rename([roles.get(j, from_text(name)) for j, name in enumerate(table.names)])
+    has_rows = bool(table.matching(_ROW))
+    free = [j for j, name in enumerate(table.names) if j not in roles and name != _ROW]
+    # Columns of text are the user's notes. Without any numbers, all centres are empty or nodes.
+    names = [table.names[j] for j in [j for j in free if table.is_numeric(j)] or free]
     _check_names(table.name, tuple(names), metric)
-    # Other names for the roles, since a coordinate may itself be called "center" or "mass".
-    key, last = f"{_CENTER} number", f"{_CENTER} {_MASS if has_mass else 'row'}"
-    table.rename([key, *names, last][: len(header)])
     grouped = has_rows or metric.kind in SEVERAL_ROWS - {Kind.OBJECT, Kind.MATRIX}
-    roles = Selection(
+    stored = Selection(
         group=(key,) if grouped else (),
         id=key,
-        columns=(tuple(names),),
-        mass=last if has_mass else None,
+        columns=() if metric.kind == Kind.NODE else (tuple(names),),
+        mass=mass if masses else None,
         preferred=selection.preferred,
     )
-    centres = from_table(table, metric, roles)
+    centres = from_table(table, metric, stored)
     if len(set(centres.ids)) < len(centres.ids):
         raise InputError(
             f"{table.name} has centres of several rows, but a {metric.kind} takes one."

@@ -16,7 +16,7 @@ from geoclust.kernels import Floats
 Naming = Callable[[int], Names | None]
 """Gives the names that the coordinates of a point of some width must have, if any."""
 
-_AXIS = re.compile(r"[xyz]|[a-z]+\d+|[\d.,+-]+|lat(itude)?|lon(gitude)?")
+_AXIS = re.compile(r"(.*[\W_])?[xyz]([\W_].*)?|[uv]|[a-z]+_?\d+|[\d.,+-]+|lat(itude)?|lon(gitude)?")
 _LABEL = re.compile(
     r"name|key|code|index|idx|n[or]\.?|row(no|nr|num|number|index)|landmark|lm|frame|specimen"
     r"|subject|sample|patient|participant|label|class|cluster|group|truth|target|species|category"
@@ -156,7 +156,7 @@ def _without_group_labels(groups: Groups, columns: list[int]) -> list[int]:
 
 
 def _is_axis(table: Table, column: int) -> bool:
-    return table.has_header and bool(_AXIS.fullmatch(name_key(table.names[column])))
+    return table.has_header and bool(_AXIS.fullmatch(table.names[column].casefold()))
 
 
 def _whole(values: Floats) -> bool:

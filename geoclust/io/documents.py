@@ -1,5 +1,6 @@
 """Points in JSON and in NumPy's files, which hold nested lists or arrays."""
 
+import contextlib
 import io
 import json
 import re
@@ -13,9 +14,9 @@ import numpy as np
 from geoclust.errors import InputError, PointError, unknown_name
 from geoclust.io.cells import name_key
 from geoclust.io.dataset import Dataset, Numerals, listed
+from geoclust.io.roles import coordinate_names
 from geoclust.io.samples import Sample
 from geoclust.io.settings import Selection
-from geoclust.io.tabular import coordinate_names
 from geoclust.io.text import Source, check_size, read_bytes
 from geoclust.metric import Gaussian, Kind, Measure, as_weights
 
@@ -81,13 +82,15 @@ def from_document(document: Any, name: str, metric: Any, selection: Selection) -
         return values
 
     ids = field(selection.id or next((key for key in ("ids", "id") if key in fields), None))
+    names = Numerals(np.arange(len(items))) if ids is None else _texts(ids)
     truth, weights = field(selection.truth), field(selection.sample_weight)
     dataset = Dataset(
         items,
-        Numerals(np.arange(len(items))) if ids is None else _texts(ids),
+        names,
         lambda _: name,
         truth=None if truth is None else _texts(truth),
         named=ids is not None,
+        notes=[f"Reading {len(items):,} points, with the ids {listed(names, most=5)}"],
     )
     with dataset.naming_points():
         dataset.weights = None if weights is None else as_weights(weights, len(items))
@@ -95,7 +98,9 @@ def from_document(document: Any, name: str, metric: Any, selection: Selection) -
             flags = field(selection.censored) if selection.censored else [None] * len(items)
             observations = (_unwrapped(item, selection) for item in items)
             dataset.points = list(map(Sample, observations, flags))
-        elif not _is_ready(items, metric):
+        elif (stack := _stack(items, metric)) is not None:
+            dataset.points = stack
+        else:
             unwrapped = (_unwrapped(item, selection) for item in items)
             dataset.points = [_point(i, item, metric) for i, item in enumerate(unwrapped)]
     return dataset
@@ -113,7 +118,7 @@ def _split(document: Any, name: str) -> tuple[Any, dict[str, Any]]:
     fields: dict[str, Any] = {}
     items = document
     if isinstance(document, dict):
-        fields = {_KEYS.get(key, key): value for key, value in document.items()}
+        fields = _usual_keys(document)
         key = next((key for key in _POINT_KEYS if key in fields), None)
         if key is not None:
             items = fields[key]
@@ -127,8 +132,12 @@ def _split(document: Any, name: str) -> tuple[Any, dict[str, Any]]:
         raise InputError(f"{name} holds no list of points.")
     if _has_records(items):
         shared = set(items[0]).intersection(*items)
-        fields = {key: [item[key] for item in items] for key in shared} | fields
+        fields = {name: [item[name] for item in items] for name in shared} | fields
     return items, fields
+
+
+def _usual_keys(record: dict[str, Any]) -> dict[str, Any]:
+    return {_KEYS.get(key, key): value for key, value in record.items()}
 
 
 def _has_records(items: Any) -> bool:
@@ -139,10 +148,12 @@ def _is_sequence(value: Any) -> bool:
     return isinstance(value, list | tuple) or np.ndim(value) > 0
 
 
-def _is_ready(items: Any, metric: Any) -> bool:
-    """Return whether an array of real numbers is already the batch of points."""
-    plain = isinstance(items, np.ndarray) and items.dtype == float and items.ndim > 1
-    return plain and metric.kind not in (Kind.TUPLE, Kind.GAUSSIAN, Kind.NODE)
+def _stack(items: Any, metric: Any) -> Any:
+    """Return points that are all arrays of one shape as one array, without a loop over them."""
+    if metric.kind not in (Kind.TUPLE, Kind.GAUSSIAN, Kind.NODE):
+        with contextlib.suppress(PointError):
+            return stack if (stack := _numbers(0, items)).ndim > 1 else None
+    return None
 
 
 def _texts(values: Any) -> list[str]:
@@ -156,7 +167,7 @@ def _unwrapped(item: Any, selection: Selection) -> Any:
     if selection.columns:
         return [item.get(key) for key in selection.columns[0]]
     roles = {"id", selection.id, selection.truth, selection.sample_weight, selection.censored}
-    rest = {_KEYS.get(key, key): value for key, value in item.items() if key not in roles}
+    rest = {key: value for key, value in _usual_keys(item).items() if key not in roles}
     key = next((key for key in _POINT_KEYS if key in rest), None)
     return rest if key is None or "weights" in rest else rest[key]
 
@@ -207,7 +218,7 @@ def _numbers(index: int, item: Any) -> Any:
         raise PointError(index, "has lists of different lengths") from None
     if array.dtype.kind not in "biuf":
         raise PointError(index, "holds something that is not a real number, such as text or null")
-    return array.astype(float)
+    return array.astype(float, copy=False)
 
 
 def _any_object(index: int, item: Any) -> Any:

@@ -38,7 +38,7 @@ class Groups:
         if (np.diff(self.codes) >= 0).all():
             return rows
         # Distinct keys allow the vectorised sort, which is several times faster than a stable one.
-        return np.sort(self.codes * len(rows) + rows) % len(rows)
+        return np.asarray(np.sort(self.codes * len(rows) + rows) % len(rows))
 
     @cached_property
     def first(self) -> Indices:

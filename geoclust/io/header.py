@@ -21,7 +21,8 @@ def first_full_row(rows: list[Record], known: Collection[str]) -> Record:
     # The first column may be an index without a name.
     needed = [j for j, count in enumerate(counts) if j and 2 * count > len(body)]
     full = [row for row in rows if all(_cell(row, j) for j in needed)] or rows
-    numeric = [j for j, cell in enumerate(max(body, key=len)) if cells.is_number(cell)]
+    widest: list[str] = max(body, key=len)
+    numeric = [j for j, cell in enumerate(widest) if cells.is_number(cell)]
     first = full[0]
     for above, row in pairwise(full):
         if _names_any(above, known) or all(cells.is_number(_cell(above, j)) for j in numeric):

@@ -10,7 +10,7 @@ import pandas as pd
 import geoclust
 from geoclust.errors import InputError
 from geoclust.io.dataset import Dataset
-from geoclust.io.output import atomic, write_json, write_table
+from geoclust.io.output import write_array, write_json, write_table
 from geoclust.io.settings import Plan
 from geoclust.io.text import Source, suffix
 from geoclust.kernels import Floats, Indices, use_threads
@@ -53,9 +53,11 @@ class Outcome:
         return result | {"columns": [name for names in dataset.columns for name in names]}
 
     def write_labels(self, target: Source) -> None:
-        """Write each id with its label, as a table or, for ``.json``, as `to_dict`."""
+        """Write a table of ids and labels; for ``.json`` `to_dict`, and for ``.npy`` the labels."""
         if suffix(target) == ".json":
             write_json(target, self.to_dict())
+        elif suffix(target) == ".npy":
+            write_array(target, self.labels)
         else:
             rows = zip(self.dataset.ids, self.labels.tolist(), strict=True)
             write_table(target, ["id", "label"], rows)
@@ -68,7 +70,7 @@ def cluster(dataset: Dataset, metric: Metric, plan: Plan, init: Any = None) -> O
     if plan.ks[-1] > (count := len(dataset.ids)):
         raise InputError(f"Cannot make {plan.ks[-1]} clusters from {count} points; lower -k.")
     estimator, choice = getattr(geoclust, _ESTIMATORS[plan.method]), None
-    settings = _settings(estimator, plan, init) | {"metric": metric}
+    settings: dict[str, Any] = {"metric": metric, **_settings(estimator, plan, init)}
     X, weights = dataset.points, dataset.weights
     with dataset.naming_points():
         if len(plan.ks) == 1:
@@ -109,8 +111,7 @@ def write_distances(
     if as_json or suffix(target) == ".json":
         write_json(target, {"ids": list(ids), "distances": matrix})
     elif suffix(target) == ".npy":
-        with atomic(target) as part, part.open("wb") as file:
-            np.save(file, matrix)
+        write_array(target, matrix)
     else:
         rows = ([name, *row.tolist()] for name, row in zip(ids, matrix, strict=True))
         write_table(target, ["id", *ids], rows)

@@ -14,7 +14,7 @@ from typing import Any
 
 from geoclust.errors import InputError
 from geoclust.io import cells
-from geoclust.io.text import Source, suffix
+from geoclust.io.text import OTHER_FORMATS, Source, suffix
 
 
 def check_outputs(outputs: Iterable[Source | None], inputs: Iterable[Source | None]) -> None:
@@ -29,8 +29,10 @@ def check_outputs(outputs: Iterable[Source | None], inputs: Iterable[Source | No
             raise InputError(f"{output} is an input; choose another name for the result.")
         if identity in written:
             raise InputError(f"Two results would be written to {output}; give each its own name.")
+        if suffix(output) in {*OTHER_FORMATS, ".npz"}:
+            raise InputError(f"{output}: {suffix(output)} files are not written; use .csv.")
         if path.is_dir() or str(output).endswith(("/", os.sep)):
-            raise InputError(f"{output} is a folder; name a file in it.")
+            raise InputError(f"{path} is a folder; name a file in it.")
         if not path.parent.is_dir():
             raise InputError(f"Cannot write {output}: the folder {path.parent} does not exist.")
         if not all(os.access(part, os.W_OK) for part in (path.parent, path) if part.exists()):
@@ -74,6 +76,14 @@ def write_table(target: Source, header: Sequence[str], rows: Iterable[Iterable[A
 def write_json(target: Source, document: Any) -> None:
     """Write one JSON value, in which arrays become lists; "-" is standard output."""
     write_text(target, json.dumps(document, allow_nan=False, default=_plain))
+
+
+def write_array(target: Source, array: Any) -> None:
+    """Write a ``.npy`` file."""
+    import numpy as np
+
+    with atomic(target) as part, part.open("wb") as file:
+        np.save(file, array)
 
 
 def write_text(target: Source, text: str) -> None:

@@ -3,6 +3,7 @@
 import contextlib
 import inspect
 from collections.abc import Iterable, Mapping, Sequence
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -91,7 +92,12 @@ def _with_family(given: dict[str, Any], declared: Iterable[str], folder: Path) -
     if not options:
         return given
     own = {key: value for key, value in given.items() if key not in options}
-    return own | {"family": geometries.open_geometry(str(family), options)}
+    try:
+        return own | {"family": geometries.open_geometry(str(family), options)}
+    except InputError:
+        if any(get_close_matches(key, declared, cutoff=0.65) for key in options):
+            return given  # The metric's own error suggests the parameter that was meant.
+        raise
 
 
 def _factors(descriptions: Any, folder: Path, encoding: str) -> list[Metric]:

@@ -15,10 +15,11 @@ from geoclust.errors import InputError
 from geoclust.io import documents
 from geoclust.io.dataset import Dataset
 from geoclust.io.landmarks import LandmarkSelection, read_landmarks
+from geoclust.io.roles import text_columns
 from geoclust.io.samples import fit_samples
 from geoclust.io.settings import Dialect, Selection
 from geoclust.io.table import Table, refuse_binary
-from geoclust.io.tabular import from_table, text_columns
+from geoclust.io.tabular import from_table
 from geoclust.io.text import Source, read_text, suffix, title
 from geoclust.metric import Kind, Metric, Ragged
 
@@ -136,6 +137,7 @@ def _specimens(source: Source, metric: Any, selection: Selection, dialect: Diale
     if getattr(metric, "keep_size", False):
         specimens.require_one_unit()
     records = specimens.records
+    ids = [record.id or str(record.number) for record in records]
     for index in np.flatnonzero(np.isnan(specimens.landmarks).any(axis=(1, 2))):
         raise InputError(
             f"{title(source)}: {records[index]} has missing landmarks; fill them in, "
@@ -143,7 +145,9 @@ def _specimens(source: Source, metric: Any, selection: Selection, dialect: Diale
         )
     return Dataset(
         specimens.landmarks,
-        [record.id or str(record.number) for record in records],
+        ids
+        if len(set(ids)) == len(ids)
+        else [f"{record.number}:{record.id}" for record in records],
         lambda index: f"{title(source)}, record {records[index].number}",
         truth=[str(record.truth) for record in records] if selection.truth else None,
     )

@@ -57,7 +57,7 @@ def body_of(rows: list[Record]) -> list[list[str]]:
 
 def find_separator(text: str, decimal: str | None = None) -> str:
     """Return the separator that lays bare the most numbers, or else splits the most rows."""
-    evidence = {}
+    evidence: dict[str, tuple[int, int]] = {}
     for mark in _SEPARATORS:
         if mark not in text or (mark == decimal and '"' not in text):
             continue

@@ -18,12 +18,11 @@ from geoclust.io.layout import find_layout
 from geoclust.io.parsing import has_plain_integers, parse_columns
 from geoclust.io.records import records
 from geoclust.io.settings import Dialect
-from geoclust.io.text import Source, read_text, suffix, title
+from geoclust.io.text import OTHER_FORMATS, Source, read_text, suffix, title
 from geoclust.kernels import Floats, Indices
 
 MAX_COLUMNS = 100_000
 
-_NOT_TEXT = {".xlsx", ".xls", ".ods", ".parquet", ".mat", ".h5", ".pkl", ".gz", ".zip"}
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?ids?|id[\W_].*|unnamed: \d+)|.*[a-z]I[Dd]|#?")
 
 
@@ -38,7 +37,7 @@ def read_table(
 
 def refuse_binary(source: Source) -> None:
     """Raise for a spreadsheet or an archive, which would only fail as text of another encoding."""
-    if suffix(source) in _NOT_TEXT:
+    if suffix(source) in OTHER_FORMATS:
         raise InputError(f"{source}: {suffix(source)} files are not read; save the table as CSV.")
 
 
@@ -197,7 +196,7 @@ class Table:
     def cell(self, row: int, column: int) -> str:
         """Return one cell as it was typed."""
         codes, texts = self.codes(column)
-        return texts[codes[row]]
+        return texts[int(codes[row])]
 
     def error(self, row: int, column: int, reason: str) -> InputError:
         """Return the error for one cell."""

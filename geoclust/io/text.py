@@ -12,6 +12,8 @@ Source: TypeAlias = str | Path
 """A path, or "-" for standard input."""
 
 MAX_BYTES = 2**31
+OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".parquet", ".mat", ".h5", ".pkl", ".gz", ".zip"}
+"""Extensions that users may try, and that are neither read nor written."""
 
 
 def title(source: Source) -> str:

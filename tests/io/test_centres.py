@@ -59,6 +59,7 @@ def test_centres_of_a_product_take_json(tmp_path):
     [
         ("center,x,y\n0,1.0,2.0\n0,3.0,4.0\n1,,\n", "c.csv"),
         ("\ufeffcenter;x;y\r\n1;;\r\n0;1,0;2,0\r\n0;3,0;4,0\r\n", "resaved.csv"),
+        ("Centres\n\nname,y,x,Center\nstar,2,1,0\nstar,4,3,0\nnone,,,1\n", "annotated.csv"),
         ("scan,x,y\np,1,2\np,3,4\nq,,\n", "like_the_data.csv"),
         (
             '{"format": "geoclust-centers", "version": 1, "kind": "set", "columns": ["x", "y"], '

@@ -118,7 +118,7 @@ def test_a_variance_is_not_taken_for_a_deviation(read):
 
 
 def test_too_many_columns_for_a_family_are_listed(read):
-    with pytest.raises(gc.InputError, match=r"\(mu, sigma\), but found 3 \(a, b, c\)"):
+    with pytest.raises(gc.InputError, match="mu, sigma, but found a, b, c"):
         read({"a": X, "b": Y, "c": X}, Normals)
 
 
