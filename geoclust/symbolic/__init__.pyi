@@ -11,3 +11,5 @@ from .fitting import Fits as Fits
 from .geometry import Geometry as Geometry
 from .parser import parse_formula as parse_formula
 from .tensor import MetricTensor as MetricTensor
+from .verify import Report as Report
+from .verify import verify_claims as verify_claims

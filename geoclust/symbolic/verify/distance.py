@@ -1,0 +1,141 @@
+"""A claimed Fisher–Rao distance, tested by the properties that only the true one has.
+
+If |∇d| = 1 and d vanishes on the diagonal, no path is shorter than d. If descending the gradient
+from b then leads to a, some path has the length d.
+"""
+
+import dataclasses
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+import sympy
+
+from geoclust.errors import GeoclustError, InputError
+from geoclust.symbolic.domains import implied_values, symbols_of
+from geoclust.symbolic.evaluation import Array, precise_values
+from geoclust.symbolic.geometry import Geometry
+from geoclust.symbolic.verify.comparison import Values, constant_factor, judge, probe_points
+from geoclust.symbolic.verify.report import Finding
+from geoclust.symbolic.verify.truth import values_at
+
+_SPREADS = (1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 3)
+_NEAR = 1e-5
+_STEP = sympy.Rational(1, 10**10)
+_DESCENT = 0.98
+
+
+class DistanceCheck:
+    """Checks a formula in the parameters of two points, such as mu_1 and mu_2."""
+
+    def __init__(self, geometry: Geometry, claim: object) -> None:
+        self._geometry = geometry
+        self._formula, self._symbols = _read(geometry, claim)
+        self._a, self._b = (probe_points(geometry, _SPREADS, seed) for seed in (1, 2))
+        self._slopes = [
+            (self._formula.xreplace({b: b + _STEP}) - self._formula.xreplace({b: b - _STEP}))
+            / (2 * _STEP)
+            for b in self._symbols[len(geometry.parameters) :]
+        ]
+
+    def findings(self) -> Iterator[Finding]:
+        """Yield a finding for each property."""
+        a, b, ones = self._a, self._b, np.ones(len(self._a))
+        values = self._distances(a, b)
+        near = a + _NEAR * (b - a)
+        steps = zip(near - a, map(self._metric, (a + near) / 2), strict=True)
+        lengths = np.array([np.sqrt(step @ metric @ step) for step, metric in steps])
+        beside = self._distances(a, near)
+        yield self._judge(
+            "is 0 on the diagonal, and agrees with g beside it", beside, lengths, near
+        )
+        defined = np.where(np.isnan(values), 0, values)
+        yield self._judge("is symmetric", self._distances(b, a), defined, b)
+        norms = np.array(
+            [np.sqrt(np.dot(*self._gradients(x, y))) for x, y in zip(a, b, strict=True)]
+        )
+        known = np.array([np.isfinite(self._metric(y)).all() for y in b])
+        yield (
+            unit := self._judge(
+                "has a gradient of length 1", norms, np.where(known, ones, np.nan), b
+            )
+        )
+        for i, symbol in enumerate(self._geometry.parameters):
+            if (domain := self._geometry.domains[symbol]).shape == "circle":
+                turned = b + float(domain.upper - domain.lower) * np.eye(b.shape[1])[i]
+                yield self._judge(f"wraps in {symbol}", self._distances(a, turned), defined, turned)
+        if unit.status == "numerical":
+            yield self._check_paths(values)
+
+    def _judge(self, name: str, found: Array, expected: Array, b: Array) -> Finding:
+        truth = Values(expected, 1e-7 * abs(expected))
+        finding = judge(f"distance {name}", found, truth, self._symbols, np.hstack([self._a, b]))
+        slip = constant_factor(found, truth) if finding.status == "wrong" else ""
+        return dataclasses.replace(finding, slip=slip)
+
+    def _check_paths(self, values: Array) -> Finding:
+        name = "distance is the length of a path"
+        left = np.array([*map(self._descend, self._a, self._b, values)])
+        truth = Values(np.where(np.isnan(left), np.nan, 0), (1 - _DESCENT) * values / 2)
+        finding = judge(name, left, truth, self._symbols, np.hstack([self._a, self._b]))
+        if finding.status == "numerical":
+            return Finding(name, "numerical", f"at {truth.known.sum()} points")
+        slip = "The number is how far its steepest descent from point 2 ends from point 1."
+        return dataclasses.replace(finding, slip=slip * (finding.status == "wrong"))
+
+    def _descend(self, a: Array, b: Array, distance: float) -> float:
+        """Return how much farther from ``a`` than it should be the descent from ``b`` ends."""
+        from scipy.integrate import solve_ivp
+
+        if not (distance > 0 and np.isfinite(self._gradients(a, b)).all()):
+            return np.nan
+        span, tolerances = (0, _DESCENT * distance), {"rtol": 1e-5, "atol": 1e-8}
+        path = solve_ivp(lambda _, y: -self._gradients(a, y)[1], span, b, **tolerances)
+        if not path.success:
+            return np.nan
+        gap = path.y[:, -1] - a
+        for i, symbol in enumerate(self._geometry.parameters):
+            if (domain := self._geometry.domains[symbol]).shape == "circle":
+                period = float(domain.upper - domain.lower)
+                gap[i] -= period * np.round(gap[i] / period)
+        return float(
+            max(np.sqrt(gap @ self._metric(a + gap / 2) @ gap) - (1 - _DESCENT) * distance, 0)
+        )
+
+    def _distances(self, a: Array, b: Array) -> Array:
+        return values_at(self._formula, self._symbols, np.hstack([a, b]))
+
+    def _gradients(self, a: Array, b: Array) -> tuple[Array, Array]:
+        """Return the gradient at ``b`` with its index down, and up."""
+        if not np.isfinite(metric := self._metric(b)).all():
+            return b * np.nan, b * np.nan
+        lower = precise_values(self._slopes, self._symbols, [*a, *b])
+        return lower, np.linalg.solve(metric, lower)
+
+    def _metric(self, theta: Array) -> Array:
+        try:
+            return self._geometry.metric_at(theta)
+        except GeoclustError:
+            return np.full((len(theta),) * 2, np.nan)
+
+
+def _read(geometry: Geometry, claim: object) -> tuple[sympy.Expr, list[sympy.Symbol]]:
+    """Return the formula, and the symbols of the first point and then of the second."""
+    spellings: list[tuple[str, sympy.Expr]] = []
+    symbols = []
+    for number in (1, 2):
+        own = {p: sympy.Symbol(f"{p}_{number}", **p.assumptions0) for p in geometry.parameters}
+        symbols += own.values()
+        implied = implied_values(geometry.parameter_space)
+        for p in symbols_of(geometry.parameter_space):
+            value = implied.get(p, p).xreplace(own)
+            spellings += [(f"{p}_{number}", value), (f"{p}{number}", value)]
+    counts = Counter(name for name, _ in spellings)
+    formula = geometry.parse(claim, **{name: x for name, x in spellings if counts[name] == 1})
+    if stray := sorted(map(str, formula.free_symbols - {*symbols})):
+        example = geometry.parameters[0]
+        raise InputError(
+            f"The distance uses {stray[0]}; name the parameters of its two points as in "
+            f"{example}_1 and {example}_2."
+        )
+    return formula, symbols
