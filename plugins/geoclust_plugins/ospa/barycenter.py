@@ -1,7 +1,6 @@
 """Searches for the barycenter among the many local minima of its cost."""
 
-import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import cycle
 
@@ -16,26 +15,24 @@ _FINE, _COARSE = 1e-13, 3e-4
 _WARM_ROUNDS = 2
 # The search runs on at most this many sets, and its result descends on all of them.
 _SEARCHED_SETS = 256
-_STARTS = 4
 # It ends after this effort, less for large sets, or once so many trials in a row have come back.
-_EFFORT, _COSTS, _RETURNS = 1300, 1 << 27, 15
+_EFFORT, _COSTS, _RETURNS = 1400, 1 << 27, 15
+_EFFORT_PER_START, _EDITED_STARTS = 50, 3
 _SPLICES = 4
 _ANNEALING_STEPS, _HEAT, _OVERSHOOT = 30, 0.2, 1.8
 
 
 def search(problem: Problem) -> Floats:
-    """Return the best centre that descents reach from a few sets, and from changes to the best."""
+    """Return the best centre that descents reach from input sets, and from changes to the best."""
     _, sample = problem.sample(_SEARCHED_SETS)
     budget = min(_EFFORT, _COSTS // sample.costs_per_pass)
-    best = min((sample.descend(start, _COARSE) for start in _starts(sample)), key=_spread)
-    changes = cycle(
-        change
-        for by in (0, 1, -1)
-        for change in (*[_spliced] * _SPLICES, partial(_annealed, growth=by))
-    )
+    starts = _starts(sample, budget // _EFFORT_PER_START + _EDITED_STARTS)
+    best = min((sample.descend(start, _COARSE) for start in starts), key=_spread)
     returns = 0
-    while sample.effort < budget and returns < _RETURNS and best.spread > 0:
-        trial = sample.descend(next(changes)(sample, best.centre), _COARSE)
+    for change in cycle(_changes()):
+        if sample.effort >= budget or returns == _RETURNS or best.spread == 0:
+            break
+        trial = sample.descend(change(sample, best.centre), _COARSE)
         returns = returns + 1 if abs(trial.spread / best.spread - 1) < _COARSE else 0
         best = min(best, trial, key=_spread)
     return problem.descend(best.centre, _FINE).centre
@@ -46,10 +43,37 @@ def improved(problem: Problem, start: Floats, *, edits: bool) -> Floats:
     return problem.descend(start, _FINE, _WARM_ROUNDS, edits=edits).centre
 
 
-def _starts(problem: Problem) -> Iterator[Floats]:
-    if problem.rule[0] < math.inf:
+def paper(problem: Problem) -> Floats:
+    """Return the best result of Algorithm 2 of Baum et al., from every set at every size.
+
+    A set is cut short to the size, or filled up from the sets after it.
+    """
+    pool, sizes = problem.X.values[problem.X.rows()], problem.sizes
+    largest = min(sizes.max(), problem.max_size)
+    starts = (
+        pool.take(first + np.arange(size), axis=0, mode="wrap")
+        for size in range(0 if problem.resizable else largest, largest + 1)
+        for first in sizes.cumsum() - sizes
+    )
+    return min((problem.descend(start, _FINE, edits=False) for start in starts), key=_spread).centre
+
+
+def _spread(fit: Fit) -> float:
+    return fit.spread
+
+
+def _starts(problem: Problem, count: int) -> Iterator[Floats]:
+    """Yield the empty set, and the best few results of Algorithm 2 from ``count`` sets."""
+    if problem.resizable:
         yield np.empty((0, problem.dimension))
-    yield from problem.sample(_STARTS)[1].X
+    fits = (problem.descend(start, _COARSE, edits=False) for start in problem.sample(count)[1].X)
+    yield from (fit.centre for fit in sorted(fits, key=_spread)[:_EDITED_STARTS])
+
+
+def _changes() -> Iterator[Callable[[Problem, Floats], Floats]]:
+    for growth in (0, 1, -1):
+        yield from [_spliced] * _SPLICES
+        yield partial(_annealed, growth=growth)
 
 
 def _spliced(problem: Problem, centre: Floats) -> Floats:
@@ -62,9 +86,10 @@ def _spliced(problem: Problem, centre: Floats) -> Floats:
     ours, theirs = gaps[: len(centre)], gaps[len(centre) :]
     radius = gaps[rng.integers(len(both))]
     given = np.count_nonzero(theirs <= radius)
-    same_size = problem.rule[0] == math.inf or rng.random() < 0.5
-    dropped = given if same_size else np.count_nonzero(ours <= radius)
-    return np.concatenate((centre[ours.argsort()[dropped:]], donor[theirs.argsort()[:given]]))
+    resized = problem.resizable and rng.random() < 0.5
+    dropped = np.count_nonzero(ours <= radius) if resized else given
+    outer, inner = ours.argsort(kind="stable")[dropped:], theirs.argsort(kind="stable")[:given]
+    return np.concatenate((centre[outer], donor[inner]))
 
 
 def _annealed(problem: Problem, centre: Floats, growth: int) -> Floats:
@@ -73,7 +98,7 @@ def _annealed(problem: Problem, centre: Floats, growth: int) -> Floats:
     Under a loose cutoff the cost has many shallow minima, which this noise steps over.
     """
     rng = problem.rng
-    if problem.rule[0] < math.inf:
+    if problem.resizable:
         more = rng.permutation(problem.random_set())[:1]
         centre = np.concatenate((rng.permutation(centre), more))[: max(len(centre) + growth, 0)]
     for heat in np.linspace(_HEAT, 0, _ANNEALING_STEPS, endpoint=False):
@@ -81,23 +106,3 @@ def _annealed(problem: Problem, centre: Floats, growth: int) -> Floats:
         pulls = problem.fit(centre, problem.weights * luck).pulls
         centre = shifted(centre, pulls, problem.rule[1], _OVERSHOOT)
     return centre
-
-
-def paper(problem: Problem) -> Floats:
-    """Return the best result of Algorithm 2 of Baum et al., from every set at every size.
-
-    A set is cut short to the size, or filled up from the sets after it.
-    """
-    pool = problem.X.values[problem.X.rows()]
-    sizes = problem.sizes
-    largest = min(sizes.max(), problem.max_size)
-    starts = (
-        pool.take(first + np.arange(size), axis=0, mode="wrap")
-        for size in range(largest if problem.rule[0] == math.inf else 0, largest + 1)
-        for first in sizes.cumsum() - sizes
-    )
-    return min((problem.descend(start, _FINE, edits=False) for start in starts), key=_spread).centre
-
-
-def _spread(fit: Fit) -> float:
-    return fit.spread

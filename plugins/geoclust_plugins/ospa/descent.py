@@ -18,6 +18,7 @@ _BLOCK_COSTS = 1 << 18
 # Edits are chosen on a sample of about this many rows, and then judged on all.
 _EDIT_ROWS = 1 << 14
 _MOST_SEEDS = 256
+# An edit is about as much work as this many passes.
 _EDIT_EFFORT = 5
 # Edits are tried once averaging gains less than this share.
 _SLOW = 3e-3
@@ -43,6 +44,7 @@ class Problem:
         self.X, self.weights, self.rule, self.max_size = X, weights, rule, max_size
         self.sizes = X.sizes
         self.dimension = X.values.shape[1]
+        self.resizable = rule[0] < math.inf
         self.costs_per_pass = int((self.sizes + 8) @ (self.sizes + 8))
         self.effort = 0
         """The work done so far, counted in passes that match every set."""
@@ -98,7 +100,7 @@ class Problem:
         for left in reversed(range(rounds)):
             earlier, fit = fit, self._averaged(fit, earlier)
             slow = fit.spread >= earlier.spread * (1 - max(_SLOW, tolerance))
-            if edits and (slow or not left) and self.rule[0] < math.inf:
+            if edits and (slow or not left) and self.resizable:
                 edited = self._edited(fit)
                 edits = edited.spread < fit.spread
                 if edits:

@@ -24,7 +24,7 @@ Rule: TypeAlias = tuple[float, float, float, float]
 # Below this sum, costs that underflowed to 0 could have decided the matching.
 _FAINT = 1e-130
 # Units stay between these, so that their reciprocals have all their digits.
-_LEAST_UNIT, _GREATEST_UNIT = 1e-307, 1e307
+LEAST_UNIT, _GREATEST_UNIT = 1e-307, 1e307
 
 
 @kernel
@@ -115,7 +115,7 @@ def _solve(
     small, large = (b, a) if len(b) <= len(a) else (a, b)
     m, n, partners = len(small), len(large), integers[0]
     transpose_points(large, columns)
-    unit = max(cutoff, _LEAST_UNIT)
+    unit = cutoff
     if cutoff > _GREATEST_UNIT:
         for row in range(m):
             partners[row] = row
@@ -137,7 +137,7 @@ def _solve(
 
 @subroutine
 def _longest(small: Floats, large: Floats, partners: Indices) -> float:
-    longest = _LEAST_UNIT
+    longest = LEAST_UNIT
     for row in range(len(small)):
         length = 0.0
         for axis in range(small.shape[1]):

@@ -17,7 +17,7 @@ from geoclust.metric import Ragged, as_ragged, as_weights
 from geoclust_plugins.ospa.barycenter import improved, paper, search
 from geoclust_plugins.ospa.cutoff import saturated_share, suggest_cutoff
 from geoclust_plugins.ospa.descent import Problem
-from geoclust_plugins.ospa.matching import Rule
+from geoclust_plugins.ospa.matching import LEAST_UNIT, Rule
 from geoclust_plugins.ospa.pairs import measure_arrays, measure_pairs
 from geoclust_plugins.ospa.pulls import shifted
 from geoclust_plugins.ospa.report import Match, report
@@ -35,8 +35,8 @@ class _SetMetric(Metric):
     _rule: Rule
 
     def __init__(self, cutoff: float, p: float, max_size: int | None, barycenter: str) -> None:
-        if not (isinstance(cutoff, Real) and cutoff > 0):
-            raise InputError(f"cutoff must be a positive number or inf, not {cutoff!r}.")
+        if not (isinstance(cutoff, Real) and cutoff >= LEAST_UNIT):
+            raise InputError(f"cutoff must be positive (from {LEAST_UNIT} to inf), not {cutoff!r}.")
         if not (isinstance(p, Real) and 1 <= p < math.inf):
             raise InputError(f"p must be a finite number of at least 1, not {p!r}.")
         if not (max_size is None or (isinstance(max_size, Integral) and max_size >= 0)):
