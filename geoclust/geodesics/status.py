@@ -4,8 +4,8 @@ SOLVED, DIVERGED, UNRESOLVED, NOT_SHORTEST, NO_ROOT, LEFT_DOMAIN, NOT_UNIQUE = r
 
 REASONS = {
     DIVERGED: (
-        "the solver found no geodesic; there may be none inside the domain, as can happen for "
-        "|alpha| > 1, so try an alpha nearer to 0, or points nearer to each other"
+        "the solver found no geodesic inside the domain (for |alpha| > 1 there may be none); "
+        "try points nearer to each other, or an alpha nearer to 0"
     ),
     UNRESOLVED: "the curve bends too sharply to be measured to this tolerance; try a larger tol",
     NOT_SHORTEST: (
