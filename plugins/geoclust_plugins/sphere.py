@@ -72,6 +72,7 @@ class Sphere(Metric):
         self.check_comparable(X, centres)
         summary = np.zeros(2 + X.shape[1])
         _add_logs(X, weights, centres[0], summary)
+        summary[2:] -= (summary[2:] @ centres[0]) * centres[0]
         return summary
 
     def step(self, summary: Floats, centre: Floats, size: float = 1.0) -> Floats:
@@ -118,7 +119,7 @@ def _add_logs(X: Floats, weights: Floats, centre: Floats, summary: Floats) -> No
         summary[0] += weight * angle**2
         summary[1] += weight
         if far <= _ANTIPODAL**2:
-            # Every direction leads to the antipode; `exp` drops the part along the centre.
+            # Every direction leads to the antipode; the part along the centre is dropped later.
             summary[2 if abs(centre[0]) < 0.7 else 3] += weight * angle
         elif near > 0:
             # x − c cos θ, from whichever of c and −c is nearer to x.

@@ -32,7 +32,7 @@ def test_singular_values_and_vectors_agree_with_lapack(size):
     for matrix, found, U in zip(F, values, rows, strict=True):
         expected = np.linalg.svdvals(matrix)
         assert np.sort(found)[::-1] == pytest.approx(expected, rel=1e-9, abs=1e-15 * expected[0])
-        assert U @ U.T == pytest.approx(np.eye(size), abs=1e-13)
+        assert pytest.approx(np.eye(size), abs=1e-13) == U @ U.T
         gram = matrix @ matrix.T
         assert (U.T * found**2) @ U == pytest.approx(gram, abs=1e-13 * expected[0] ** 2)
 

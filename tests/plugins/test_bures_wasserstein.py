@@ -3,13 +3,17 @@ import ot
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.linalg import sqrtm
 
 import geoclust as gc
 from geoclust import Gaussian
 from tests.reference import cases
 
 metric = gc.get_metric("bures-wasserstein")
+
+
+def square_root(matrix):
+    values, vectors = np.linalg.eigh(matrix)
+    return vectors * np.sqrt(values.clip(0)) @ vectors.T
 
 
 def random_gaussians(rng, count, size, rank=None):
@@ -78,9 +82,8 @@ def test_the_mean_is_the_fixed_point_of_the_barycenter_equation(rank):
     rng = np.random.default_rng(rank)
     X, weights = random_gaussians(rng, 12, 3, rank), rng.dirichlet(np.ones(12))
     mean, cov = metric.mean(X, weights)
-    values, vectors = np.linalg.eigh(cov)
-    root = vectors * np.sqrt(values.clip(0)) @ vectors.T
-    image = sum(w * sqrtm(root @ x.cov @ root).real for w, x in zip(weights, X, strict=True))
+    root = square_root(cov)
+    image = sum(w * square_root(root @ x.cov @ root) for w, x in zip(weights, X, strict=True))
     assert image == pytest.approx(cov, abs=1e-6)
     assert mean == pytest.approx(weights @ [x.mean for x in X])
 

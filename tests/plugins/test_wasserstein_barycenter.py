@@ -57,6 +57,11 @@ def test_on_a_line_the_mean_averages_quantiles(seed):
     assert quantiles(wasserstein().mean(X, weights)) == pytest.approx(expected)
 
 
+def test_huge_positions_cost_the_small_ones_of_the_mean_no_digits():
+    X = [Measure([-1e16, 0, 1, 1e16]), Measure([-1e16, 0.5, 1.5, 1e16])]
+    assert wasserstein().mean(X).points[:, 0] == pytest.approx([-1e16, 0.25, 1.25, 1e16])
+
+
 def test_a_capped_mean_on_a_line_quantises_the_exact_one():
     X = [Measure([0, 1, 10, 11, 12, 50]), Measure([2, 3, 12, 13, 14, 60])]
     centre = wasserstein(support_size=3).mean(X)
@@ -98,18 +103,22 @@ def test_the_free_mean_costs_no_more_than_an_independent_one_on_average():
     assert np.mean(ratios) <= 1
 
 
-@pytest.mark.parametrize(
-    ("bins", "excess"),
-    [(np.array([[9.0], [0], [1], [1.5], [4], [7]]), 1e-9), (np.array([*np.ndindex(5, 5)]), 0.02)],
-)
-def test_the_mean_of_histograms_is_near_the_optimum_of_the_linear_program(bins, excess):
+@pytest.mark.parametrize("bins", [np.vstack([9, 0, 1, 1.5, 4, 7]), np.array([*np.ndindex(5, 5)])])
+def test_the_mean_of_small_histograms_is_the_optimum_of_the_linear_program(bins):
     metric = wasserstein(support=bins)
     H = metric.sample_points(np.random.default_rng(0), 5) / 20
     optimum = ot.lp.barycenter(H.T, cdist(bins, bins) ** 2, solver="highs").clip(0)
     centre = metric.mean(H)
     assert centre.shape == (len(bins),)
     assert centre.sum() == pytest.approx(1)
-    assert cost(metric, H, centre) <= cost(metric, H, optimum) * (1 + excess)
+    assert cost(metric, H, centre) <= cost(metric, H, optimum) * (1 + 1e-9)
+
+
+def test_the_mean_of_shifted_images_is_the_image_half_way():
+    metric = wasserstein(support=[*np.ndindex(20, 20)])
+    image = np.pad(np.random.default_rng(0).uniform(size=(9, 9)), (0, 11))
+    centre = metric.mean([image.ravel(), np.roll(image, (10, 6), (0, 1)).ravel()])
+    assert centre == pytest.approx(np.roll(image, (5, 3), (0, 1)).ravel() / image.sum())
 
 
 @pytest.mark.parametrize("scale", [1e-100, 1e100])

@@ -43,11 +43,12 @@ class CentreFinder:
         return centre if costs[centre] < np.inf else self._exact(members, weights)
 
     def better(self, members: Indices, weights: Floats, start: int) -> int:
-        """Return the cheapest of ``start`` and the nodes that look best."""
+        """Return the cheaper of ``start`` and the node that looks best."""
         if len(members) <= _STAND_INS or len(self.network.nodes) <= EXACT_NODES:
             return self._exact(members, weights)
-        candidates = dict.fromkeys([start, *_least(self._estimates(members, weights))])
-        return min(candidates, key=functools.partial(self._cost, members, weights))
+        # Whole searches, since k-means measures all its points to these same nodes.
+        candidates = start, int(self._estimates(members, weights).argmin())
+        return min(candidates, key=lambda node: weights @ self.network.to_node(node)[members] ** 2)
 
     def _cost(self, members: Indices, weights: Floats, node: int) -> float:
         return float(weights @ self.network.inward.search(node, members)[members] ** 2)

@@ -1,7 +1,7 @@
 """Dijkstra's search, which stops once it has reached its targets."""
 
 import math
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -27,9 +27,9 @@ class Arcs(NamedTuple):
         wanted = np.full(count, targets is None)
         if targets is not None:
             wanted[targets] = True
-        reach, room = np.full(count, np.inf), len(self.heads) + 2
-        heap = np.empty(room), np.empty(room, np.intp)
-        _search(*self, source, wanted, np.count_nonzero(wanted), reach, np.empty(count), *heap)
+        reach, lost = np.full(count, np.inf), np.empty(count)
+        heap = np.empty(count + 1), np.empty(count + 1, np.uint32), np.zeros(count, np.uint32)
+        _search(*self, source, wanted, np.count_nonzero(wanted), reach, lost, *heap)
         return reach
 
 
@@ -44,47 +44,50 @@ def _search(
     reach: Floats,
     lost: Floats,
     keys: Floats,
-    nodes: Indices,
+    nodes: np.ndarray,
+    places: np.ndarray,
 ) -> None:
-    """Keep in ``lost`` what each sum rounds away, so a path is equally long from either end."""
-    reach[source] = lost[source] = keys[0] = 0.0
-    nodes[0], size = source, 1
+    """Keep in ``lost`` what each sum rounds away, so a path is equally long from either end.
+
+    The heap is ``keys`` and ``nodes`` from index 1 on; a node outside it has the place 0.
+    """
+    reach[source] = lost[source] = 0.0
+    keys[1], nodes[1], size = 0.0, source, 1
     while size and left:
-        length, node = keys[0], np.uintp(nodes[0])
-        size -= 1
-        _pop(keys, nodes, size)
-        if length > reach[node]:
-            continue
-        left -= wanted[node]
-        for arc in range(np.uintp(starts[node]), np.uintp(starts[node + np.uintp(1)])):
+        node = nodes[1]
+        _pop(keys, nodes, places, size)
+        size, left, length = size - 1, left - wanted[node], reach[node]
+        wanted[node], places[node] = False, 0
+        for arc in range(np.uintp(starts[node]), np.uintp(starts[node + 1])):
             head, rough = np.uintp(heads[arc]), length + lengths[arc]
             rest = min(length, lengths[arc]) - (rough - max(length, lengths[arc])) + lost[node]
             total = rough + rest
             rest -= total - rough
-            if total < reach[head]:
+            # Over an arc of length 0 the rest could go on shrinking by rounding alone.
+            if total < reach[head] or (total == reach[head] and rest < lost[head] - 1e-28 * total):
                 reach[head], lost[head] = total, rest
-                _sift_up(keys, nodes, size, total, heads[arc])
-                size += 1
-            elif total == reach[head]:
-                lost[head] = min(lost[head], rest)
+                size += places[head] == 0
+                _sift_up(keys, nodes, places, places[head] or np.uint32(size), total, head)
 
 
 @subroutine
-def _pop(keys: Floats, nodes: Indices, size: int) -> None:
-    """Remove the top of a binary heap whose last entry is at ``size``."""
-    key, hole = keys[size], 0
+def _pop(keys: Floats, nodes: np.ndarray, places: np.ndarray, size: int) -> None:
+    """Remove the top: its hole sinks to the bottom, and the last entry rises from there."""
+    key, hole = keys[size], np.uint32(1)
     keys[size] = math.inf
-    while 2 * hole + 1 < size:
-        child = 2 * hole + 1
-        child += keys[np.uintp(child + 1)] < keys[np.uintp(child)]
-        keys[np.uintp(hole)], nodes[np.uintp(hole)] = keys[np.uintp(child)], nodes[np.uintp(child)]
+    while 2 * hole < size:
+        child = np.uint32(2 * hole + (keys[2 * hole + 1] < keys[2 * hole]))
+        keys[hole], nodes[hole], places[nodes[child]] = keys[child], nodes[child], hole
         hole = child
-    _sift_up(keys, nodes, hole, key, nodes[size])
+    _sift_up(keys, nodes, places, hole, key, np.uintp(nodes[size]))
 
 
 @subroutine
-def _sift_up(keys: Floats, nodes: Indices, hole: int, key: float, node: int) -> None:
-    while hole and key < keys[(hole - 1) >> 1]:
-        parent = (hole - 1) >> 1
-        keys[hole], nodes[hole], hole = keys[parent], nodes[parent], parent
-    keys[hole], nodes[hole] = key, node
+def _sift_up(
+    keys: Floats, nodes: np.ndarray, places: np.ndarray, hole: Any, key: float, node: Any
+) -> None:
+    while hole > 1 and key < keys[hole >> 1]:
+        parent = np.uint32(hole >> 1)
+        keys[hole], nodes[hole], places[nodes[parent]] = keys[parent], nodes[parent], hole
+        hole = parent
+    keys[hole], nodes[hole], places[node] = key, node, hole

@@ -58,7 +58,7 @@ def annealed(X: Measures, shares: Floats, size: int, start: Measures) -> Measure
 
 def free_step(X: Measures, shares: Floats, p: float, size: int, start: Measures) -> Centre:
     """Move the atoms of ``start``, made ``size`` in number, and then shift mass between them."""
-    start = _resized(start, size)
+    start = resized(start, size)
     coupling = Coupling.optimal(X, shares, start, p)
     positions = coupling.best_positions(start.values[:, :-1])
     options = [(coupling, positions)]
@@ -96,7 +96,7 @@ def _cheapest(options: list[tuple[Coupling, Floats]]) -> Centre:
     return Centre(one_measure(positions[: len(masses)], masses), min(costs))
 
 
-def _resized(measure: Measures, size: int) -> Measures:
+def resized(measure: Measures, size: int) -> Measures:
     """Return ``size`` atoms: the same measure with heavy atoms repeated, or a sample of it."""
     atoms = measure.values[measure.rows()]
     if len(atoms) > size:

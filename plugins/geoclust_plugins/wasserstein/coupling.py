@@ -9,7 +9,7 @@ from geoclust.kernels import Floats, Indices, run_chunks
 from geoclust_plugins.wasserstein.measures import Measures
 from geoclust_plugins.wasserstein.transport import Transport, transport
 
-_REWEIGHTINGS = 30
+_REWEIGHTINGS = 12
 _SMALLEST_STEP = 1e-3
 _SETTLED = 1e-7
 # An arc shorter than this share of the typical one pulls as if it had that length.

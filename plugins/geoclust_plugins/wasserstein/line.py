@@ -1,4 +1,4 @@
-"""Barycenters on a line for p = 2, where the quantile function of the mean is the mean of theirs."""
+"""Barycenters on a line for p = 2, whose quantile function is the mean of the inputs'."""
 
 import numpy as np
 
@@ -13,17 +13,22 @@ _LLOYD_STEPS = 100
 def quantile_barycenter(X: Measures, shares: Floats) -> Measures:
     """Return the exact barycenter: it steps wherever the quantile function of an input does."""
     positions, masses = X.values[X.rows()].T
-    stops = np.cumsum(X.sizes)
+    owners, lasts = np.repeat(np.arange(len(X)), X.sizes), np.cumsum(X.sizes) - 1
     # Taking 1 away after each measure keeps the running sum small, and so its rounding.
-    masses[stops - 1] -= 1
+    masses[lasts] -= 1
     levels = np.cumsum(masses)
-    levels -= np.repeat(np.append(0, levels[stops[:-1] - 1]), X.sizes)
-    jumps = np.diff(positions, append=0) * np.repeat(shares, X.sizes)
-    levels, jumps = np.delete(levels, stops - 1), np.delete(jumps, stops - 1)
-    order = np.argsort(levels)
-    firsts = positions[stops - X.sizes]
-    quantiles = np.cumsum(np.append(firsts[0] + shares @ (firsts - firsts[0]), jumps[order]))
-    widths = np.diff(levels[order], prepend=0, append=1)
+    levels -= np.append(0, levels[lasts[:-1]])[owners]
+    # At each step, one measure moves on from this atom to its next.
+    steps = np.delete(np.arange(len(levels)), lasts)
+    steps = steps[levels[steps].argsort(kind="stable")]
+    jumps = shares[owners[steps]] * (positions[steps + 1] - positions[steps])
+    # Adding up outwards from near zero keeps huge positions out of the small ones' digits.
+    firsts = lasts + 1 - X.sizes
+    middle = np.abs(np.cumsum(np.append(shares @ positions[firsts], jumps))).argmin()
+    there = positions[firsts + np.bincount(owners[steps[:middle]], minlength=len(X))]
+    offsets = np.r_[-jumps[:middle][::-1].cumsum()[::-1], 0, jumps[middle:].cumsum()]
+    quantiles = there[0] + shares @ (there - there[0]) + offsets
+    widths = np.diff(levels[steps], prepend=0, append=1)
     kept = widths > _SAME_LEVEL
     return one_measure(quantiles[kept, None], widths[kept])
 

@@ -73,9 +73,10 @@ def pack_histograms(counts: Floats, support: Floats) -> tuple[Measures, Indices]
 
 def one_measure(points: Floats, masses: Floats) -> Measures:
     """Return a batch of one measure, with the atoms that coincide merged."""
-    distinct, index = np.unique(points, axis=0, return_inverse=True)
-    count = len(distinct)
-    return _pack(distinct, np.arange(count), np.bincount(index, masses), np.array([count]))
+    order = np.lexsort(points.T[::-1])
+    firsts = np.append(True, np.diff(points[order], axis=0).any(axis=1)).nonzero()[0]
+    merged = np.add.reduceat(masses[order], firsts)
+    return _pack(points, order[firsts], merged, np.array([len(firsts)]))
 
 
 def _positions(index: int, point: Any) -> Any:

@@ -19,6 +19,7 @@ from geoclust_plugins.wasserstein.measures import (
     read_clouds,
     read_support,
 )
+from geoclust_plugins.wasserstein.program import optimum_if_small
 from geoclust_plugins.wasserstein.transport import transport
 
 # On a line atoms are cheap, so by default a centre may have this many.
@@ -87,31 +88,39 @@ class Wasserstein(Metric):
         return plan
 
     def mean(self, X: Any, weights: ArrayLike | None = None) -> Point:
-        """Return the barycenter: exact on a line for p = 2, within the atoms allowed; else local."""
+        """Return the barycenter: for p = 2 the exact one on a line or a small grid, else local."""
         X = self.prepare(X)
         measures, shares = _weighted(X, weights)
-        if measures.shape[2] == 1:
-            start = self._on_line(measures, shares)
-            if self.p == 2:
-                return self._as_point(start)
-            starts = [start]
-        else:
-            start = _measures(self.prepare([self.initial_mean(X, as_weights(weights, len(X)))]))
-            annealed = barycenter.annealed(measures, shares, self._size(measures, start), start)
-            starts = [start, self._allowed(annealed)]
-        return self._as_point(
-            barycenter.descend(self._step(measures, shares, start), starts).measure
-        )
+        start = self.initial_mean(X, as_weights(weights, len(X)))
+        if measures.shape[2] == 1 and self.p == 2:
+            return start
+        starts = [first := self._packed(start)]
+        if self._bins is not None and self.p == 2:
+            starts += optimum_if_small(measures, shares, self._bins)
+        if measures.shape[2] != 1:
+            annealed = barycenter.annealed(measures, shares, self._size(measures, first), first)
+            starts.append(self._packed(self._as_point(annealed)))
+        step = self._step(measures, shares, first)
+        return self._as_point(barycenter.descend(step, starts).measure)
+
+    def initial_mean(self, X: Batch, weights: Floats) -> Point:
+        """Return the mean for p = 2 on a line, and else a central input, cut to size."""
+        measures, shares = _weighted(X, weights)
+        if measures.shape[2] != 1:
+            centre = self._packed(super().initial_mean(X, weights))
+            return self._as_point(barycenter.resized(centre, self._size(centre, centre)))
+        centre = line.quantile_barycenter(measures, shares)
+        size = self.support_size or max(_LINE_ATOMS, int(measures.sizes.max()))
+        return self._as_point(line.quantised(centre, size) if self._bins is None else centre)
 
     def improve_mean(self, X: Batch, weights: Floats, start: Point) -> Point:
         """Solve the plans to ``start`` once, and return the centre that suits them."""
-        X, centre = self.prepare(X), self.prepare([start])
-        self.check_comparable(X, centre)
+        X, centre = self.prepare(X), self._packed(start)
         measures, shares = _weighted(X, weights)
+        self.check_comparable(measures, centre)
         if measures.shape[2] == 1 and self.p == 2:
-            return self._as_point(self._on_line(measures, shares))
-        step = self._step(measures, shares, _measures(centre))
-        return self._as_point(step(_measures(centre)).measure)
+            return self.initial_mean(X, weights)
+        return self._as_point(self._step(measures, shares, centre)(centre).measure)
 
     def _step(self, X: Measures, shares: Floats, start: Measures) -> barycenter.Step:
         if self._bins is not None:
@@ -121,15 +130,8 @@ class Wasserstein(Metric):
     def _size(self, X: Measures, start: Measures) -> int:
         return int(self.support_size or max(X.sizes.max(), len(start.values)))
 
-    def _allowed(self, centre: Measures) -> Measures:
-        """Return the centre with its atoms moved to the bins, if there are any."""
-        return centre if self._bins is None else _measures(self.prepare([self._as_point(centre)]))
-
-    def _on_line(self, X: Measures, shares: Floats) -> Measures:
-        exact = line.quantile_barycenter(X, shares)
-        if self._bins is not None:
-            return self._allowed(exact)
-        return line.quantised(exact, self.support_size or max(_LINE_ATOMS, int(X.sizes.max())))
+    def _packed(self, point: Point) -> Measures:
+        return _measures(self.prepare([point]))
 
     def _as_point(self, centre: Measures) -> Point:
         if self._bins is None:
