@@ -48,6 +48,9 @@ def summaries_add_up(trial: Trial, points: list[Point]) -> str | None:
     slack = trial.tolerance * np.abs(parts).sum(axis=0).max()
     if not np.allclose(np.sum(parts, axis=0), whole, rtol=0, atol=slack):
         return f"summarize(X, {show(weights)}, ...) is not the sum over the points of X"
+    together = metric.summarize_clusters(X, weights, np.zeros(count, np.intp), {0: centre})[0]
+    if not np.allclose(together, whole, rtol=0, atol=slack):
+        return f"summarize_clusters(X, {show(weights)}, ...) differs from summarize"
     return None
 
 

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from geoclust.kernels import Floats
 from geoclust.metric.check.trial import Trial
 from geoclust.metric.check.variants import fingerprint
 from geoclust.metric.contract import Metric
@@ -94,14 +95,25 @@ def threads_agree(trial: Trial, points: list[Point]) -> str | None:
     """Threads that share the metric get what one thread gets."""
     metric, count = trial.metric, len(points)
     X = metric.prepare(points)
+
+    def from_mean(weights: Floats) -> Floats:
+        return trial.single_distances(points, [metric.mean(X, weights)])
+
     pairs = [np.divmod(trial.rng.permutation(count**2), count) for _ in range(_THREADS)]
-    jobs = [partial(metric.distances, X, X, i, j) for i, j in pairs]
-    expected = [np.array(job()) for job in jobs]
-    with ThreadPoolExecutor(_THREADS) as pool:
-        race = partial(_race, trial, Barrier(_THREADS))
-        for message in pool.map(race, jobs, expected):
-            if message is not None:
-                return message
+    races: dict[str, list[Callable[[], Floats]]]
+    races = {"a distance within X": [partial(metric.distances, X, X, i, j) for i, j in pairs]}
+    if metric.mean_kind != "medoid":
+        weightings = trial.rng.uniform(0.1, 1, (_THREADS, count))
+        races["a distance to a mean of X"] = [partial(from_mean, w) for w in weightings]
+    for what, jobs in races.items():
+        expected = [np.array(job()) for job in jobs]
+        if trial.differ(jobs[0](), expected[0]).any():
+            continue  # A randomised mean differs from itself on one thread too.
+        with ThreadPoolExecutor(_THREADS) as pool:
+            for change in filter(
+                None, pool.map(partial(_race, trial, Barrier(_THREADS)), jobs, expected)
+            ):
+                return f"thread_safe is declared, but on {_THREADS} threads {what} {change}"
     return None
 
 
@@ -121,9 +133,6 @@ def _race(trial: Trial, start: Barrier, job: Callable[[], Any], expected: Any) -
     while deadline is None or time.monotonic() < deadline:
         got = np.array(job())
         if (wrong := trial.differ(got, expected)).any():
-            return (
-                f"thread_safe is declared, but a distance within X that is "
-                f"{expected[wrong][0]:.9g} came out as {got[wrong][0]:.9g} on {_THREADS} threads"
-            )
+            return f"changed from {expected[wrong][0]:.9g} to {got[wrong][0]:.9g}"
         deadline = deadline or time.monotonic() + _RACE_SECONDS
     return None

@@ -11,13 +11,9 @@ from geoclust.metric.kinds import Point
 
 
 def is_a_distance(trial: Trial, points: list[Point]) -> str | None:
-    """d(a, b) is finite, not negative, and the same each time."""
+    """d(a, b) is the same each time. Metric itself raises unless it is finite and not negative."""
     a, b = points
-    value, _, again = (
-        float(trial.metric.distance(*trial.copies(pair))) for pair in [(a, b), (b, a), (a, b)]
-    )
-    if not 0 <= value < math.inf:
-        return f"d(a, b) = {value}, but a distance must be finite and not negative"
+    value, again = (trial.metric.distance(*trial.copies([a, b])) for _ in range(2))
     if not math.isclose(value, again, rel_tol=trial.tolerance, abs_tol=1e-300):
         return f"d(a, b) = {value:.9g}, and then {again:.9g} when asked again"
     return None
@@ -90,6 +86,10 @@ def batches_agree(trial: Trial, points: list[Point]) -> str | None:
             single[i, order[j]],
         ),
     }
+    if metric.defines("nearest"):
+        labels, least = metric.nearest(X, take(X, order[: (count + 1) // 2]))
+        results["nearest(X, part of X)"] = least, single[:, order[: (count + 1) // 2]].min(axis=1)
+        results["the label from nearest(X, part of X)"] = single[order[::-1], order[labels]], least
     if metric.defines("lower_bounds"):
         bounds = [metric.lower_bound(points[a], points[b]) for a, b in zip(i, j, strict=True)]
         batched = metric.lower_bounds(X, X, i, j)

@@ -1,6 +1,7 @@
 """Which laws apply to a metric, and on which points each is tried."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import islice, pairwise, product
 from typing import Any
 
@@ -61,7 +62,7 @@ def _run(trial: Trial, checks: Iterable[Check]) -> dict[str, Failure | None]:
 
 
 def _foundations(trial: Trial, given: list[Point]) -> Iterator[Check]:
-    neighbours = [list(pair) for pair in pairwise(given)]
+    neighbours = [list(pair) for order in (given, given[::-1]) for pair in pairwise(order)]
     yield "distance", distances.is_a_distance, [*_pairs(trial), *neighbours]
     yield "inputs unchanged", conduct.inputs_are_unchanged, islice(trial.subsets(), 1, 6)
 
@@ -72,10 +73,9 @@ def _promises(trial: Trial) -> Iterator[Check]:
         if axiom in distances.AXIOMS:
             yield axiom, distances.AXIOMS[axiom], distances.axiom_suspects(trial, axiom)
         else:
-            error = unknown_name("axiom", axiom, distances.AXIOMS)
-            yield "axioms", lambda *_, message=str(error): message, [[]]  # type: ignore[misc]
+            yield "axioms", partial(_misspelt, axiom), [[]]
     yield "batches", distances.batches_agree, [*islice(trial.subsets(), 6), points]
-    if metric.defines("lower_bound") or metric.defines("lower_bounds"):
+    if metric.has_lower_bound:
         yield "lower bound", distances.lower_bound, _pairs(trial)
     if metric.defines("exp", "log"):
         yield "exp and log", centres.exp_undoes_log, (s[:2] for s in trial.subsets() if s[1:])
@@ -88,6 +88,10 @@ def _promises(trial: Trial) -> Iterator[Check]:
     yield "pickling", conduct.survives_pickling, [points[:2], points[-2:]]
     if metric.thread_safe:
         yield "threads", conduct.threads_agree, [points[:8]]
+
+
+def _misspelt(axiom: str, *_: object) -> str:
+    return str(unknown_name("axiom", axiom, distances.AXIOMS))
 
 
 def _pairs(trial: Trial) -> Iterator[list[Point]]:
