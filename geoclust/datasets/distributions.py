@@ -29,7 +29,7 @@ class Tumours(NamedTuple):
     """The number of tumours with a standard error of zero, which no normal distribution has."""
 
 
-def photo_patches(size: int = 16) -> Patches:
+def photo_patches(size: int = 12) -> Patches:
     """Return scikit-learn's sample photograph of a pagoda (by danielbuechele, CC BY 2.0)."""
     from sklearn.datasets import load_sample_image
 

@@ -21,7 +21,7 @@ class Radar:
     @classmethod
     def run(cls) -> Self:
         """Cluster the scans under the OSPA distance."""
-        scans, truth = datasets.radar_scans(30, noise=0.04, max_false=3, random_state=0)
+        scans, truth = datasets.radar_scans(30, noise=0.04, detection=0.9, random_state=1)
         model = FrechetKMeans(2, metric=get_metric("ospa", cutoff=0.5), random_state=0)
         return cls(scans, truth, model.fit(scans))
 
@@ -53,7 +53,7 @@ class Photo:
         beta = get_family("beta")
         points = beta.fit_many(samples.reshape(-1, samples.shape[2])).parameters
         metric = get_metric("fisher-rao", family=beta)
-        model = FrechetKMeans(4, metric=metric, n_init=2, local_search=False, random_state=0)
+        model = FrechetKMeans(3, metric=metric, n_init=2, local_search=False, random_state=0)
         return cls(photo, model.fit_predict(points).reshape(samples.shape[:2]), model)
 
     def __str__(self) -> str:

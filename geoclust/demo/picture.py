@@ -45,7 +45,7 @@ def _draw_cancer(cancer: Cancer, above: Axes, below: Axes) -> None:
     model = cancer.model
     plot.mds(cancer.tumours.points, model.labels_, model.cluster_centers_, model.metric_, above)
     above.legend_.remove()  # type: ignore[union-attr]
-    above.set_title("two clusters, on a map of Fisher–Rao distances")
+    above.set_title("clusters on a Fisher–Rao map")
     names = [name.replace(", ", ",\n") for name in cancer.scores]
     bars = below.barh(names, list(cancer.scores.values()), color=[plot.COLOURS[2], "0.6", "0.6"])
     below.bar_label(bars, fmt="%.2f", padding=3)

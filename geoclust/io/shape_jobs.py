@@ -85,7 +85,7 @@ def cluster_specimens(
             f"Cannot make {model.n_clusters} clusters from {len(records)} specimens; lower -k."
         )
     if with_curves := sum(bool(record.curves) for record in records):
-        logger.warning("The curves of %d specimens are ignored; landmarks are used.", with_curves)
+        logger.warning("The curves of %d of %d specimens are ignored.", with_curves, len(records))
     dataset = _dataset(specimens)
     with dataset.naming_points(), warnings.catch_warnings(action="ignore", category=MirrorWarning):
         model.fit(specimens.landmarks)

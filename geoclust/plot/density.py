@@ -52,7 +52,10 @@ def densities(
     discrete = domain.shape == "integers"
     ax = labelled_axes(ax, str(family.variables[0]), "probability" if discrete else "density")
     draw_curves(ax, groups, shown, curves[: len(shown)], curves[len(shown) :])
-    ax.set(xlim=limits, ylim=(0, _top(curves, quantiles, len(shown))))
+    # The height fits each density's bulk, but not a pole at an end of the domain.
+    gap = 0 if discrete else 0.01 * (limits[1] - limits[0])
+    bulk = np.clip(quantiles, domain.bounds[0] + gap, domain.bounds[1] - gap)
+    ax.set(xlim=limits, ylim=(0, _top(curves, bulk, len(shown))))
     if discrete:
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     return ax
@@ -88,8 +91,7 @@ def _limits(quantiles: Floats, domain: "Domain") -> tuple[float, float]:
     return max(low - margin, lower), min(high + margin, upper)
 
 
-def _top(curves: list[Floats], quantiles: Floats, thin: int) -> float:
-    """Return a height that fits the centres and nearly all the rest, but not a whole pole."""
-    bulk = quantiles[:, 5 * _TAIL : -5 * _TAIL]
+def _top(curves: list[Floats], bulk: Floats, thin: int) -> float:
+    """Return a height that fits the centres and nearly all of the first ``thin`` curves."""
     peaks = [np.interp(own, *curve.T).max() for curve, own in zip(curves, bulk, strict=True)]
     return float(1.15 * max([np.quantile(peaks[:thin], 0.95), *peaks[thin:]]))

@@ -60,7 +60,10 @@ def mds(
     shown = groups.sample(_MOST_MAPPED)
     points = [*(X[i] for i in shown), *([] if centres is None else centres)]
     count = max(_MOST_DISTANCES // len(points), 10)
-    anchors = np.random.default_rng(0).permutation(len(points))[:count]
+    # Each cluster gives an anchor first, or a small and distant one could be folded away.
+    _, firsts = np.unique(groups.codes[shown], return_index=True)
+    others = np.random.default_rng(0).permutation(len(points))
+    anchors = list(dict.fromkeys([*firsts, *others]))[:count]
     distances = metric.pairwise(points, [points[i] for i in anchors])
     xy = classical_scaling(distances, distances[anchors])
     ax = labelled_axes(ax, "MDS axis 1", "MDS axis 2", equal=True)

@@ -40,7 +40,7 @@ def sets(
     if len(dots) > _MOST_DOTS:
         dots = np.random.default_rng(0).choice(dots, _MOST_DOTS, replace=False)
     groups.scatter(ax, xy[dots], shown[owners[dots]], masses[dots])
-    groups.mark_centres(ax, xy[marks], owners[marks] - len(shown), masses[marks])
+    groups.mark_centres(ax, xy[marks], owners[marks] - len(shown), 0.6 * masses[marks])
     return groups.explain(ax, len(shown))
 
 

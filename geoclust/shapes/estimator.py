@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from geoclust.cluster import FrechetKMeans
 from geoclust.cluster.arguments import check_counts
 from geoclust.errors import InputError, unknown_name
 from geoclust.kernels import Floats, Indices, use_threads
@@ -18,7 +19,7 @@ from geoclust.metric.registry import metric_class
 from geoclust.shapes.alignment import align
 from geoclust.shapes.deviations import VARIANCES, Spread
 from geoclust.shapes.mirrors import warn_of_mirrors
-from geoclust.shapes.rounds import Round, alternate, first_centres, make_engine, search
+from geoclust.shapes.rounds import MOVING, Round, alternate, first_centres, search
 
 
 class ShapeKMeans(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -124,7 +125,9 @@ class ShapeKMeans(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ignor
         shared = "constant" if self.variances == "constant" else "pooled"
         # Between Gaussians with equal deviations, W2 does not depend on what those are.
         standardise = shared == "pooled" and metric.kind == Kind.DISTRIBUTION
-        plain = make_engine(self.n_clusters, n_init=self.n_init, random_state=self.random_state)
+        plain = FrechetKMeans(
+            self.n_clusters, n_init=self.n_init, tol=MOVING, random_state=self.random_state
+        )
         spread = search(plain.fit_predict, shapes, self.n_clusters, standardise=standardise)
         rounds = self.max_rounds if self.deviation is None else 1
         start = first_centres(spread, self._deviations(spread, shared))

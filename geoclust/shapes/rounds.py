@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -15,12 +14,7 @@ from geoclust.shapes.normals import CentreScaled, from_points, to_points
 # The rounds end once no deviation changes by more than this share.
 _SETTLED = 0.02
 # A fit ends once at most this share of the shapes changes cluster: none, under 1,000 shapes.
-_MOVING = 1e-3
-
-
-def make_engine(count: int, **settings: Any) -> FrechetKMeans:
-    """Return the k-means engine for ``count`` clusters, set to Lloyd's iteration alone."""
-    return FrechetKMeans(count, local_search=False, tol=_MOVING, **settings)
+MOVING = 1e-3
 
 
 @dataclass(frozen=True)
@@ -44,10 +38,12 @@ class Centres:
 
     def fit(self, metric: Metric, shapes: Floats) -> "Round":
         """Run k-means from these centres."""
-        engine = make_engine(
+        engine = FrechetKMeans(
             len(self.means),
             metric=metric if self.shared else CentreScaled(metric),
             init=self._pack(metric, self.means, self.widths, self.deviations),
+            local_search=False,
+            tol=MOVING,
         ).fit(self.points(metric, shapes))
         if self.shared:
             means, wider = from_points(metric, engine.cluster_centers_)
