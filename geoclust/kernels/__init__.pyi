@@ -24,6 +24,7 @@ from .linalg import cholesky as cholesky
 from .linalg import product_svd as product_svd
 from .pointers import call as call
 from .pointers import stack as stack
+from .quadrature_tables import tensor_quadrature as tensor_quadrature
 from .routines import compile_routine as compile_routine
 from .routines import evaluate as evaluate
 from .threads import run_chunks as run_chunks

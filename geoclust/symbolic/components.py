@@ -2,7 +2,7 @@
 
 import functools
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,7 +18,7 @@ from geoclust.symbolic.domains import (
     random_points,
     symbols_of,
 )
-from geoclust.symbolic.evaluation import Array, array_function
+from geoclust.symbolic.evaluation import Array
 
 
 @dataclass(frozen=True)
@@ -52,14 +52,32 @@ class Component:
     @functools.cached_property
     def scores(self) -> list[sympy.Expr]:
         """The derivatives ∂_i l, away from any kink."""
-        return [smooth_part(self.in_coordinates.diff(theta)) for theta in self.coordinates]
+        slopes = defaultdict(list)
+        for term in sympy.Add.make_args(self.log_density):
+            for symbol in term.free_symbols.difference(self.variables):
+                slopes[symbol].append(smooth_part(term.diff(symbol)))
+        implied = implied_values(self.parameter_space)
+        for last, value in implied.items():
+            slopes[last] = [sympy.Add(*slopes[last]).xreplace(implied)]
+            for other in value.free_symbols:
+                slopes[other] = [sympy.Add(*slopes[other]).xreplace(implied), -slopes[last][0]]
+        return [sympy.Add(*slopes[theta]) for theta in self.coordinates]
+
+    def with_log_density(self, log_density: sympy.Expr) -> "Component":
+        """Return a component on the same spaces."""
+        return Component(log_density, self.sample_space, self.parameter_space)
+
+    def at(self, theta: Iterable[float]) -> dict[sympy.Symbol, sympy.Float]:
+        """Return the substitution of numbers for the coordinates."""
+        return dict(zip(self.coordinates, map(sympy.Float, theta), strict=True))
 
     def probes(self, count: int, spread: float = 1.0) -> Array:
         """Return the same ordinary values of the coordinates at every call."""
         if not self.parameter_space:
             return np.empty((count, 0))
         points = random_points(self.parameter_space, np.random.default_rng(1), count, spread)
-        return points[:, np.isin(symbols_of(self.parameter_space), self.coordinates)]
+        implied = implied_values(self.parameter_space)
+        return points[:, [symbol not in implied for symbol in symbols_of(self.parameter_space)]]
 
 
 def smooth_part(formula: sympy.Expr) -> sympy.Expr:
@@ -136,58 +154,6 @@ def _terms(formula: sympy.Expr, variables: set[sympy.Symbol]) -> Iterator[sympy.
             yield from _terms(sympy.Add(*(outer * part for part in inner.args)), variables)
         else:
             yield term
-
-
-def logarithm(density: sympy.Expr, space: Space) -> sympy.Expr:
-    """Return the logarithm of a density as a sum, with a term for each factor of one sign."""
-    symbols = symbols_of(space)
-    rng = np.random.default_rng(0)
-    probes = np.vstack([random_points(space, rng, 100, spread) for spread in (1, 3, 8)])
-    column = dict(zip(symbols, probes.T, strict=True))
-
-    def sign(factor: sympy.Expr) -> int:
-        """Return the sign that a factor has all over the space, or 0 if it has both."""
-        if factor.is_positive:
-            return 1
-        used: Sequence[sympy.Symbol] = sorted(factor.free_symbols, key=str)
-        values = array_function([factor], used)(*(column[symbol] for symbol in used))
-        return int((values > 0).any()) - int((values < 0).any())
-
-    def log_of(positive: sympy.Expr) -> sympy.Expr:
-        terms, rest = [], sympy.S.One
-        for factor in sympy.Mul.make_args(positive):
-            base, exponent = factor.as_base_exp()
-            if base is sympy.E:
-                terms.append(exponent)
-            elif isinstance(factor, sympy.gamma | sympy.factorial | sympy.binomial | sympy.beta):
-                terms.append(_log_gammas(factor))
-            elif exponent != 1 and not exponent.is_Integer:
-                terms.append(exponent * log_of(base))
-            elif direction := sign(base):
-                inner = log_of(direction * base) if exponent != 1 else sympy.log(direction * base)
-                terms.append(exponent * inner)
-                rest *= direction**exponent
-            else:
-                rest *= factor
-        return sympy.Add(*terms, sympy.log(rest))
-
-    return log_of(density)
-
-
-def _log_gammas(factor: sympy.Expr) -> sympy.Expr:
-    """Return the logarithm of a gamma function or its kin, in a form that does not overflow."""
-    a, b = factor.args[0], factor.args[-1]
-    if isinstance(factor, sympy.binomial):
-        return _log_gamma(a + 1) - _log_gamma(b + 1) - _log_gamma(a - b + 1)
-    if isinstance(factor, sympy.beta):
-        return _log_gamma(a) + _log_gamma(b) - _log_gamma(a + b)
-    return _log_gamma(a + 1 if isinstance(factor, sympy.factorial) else a)
-
-
-def _log_gamma(argument: sympy.Expr) -> sympy.Expr:
-    # SymPy would multiply out the factorial of a large whole number.
-    large = argument.is_number and argument > 100
-    return sympy.loggamma(argument.evalf(40) if large else argument)
 
 
 def is_positive_definite(matrix: Array, margin: float = 1e-13) -> bool:

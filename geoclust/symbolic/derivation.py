@@ -1,20 +1,35 @@
 """From a density to its blocks: split it, check it, and take the first route that holds."""
 
 import functools
-from collections.abc import Callable
-from typing import NamedTuple
+import math
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 import sympy
 
 from geoclust.errors import InputError
 from geoclust.kernels.cache import digest
-from geoclust.symbolic import components
+from geoclust.symbolic import components, quadrature, symmetry, validation
+from geoclust.symbolic.algebra import Entries, form_of, sorted_indices
 from geoclust.symbolic.block import Block
 from geoclust.symbolic.components import Component
-from geoclust.symbolic.domains import Space
-from geoclust.symbolic.routes import exponential, gaussian, saturated
+from geoclust.symbolic.domains import Group, Space, symbols_of
+from geoclust.symbolic.kinks import pieces
+from geoclust.symbolic.rewriting import Logarithms
+from geoclust.symbolic.routes import (
+    constants,
+    exponential,
+    gaussian,
+    integration,
+    saturated,
+    standardised,
+)
 from geoclust.symbolic.routes.forms import Forms
+from geoclust.symbolic.validation import Survey
 from geoclust.symbolic.worker import OutOfTime, limited, warm_up
+
+ROUTE_SECONDS = 15.0
+INTEGRATE_SECONDS = 2.0
 
 
 class Part(NamedTuple):
@@ -35,33 +50,155 @@ class Derivation(NamedTuple):
     parts: list[Part]
 
 
-_ROUTES: list[tuple[str, Callable[[Component], Forms | None], float]] = [
-    ("exponential family", gaussian.derive, 20),
-    ("exponential family", saturated.derive, 20),
-    ("exponential family", exponential.derive, 10),
-]
-
-
 def derive(density: sympy.Expr, sample_space: Space, parameter_space: Space) -> Derivation:
     """Return the derivation of a density, or raise an InputError that says why it has none."""
+    for symbol in symbols_of(parameter_space):
+        if symbol not in _used(density, parameter_space):
+            raise validation.unidentifiable([str(symbol)])
     warm_up()
-    log_density = components.logarithm(density, sample_space + parameter_space)
+    log_density = Logarithms(sample_space + parameter_space).of(density)
     found = list(components.split(log_density, sample_space, parameter_space))
-    once = functools.cache(_derive_component)
-    return Derivation(log_density, [Part(c, x, theta, *once(c)) for c, x, theta in found if theta])
+    constant = log_density.as_independent(*log_density.free_symbols, as_Add=True)[0]
+    surveys = _checked(found, constant)
+    derived = {
+        component: _derive_component(survey, constant if len(found) == 1 else _log_factor(survey))
+        for component, survey in surveys.items()
+        if component.coordinates
+    }
+    return Derivation(log_density, [Part(c, x, t, *derived[c]) for c, x, t in found if t])
 
 
-def _derive_component(component: Component) -> tuple[str, Forms, Block]:
-    for name, route, seconds in _ROUTES:
-        try:
-            forms = limited(seconds, route, component)
-        except OutOfTime:
-            continue
-        if forms is not None:
-            frame = (
-                component.coordinates,
-                component.velocities,
-                components.regions(component.parameter_space),
-            )
-            return name, forms, Block(*frame, *forms[:4])
-    raise InputError("No closed form was found for this density.")
+@functools.lru_cache(maxsize=1)
+def _used(density: sympy.Expr, parameter_space: Space) -> set[sympy.Symbol]:
+    """Return the density's symbols, and the last member of each simplex, which may be left out."""
+    return density.free_symbols | {s[-1] for s, d in parameter_space if d.shape == "simplex"}  # type: ignore[no-any-return]
+
+
+def _checked(
+    found: list[tuple[Component, Space, Space]], constant: sympy.Expr
+) -> dict[Component, Survey]:
+    """Return a survey of each distinct component, if together they are a regular family."""
+    surveys: dict[Component, Survey] = {}
+    named = []
+    for component, sample, parameters in found:
+        own = component.sample_space + component.parameter_space
+        names = components.renaming(own, sample + parameters)
+        if component not in surveys:
+            validation.check_support(component, names)
+            surveys[component] = Survey(component)
+        named.append((surveys[component], names))
+    validation.check_total(named, constant)
+    for survey, names in dict(reversed(named)).items():
+        if not survey.component.variables:
+            raise validation.unidentifiable([str(symbol) for symbol in names.values()])
+        if survey.component.coordinates:
+            validation.check_regular(survey, names)
+    return surveys
+
+
+def _log_factor(survey: Survey) -> sympy.Expr:
+    """Return the logarithm of the number that normalises one of several components."""
+    mass = survey.masses[0, 0]
+    for power in range(4):
+        square = sympy.Rational(mass**2 / math.pi**power).limit_denominator(1000)
+        if math.isclose(square * math.pi**power, mass**2, rel_tol=1e-9):
+            return -sympy.log(square * sympy.pi**power) / 2
+    return sympy.Float(-math.log(mass))
+
+
+def _derive_component(survey: Survey, log_factor: sympy.Expr) -> tuple[str, Forms, Block]:
+    component = _narrowed(survey.component)
+    component = component.with_log_density(component.log_density + log_factor)
+    reduction = functools.cache(lambda: symmetry.reduce(component))
+    for route, forms in _closed_forms(component, reduction):
+        if forms is not None and survey.confirms(forms):
+            break
+    else:
+        quadrature.check_size(component)
+        route, forms = _entry_by_entry(component, survey)
+    frame = (
+        component.coordinates,
+        component.velocities,
+        components.regions(component.parameter_space),
+    )
+    if _compiles_well(component, forms):
+        return route, forms, Block(*frame, *forms[:4])
+    routine = quadrature.Quadrature(component, reduction())
+    maps = (None, None) if forms.quadratic.has(sympy.Derivative) else forms[2:4]
+    return (
+        route,
+        forms,
+        Block(*frame, None, None, *maps, routine, digest(sympy.srepr(vars(component)))),
+    )
+
+
+def _narrowed(component: Component) -> Component:
+    """Return a density that an indicator confines to one interval as a density on that interval."""
+    (box, formula), *others = pieces(component)
+    if others or formula == component.in_coordinates or any(d.lower.free_symbols for d in box):
+        return component
+    space = tuple(Group(g.symbols, d) for g, d in zip(component.sample_space, box, strict=True))
+    narrow = components.standard(space, "x")
+    formula = formula.xreplace(components.renaming(space, narrow))
+    return Component(formula, narrow, component.parameter_space)
+
+
+def _closed_forms(
+    component: Component, reduction: Callable[[], symmetry.Reduction]
+) -> Iterator[tuple[str, Forms | None]]:
+    for route in (gaussian, saturated, exponential):
+        yield "exponential family", _attempt(ROUTE_SECONDS, route.derive, component)
+    yield "standardised variable", _attempt(ROUTE_SECONDS, standardised.derive, component)
+    if len(component.variables) == 1:
+        yield (
+            "standardised variable",
+            _attempt(ROUTE_SECONDS / 2, constants.derive, component, reduction()),
+        )
+
+
+def _entry_by_entry(component: Component, survey: Survey) -> tuple[str, Forms]:
+    """Return the tensors with those entries closed that can be, and the rest unevaluated."""
+    known = survey.confirmed(_attempt(INTEGRATE_SECONDS, integration.from_hessian, component) or {})
+    tensors: list[Entries] = []
+    complete = True
+    for rank in (2, 3):
+        indices = sorted_indices(len(component.coordinates), rank)
+        if complete:
+            missing = [index for index in indices if index not in known]
+            found = _attempt(INTEGRATE_SECONDS, integration.integrated, component, missing)
+            known |= survey.confirmed(found or {})
+        complete = all(index in known for index in indices)
+        tensors.append(
+            {i: known[i] if i in known else integration.unevaluated(component, i) for i in indices}
+        )
+    quadratic, cubic = (form_of(tensor, component.velocities) for tensor in tensors)
+    # SymPy's conditions for convergence were dropped, so only quadrature is trusted everywhere.
+    return "integration" if complete else "quadrature", Forms(quadratic, cubic, everywhere=False)
+
+
+def _compiles_well(component: Component, forms: Forms) -> bool:
+    """Return whether kernels should use the closed forms; quadrature stands in where it can."""
+    if not quadrature.is_small_enough(component):
+        return True
+    return forms.evaluable and validation.keeps_its_digits(component, forms)
+
+
+def _attempt(seconds: float, function: Callable[..., Any], *arguments: Any) -> Any:
+    """Return what a route gives, or None if it runs out of time or SymPy gives up."""
+    try:
+        return limited(seconds, _guarded, function, *arguments)
+    except OutOfTime:
+        warm_up()
+        return None
+
+
+def _guarded(function: Callable[..., Any], *arguments: Any) -> Any:
+    try:
+        return function(*arguments)
+    except Exception:
+        # SymPy has no one way of saying that it cannot do something.
+        import os, traceback
+
+        if os.environ.get("DERIVE_DEBUG"):
+            traceback.print_exc(limit=-3)
+        return None

@@ -35,6 +35,11 @@ def array_function(
     return evaluate
 
 
+def precise_function(formulas: Sequence[sympy.Expr], symbols: Sequence[sympy.Symbol]) -> Any:
+    """Return a function of an mpmath number for each symbol, which lists the formulas' values."""
+    return _lambdified(tuple(formulas), tuple(symbols), precise=True)
+
+
 def precise_values(
     formulas: Sequence[sympy.Expr], symbols: Sequence[sympy.Symbol], point: Sequence[float]
 ) -> Array:
@@ -42,7 +47,7 @@ def precise_values(
 
     A value that is undefined or not real is NaN.
     """
-    function = _lambdified(tuple(formulas), tuple(symbols), precise=True)
+    function = precise_function(formulas, symbols)
     orders = max((abs(np.log10(abs(x))) for x in point if x), default=0)
     with mpmath.workdps(30 + int(5 * orders)):
         try:
@@ -52,15 +57,21 @@ def precise_values(
     return np.where(values.imag == 0, values.real, np.nan)
 
 
+def ordinary(formula: sympy.Expr) -> sympy.Expr:
+    """Return a formula with the kernels' LogBesselI0 written in SymPy's own functions."""
+    special = (f for f in formula.atoms(sympy.Function) if type(f).__name__ == "LogBesselI0")
+    return formula.xreplace({f: f.rewrite(sympy.besseli) for f in special})
+
+
 @functools.lru_cache(maxsize=256)
 def _lambdified(
     formulas: tuple[sympy.Expr, ...], symbols: tuple[sympy.Symbol, ...], precise: bool
 ) -> Any:
     # The code is run, so no symbol's own name may appear in it.
     plain = {s: sympy.Symbol(f"a{i}", **s.assumptions0) for i, s in enumerate(symbols)}
-    bodies = [sympy.sympify(f, strict=True).xreplace(plain) for f in formulas]
+    bodies = [ordinary(sympy.sympify(f, strict=True)).xreplace(plain) for f in formulas]
     delta = sympy.Function("delta")
-    bodies = [body.replace(sympy.KroneckerDelta, delta) for body in bodies]
+    bodies = [_differenced(body).replace(sympy.KroneckerDelta, delta) for body in bodies]
     own = {"delta": lambda i, j: (i == j) * 1.0, "DiracDelta": lambda x, *_: 0 * x}
     if precise:
         modules: list[Any] = [own | {"polygamma": mpmath.psi}, "mpmath"]
@@ -74,6 +85,26 @@ def _lambdified(
         )
     except NotImplementedError as error:
         raise InputError(f"A formula cannot be evaluated: {str(error).splitlines()[0]}") from None
+
+
+def _differenced(formula: sympy.Expr) -> sympy.Expr:
+    """Replace each derivative that SymPy left undone, as of ζ(s), by a central difference."""
+    step = sympy.Rational(1, 2000)
+    points = [k * step for k in range(-3, 4)]
+    weights = sympy.finite_diff_weights(3, points, 0)
+
+    def difference(function: sympy.Expr, *orders: tuple[sympy.Symbol, int]) -> sympy.Expr:
+        for symbol, order in orders:
+            terms = zip(weights[order][-1], points, strict=True)
+            function = sympy.Add(*(w * function.xreplace({symbol: symbol + h}) for w, h in terms))
+        return function
+
+    def substituted(body: sympy.Expr, symbols: sympy.Tuple, values: sympy.Tuple) -> sympy.Expr:
+        return body.xreplace(dict(zip(symbols, values, strict=True)))
+
+    if not formula.has(sympy.Derivative):
+        return formula
+    return formula.replace(sympy.Derivative, difference).replace(sympy.Subs, substituted)
 
 
 def _common_parts(formulas: list[sympy.Expr]) -> Any:

@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 from geoclust.errors import InputError
 from geoclust.kernels.cache import digest
 from geoclust.symbolic import components, domains, numeric
-from geoclust.symbolic.block import Block
 from geoclust.symbolic.derivation import derive
 from geoclust.symbolic.domains import Domain
 from geoclust.symbolic.evaluation import Array, array_function
@@ -61,7 +60,7 @@ class Family(Geometry):
         self.factors = tuple(
             place(part.block, part.parameter_space, self.parameter_space) for part in self._parts
         )
-        self._forms = {part.block: part.forms[:2] for part in self._parts}
+        self._forms = {part.block: part.forms for part in self._parts}
 
     def __reduce__(self) -> tuple[Any, ...]:
         spaces = dict(self.sample_space), dict(self.parameter_space)
@@ -183,6 +182,7 @@ class Family(Geometry):
     def _vocabulary(self) -> dict[str, sympy.Expr]:
         return self.constants | super()._vocabulary()
 
-    def _bound(self, block: Block, positions: list[int]) -> dict[sympy.Symbol, sympy.Symbol]:
-        part = self._parts[self._positions.index(positions)]
-        return components.renaming(part.component.sample_space, part.sample_space)
+    def _public_symbols(self, number: int) -> dict[sympy.Symbol, sympy.Symbol]:
+        part = self._parts[number]
+        variables = components.renaming(part.component.sample_space, part.sample_space)
+        return super()._public_symbols(number) | variables

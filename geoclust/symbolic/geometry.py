@@ -1,12 +1,13 @@
 """The tensors of a product of blocks: what a family and a given metric tensor have in common."""
 
+import contextlib
 import functools
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import sympy
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from geoclust.errors import ConvergenceError, InputError, PointError
 from geoclust.symbolic import curvature, domains
@@ -14,12 +15,14 @@ from geoclust.symbolic.algebra import entries_of
 from geoclust.symbolic.block import Block, Factor
 from geoclust.symbolic.curvature import ALPHA, Components
 from geoclust.symbolic.domains import Domain, Space
-from geoclust.symbolic.evaluation import Array, precise_values
+from geoclust.symbolic.evaluation import Array, ordinary, precise_values
 from geoclust.symbolic.parser import parse_formula
+from geoclust.symbolic.routes.forms import Forms
 from geoclust.symbolic.store import remembered
 from geoclust.symbolic.worker import OutOfTime, limited
 
 MAX_ENTRIES = 2_000_000
+MAX_SIMPLIFIED = 9
 SIMPLIFYING_SECONDS = 20.0
 
 Alpha = float | sympy.Expr
@@ -35,7 +38,7 @@ class Geometry:
     factors: tuple[Factor, ...]
     """The independent blocks."""
     _key: str
-    _forms: dict[Block, tuple[sympy.Expr, sympy.Expr]]
+    _forms: dict[Block, Forms]
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Geometry) and self._key == other._key
@@ -108,7 +111,9 @@ class Geometry:
         point = self.full_point(theta)
         matrix = np.zeros((len(self.parameters),) * 2)
         for factor, positions in zip(self.factors, self._positions, strict=True):
-            matrix[np.ix_(positions, positions)] = _block_metric(factor, point)
+            matrix[np.ix_(positions, positions)] = _block_metric(
+                factor, self._forms[factor.block], point
+            )
         if not np.isfinite(matrix).all():
             raise ConvergenceError(
                 f"The metric at {point.tolist()} is infinite or cannot be computed accurately; "
@@ -206,21 +211,22 @@ class Geometry:
             raise InputError(f"{clash.pop()} is a parameter; use another symbol for alpha.")
         value = parse_formula(alpha, {"alpha": ALPHA} | {str(symbol): symbol for symbol in free})
         whole: Components = {}
-        for (block, *_), positions in zip(self.factors, self._positions, strict=True):
-            values = {
-                t: self.parameters[i] for t, i in zip(block.coordinates, positions, strict=True)
-            }
-            public = functools.cache(
-                lambda x, v=values | self._bound(block, positions): x.xreplace(v | {ALPHA: value})
+        for number, (block, *_) in enumerate(self.factors):
+            symbols, positions = (
+                self._public_symbols(number) | {ALPHA: value},
+                self._positions[number],
             )
-            for index, entry in _block_tensor(name, block, self._forms[block]).items():
+            tensor = _block_tensor(name, block, self._forms[block])
+            public = {entry: ordinary(entry).xreplace(symbols) for entry in set(tensor.values())}
+            for index, entry in tensor.items():
                 place = tuple(positions[i] for i in index)
-                whole[place] = whole[place] + public(entry) if place in whole else public(entry)
+                whole[place] = whole[place] + public[entry] if place in whole else public[entry]
         return whole
 
-    def _bound(self, block: Block, positions: list[int]) -> dict[sympy.Symbol, sympy.Symbol]:
-        """Return the user's symbols for the variables of a factor's unevaluated integrals."""
-        return {}
+    def _public_symbols(self, number: int) -> dict[sympy.Symbol, sympy.Symbol]:
+        """Return the user's symbol for each standard one of a factor."""
+        own = (self.parameters[i] for i in self._positions[number])
+        return dict(zip(self.factors[number].block.coordinates, own, strict=True))
 
 
 def place(block: Block, part: Space, whole: Space) -> Factor:
@@ -231,52 +237,41 @@ def place(block: Block, part: Space, whole: Space) -> Factor:
 
 
 @functools.lru_cache(maxsize=256)
-def _block_tensor(name: str, block: Block, forms: tuple[sympy.Expr, sympy.Expr]) -> Components:
+def _block_tensor(name: str, block: Block, forms: Forms) -> Components:
     """Return a tensor of one block, simplified if that can be done within the time limit."""
-    arguments = name, block.coordinates, block.velocities, forms
+    arguments = name, block.coordinates, block.velocities, (forms.quadratic, forms.cubic)
 
     def derive() -> Components:
-        try:
-            tensor = limited(
-                SIMPLIFYING_SECONDS, curvature.tensor_of, *arguments, len(block.coordinates) <= 9
-            )
-        except OutOfTime:
-            tensor = limited(3 * SIMPLIFYING_SECONDS, curvature.tensor_of, *arguments, False)
-        ordinary = functools.cache(
-            lambda x: x.replace(
-                lambda f: f.func.__name__ == "LogBesselI0", lambda f: f.rewrite(sympy.besseli)
-            )
-        )
-        return {index: ordinary(value) for index, value in tensor.items()}
+        if len(block.coordinates) <= MAX_SIMPLIFIED:
+            with contextlib.suppress(OutOfTime):
+                return limited(SIMPLIFYING_SECONDS, curvature.tensor_of, *arguments, True)
+        return limited(3 * SIMPLIFYING_SECONDS, curvature.tensor_of, *arguments, False)
 
     return remembered(sympy.srepr(arguments), derive)
 
 
-def _block_metric(factor: Factor, point: Array) -> Array:
+def _block_metric(factor: Factor, forms: Forms, point: Array) -> Array:
     block, size = factor.block, len(factor.columns)
     theta = point[list(factor.columns)]
-    if block.quadratic is None and block.quadrature is not None:
+    if block.quadrature is not None and not forms.evaluable:
         from geoclust.kernels import evaluate
 
         values = evaluate(block.quadrature(), theta[None], np.zeros((1, size)), size * (size + 2))
         return values[0, : size * size].reshape(size, size)
-    formulas, symbols, layout = _metric_layout(block, bool(factor.implied))
+    formulas, symbols, layout = _metric_layout(block, forms.quadratic)
     return precise_values(formulas, symbols, [*theta, *point[list(factor.implied)]])[layout]
 
 
 @functools.lru_cache(maxsize=64)
-def _metric_layout(block: Block, implied: bool) -> tuple[list[sympy.Expr], list[sympy.Symbol], Any]:
+def _metric_layout(
+    block: Block, quadratic: sympy.Expr
+) -> tuple[list[sympy.Expr], list[sympy.Symbol], NDArray[np.intp]]:
     """Return the distinct entries of a block's metric, their symbols, and where each one goes."""
-    simplices = [r.positions for r in block.regions if r.shape == "simplex" and implied]
+    simplices = [region.positions for region in block.regions if region.shape == "simplex"]
     # A tiny last probability is taken as given: one less the others would have lost its digits.
     last = {1 - sympy.Add(*(block.coordinates[i] for i in s)): sympy.Dummy() for s in simplices}
     distinct = {sympy.S.Zero: 0}
-    layout = np.zeros((len(block.coordinates),) * 2, dtype=int)
-    form = block.quadratic.xreplace(last)  # type: ignore[union-attr]
-    for (i, j), value in entries_of(form, block.velocities).items():
+    layout = np.zeros((len(block.coordinates),) * 2, dtype=np.intp)
+    for (i, j), value in entries_of(quadratic.xreplace(last), block.velocities).items():
         layout[i, j] = layout[j, i] = distinct.setdefault(value, len(distinct))
-    ordinary = [
-        x.replace(lambda f: f.func.__name__ == "LogBesselI0", lambda f: f.rewrite(sympy.besseli))
-        for x in distinct
-    ]
-    return ordinary, [*block.coordinates, *last.values()], layout
+    return list(distinct), [*block.coordinates, *last.values()], layout

@@ -5,8 +5,8 @@ mapped variable is centre + width · sinh t. Up to three variables get the whole
 the grid is sampled, which is still exact for the total of a density that factorises on it.
 """
 
-import itertools
-from collections.abc import Callable, Iterator, Sequence
+import math
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,9 +14,10 @@ import sympy
 
 from geoclust.errors import InputError
 from geoclust.symbolic.components import Component
-from geoclust.symbolic.domains import Domain, Space, columns_of, matrix_order
+from geoclust.symbolic.domains import Domain, Group, Space, matrix_order
 from geoclust.symbolic.evaluation import Array, array_function
-from geoclust.symbolic.kinks import kinks
+from geoclust.symbolic.kinks import pieces
+from geoclust.symbolic.rewriting import with_gamma_ratios
 
 MAX_STATES = 2_000_000
 _STEPS = {1: 1 / 256, 2: 1 / 16, 3: 1 / 7}
@@ -35,23 +36,25 @@ class Estimate(NamedTuple):
 class Rule(NamedTuple):
     """Nodes, with a row for each variable, and weights that include the density.
 
-    ``rough`` are the weights of a coarser rule on the same nodes. ``undefined`` are the nodes at
-    which the density has no value although it is far from negligible beside them.
+    ``rough`` are the weights of a coarser rule on the same nodes.
     """
 
     nodes: Array
     weights: Array
     rough: Array
-    undefined: Array
+    sampled: bool
 
     def integrate(self, values: Array) -> Estimate:
         """Return the integrals against the density of the rows of ``values``."""
         finite = np.isfinite(values)
         values = np.where(finite, values, 0)
         with np.errstate(all="ignore"):
-            fine, size = values @ self.weights, abs(values) @ self.weights
+            terms = values * self.weights
+            fine, size = terms.sum(axis=-1), abs(terms).sum(axis=-1)
             lost = ~finite @ self.weights / self.weights.sum()
             errors = abs(fine - values @ self.rough) + size * (1e-13 + 1e3 * lost)
+            if self.sampled:
+                errors += 5 * terms.std(axis=-1) * np.sqrt(len(self.weights))
         return Estimate(fine, errors)
 
 
@@ -76,45 +79,23 @@ def expectations(
 
 def make_rule(component: Component, theta: Sequence[float]) -> Rule:
     """Return the quadrature rule for a component's density at ``theta``."""
-    function = array_function(
-        [component.in_coordinates], component.variables + component.coordinates
-    )
-    point = dict(zip(component.coordinates, map(sympy.Float, theta), strict=True))
-    pieces = [list(_pieces(component, group, point)) for group in component.sample_space]
-    with np.errstate(all="ignore"):
-        rules = [
-            _box_rule(lambda x: function(*x, *theta)[0], box) for box in itertools.product(*pieces)
-        ]
-    return Rule(*(np.concatenate(parts, axis=-1) for parts in zip(*rules, strict=True)))
+    symbols, point = component.variables + component.coordinates, component.at(theta)
+    rules = []
+    for box, formula in pieces(component):
+        function = array_function([with_gamma_ratios(formula, component.sample_space)], symbols)
+        space = tuple(
+            Group(group.symbols, Domain(shape, lower.xreplace(point), upper.xreplace(point), step))
+            for group, (shape, lower, upper, step) in zip(component.sample_space, box, strict=True)
+        )
+        with np.errstate(all="ignore"):
+            rules.append(_box_rule(lambda x, f=function: f(*x, *theta)[0], space))  # type: ignore[misc]
+    if not rules:
+        return Rule(np.empty((len(component.variables), 0)), np.empty(0), np.empty(0), False)
+    nodes, weights, rough, sampled = zip(*rules, strict=True)
+    return Rule(np.hstack(nodes), np.hstack(weights), np.hstack(rough), any(sampled))
 
 
-def _pieces(
-    component: Component,
-    group: tuple[tuple[sympy.Symbol, ...], Domain],
-    point: dict[sympy.Symbol, float],
-) -> Iterator[tuple[tuple[sympy.Symbol, ...], Domain]]:
-    """Yield the parts of a domain in which the density is smooth, and counts have one end."""
-    symbols, domain = group
-    if domain.shape == "integers" and domain.lower.is_infinite:
-        last = domain.upper if domain.upper.is_finite else sympy.S.NegativeOne
-        yield symbols, domain._replace(upper=last)
-        if domain.upper.is_infinite:
-            yield symbols, domain._replace(lower=sympy.S.Zero)
-    elif domain.shape in ("interval", "circle"):
-        places = {kink.xreplace(point) for kink in kinks(component, symbols[0])}
-        inside = sorted(x for x in places if x.is_real and domain.lower < x < domain.upper)
-        for lower, upper in itertools.pairwise([domain.lower, *inside, domain.upper]):
-            yield symbols, Domain("interval", lower, upper)
-    else:
-        yield group
-
-
-def _box_rule(
-    log_density: Callable[[Array], Array], box: Sequence[tuple[tuple[sympy.Symbol, ...], Domain]]
-) -> Rule:
-    from geoclust.symbolic.domains import Group
-
-    space = tuple(Group(*group) for group in box)
+def _box_rule(log_density: Callable[[Array], Array], space: Space) -> Rule:
     domains = [d for symbols, d in space for _ in symbols[d.shape == "simplex" :]]
     size = len(domains)
 
@@ -132,20 +113,19 @@ def _box_rule(
         whole = domain.shape == "integers"
         axis = _counts(domain, centre[i]) if whole else _line(_STEPS.get(size, 1 / 16))
         axes.append(_trimmed(axis, section(i, axis.points)))
-    offsets, log_weights, rough = (_grid if size <= 3 else _sample)(axes, section)
+    sampled = size > 3 or math.prod(len(axis.points) for axis in axes) > MAX_STATES
+    offsets, log_weights, rough = _sample(axes, section) if sampled else _grid(axes)
     y = centre[:, None] + frame @ offsets
-    x, logs = _place(space, y)[0], height(y) + log_weights
-    weights = np.exp(np.where(np.isnan(logs) | (logs == np.inf), -np.inf, logs))
-    beside = np.maximum(np.roll(weights, 1), np.roll(weights, -1))
-    undefined = np.isnan(logs) & ((beside > 1e-7 * weights.sum()) | (not weights.any()))
+    x, logs = _place(space, y)[0], height(y) + log_weights + np.linalg.slogdet(frame)[1]
+    weights = np.exp(np.where(np.isfinite(logs), logs, -np.inf))
     kept = weights > 0
-    return Rule(x[:, kept], weights[kept], (weights * rough)[kept], x[:, undefined])
+    return Rule(x[:, kept], weights[kept], (weights * rough)[kept], sampled)
 
 
 def _place(space: Space, y: Array) -> tuple[Array, Array]:
     """Return the points that unconstrained coordinates stand for, and log |∂x/∂y|."""
     x, log_volume, start = [], np.zeros(y.shape[1]), 0
-    for (symbols, domain), _ in columns_of(space):
+    for symbols, domain in space:
         own = y[start : (start := start + len(symbols) - (domain.shape == "simplex"))]
         place = {"simplex": _simplex, "positive-definite": _matrix}.get(domain.shape)
         values, logs = place(own) if place else _scalar(own[0], domain)
@@ -280,9 +260,7 @@ def _trimmed(axis: _Axis, heights: Array) -> _Axis:
     return _Axis(*(values[span] for values in axis))
 
 
-def _grid(axes: list[_Axis], section: Callable[[int, Array], Array]) -> tuple[Array, Array, Array]:
-    if np.prod([float(len(axis.points)) for axis in axes]) > MAX_STATES:
-        return _sample(axes, section)
+def _grid(axes: list[_Axis]) -> tuple[Array, Array, Array]:
     points, logs, rough = (
         np.array(np.meshgrid(*parts, indexing="ij")).reshape(len(axes), -1)
         for parts in zip(*axes, strict=True)

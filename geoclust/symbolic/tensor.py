@@ -14,6 +14,7 @@ from geoclust.symbolic.block import Block, Factor
 from geoclust.symbolic.evaluation import array_function
 from geoclust.symbolic.geometry import Geometry, place
 from geoclust.symbolic.parser import parse_formula
+from geoclust.symbolic.routes.forms import Forms
 from geoclust.symbolic.store import remembered
 
 
@@ -40,7 +41,7 @@ class MetricTensor(Geometry):
         self._matrix = sympy.ImmutableMatrix(entries).xreplace(implied)
         self._key = digest(sympy.srepr((self._matrix, self.parameter_space)))
         self.factors = remembered(self._key, self._split)
-        self._forms = {block: (block.quadratic, sympy.S.Zero) for block, *_ in self.factors}
+        self._forms = {block: Forms(block.quadratic, block.cubic) for block, *_ in self.factors}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return MetricTensor, (self._matrix, dict(self.parameter_space))

@@ -6,9 +6,10 @@ import sympy
 from geoclust.symbolic.algebra import along, separate, tidy, tidy_form
 from geoclust.symbolic.components import Component
 from geoclust.symbolic.evaluation import array_function
+from geoclust.symbolic.rewriting import with_log_bessel
 from geoclust.symbolic.routes.forms import Forms
 
-_DENSE = 4
+_DENSE = 8
 """Up to this many parameters, each entry is simplified; beyond, the forms are left compact."""
 
 
@@ -30,7 +31,7 @@ def derive(component: Component) -> Forms | None:
     def d(formula: sympy.Expr) -> sympy.Expr:
         return along(formula, theta, v)
 
-    psi = _stable(psi)
+    psi = with_log_bessel(psi)
     jacobian = sympy.Matrix(eta).jacobian(theta)
     mean = _solve(jacobian.T, [psi.diff(t) for t in theta], component)
     if jacobian.free_symbols:
@@ -40,19 +41,9 @@ def derive(component: Component) -> Forms | None:
     else:
         quadratic = d(d(psi))
         cubic = d(quadratic)
-    if len(theta) <= (2 * _DENSE if jacobian.free_symbols else 1):
+    if len(theta) <= (_DENSE if jacobian.free_symbols else 1):
         quadratic, cubic = tidy_form(quadratic, v), tidy_form(cubic, v)
     return Forms(quadratic, cubic, tuple(eta), tuple(mean))
-
-
-def _stable(psi: sympy.Expr) -> sympy.Expr:
-    """Write log I₀ as one function, whose derivatives neither overflow nor cancel."""
-    if not psi.has(sympy.besseli):
-        return psi
-    from geoclust.kernels import LogBesselI0
-
-    bessels = (part.args[1] for part in psi.atoms(sympy.besseli))
-    return psi.xreplace({sympy.log(sympy.besseli(0, x)): LogBesselI0(0, x) for x in bessels})
 
 
 def _independent(formulas: list[sympy.Expr], component: Component) -> list[sympy.Expr]:
@@ -74,7 +65,7 @@ def _independent(formulas: list[sympy.Expr], component: Component) -> list[sympy
 
 
 def _solve(matrix: sympy.Matrix, right: list[sympy.Expr], component: Component) -> list[sympy.Expr]:
-    point = dict(zip(component.coordinates, map(sympy.Float, component.probes(1)[0]), strict=True))
+    point = component.at(component.probes(1)[0])
     solution = matrix.LUsolve(
         sympy.Matrix(right), iszerofunc=lambda x: bool(abs(x.xreplace(point).evalf()) < 1e-12)
     )

@@ -16,3 +16,9 @@ class Forms(NamedTuple):
     expectation: tuple[sympy.Expr, ...] | None = None
     everywhere: bool = True
     """False if the formulas may have a pole, or the integrals diverge, inside the domain."""
+
+    @property
+    def evaluable(self) -> bool:
+        """Whether the metric can be found anywhere by putting numbers into its formula."""
+        unevaluated = sympy.Integral, sympy.Sum, sympy.Derivative
+        return self.everywhere and not self.quadratic.has(*unevaluated)

@@ -1,9 +1,8 @@
 """Finitely many outcomes with one parameter fewer: an exponential family in their indicators."""
 
-import numpy as np
 import sympy
 
-from geoclust.symbolic.algebra import separate, tidy, tidy_form
+from geoclust.symbolic.algebra import separate, tidy_form
 from geoclust.symbolic.components import Component
 from geoclust.symbolic.domains import implied_values
 from geoclust.symbolic.routes.forms import Forms
@@ -25,13 +24,6 @@ def derive(component: Component) -> Forms | None:
     velocity = dict(zip(theta, v, strict=True))
     implied = implied_values(component.parameter_space)
     masses = [p.xreplace(implied) for p in masses]
-    if not all(
-        sympy.Add(*masses).xreplace(dict(zip(theta, point, strict=True))).round(9) == 1
-        for point in component.probes(1)
-    ):
-        # The constant factor that was split off the density is whatever makes the masses sum to 1.
-        total = tidy(sympy.Add(*masses))
-        masses = [p / total for p in masses]
     changes = [_change(p, velocity) for p in masses]
     quadratic = sympy.Add(*(dp**2 / p for dp, p in zip(changes, masses, strict=True)))
     cubic = sympy.Add(*(dp**3 / p**2 for dp, p in zip(changes, masses, strict=True)))
@@ -51,7 +43,7 @@ def _masses(component: Component, x: sympy.Symbol, outcomes: range) -> list[symp
             for outcome in outcomes:
                 logs[outcome].append(coefficient * basis.xreplace({x: sympy.Integer(outcome)}))
     masses = [sympy.Mul(*map(sympy.exp, terms)) for terms in logs.values()]
-    return masses if np.all([mass != 0 for mass in masses]) else None
+    return masses if all(mass != 0 for mass in masses) else None
 
 
 def _change(mass: sympy.Expr, velocity: dict[sympy.Symbol, sympy.Symbol]) -> sympy.Expr:

@@ -1,0 +1,220 @@
+"""The tensors of a density without closed forms, as a routine for the geodesic solvers.
+
+A point is first carried to its standard point, where locations are 0 and scales 1. If at most two
+shape parameters remain, the moments there are interpolated from Chebyshev nodes, on unit patches of
+the shapes' logarithms or logits. A patch is filled when it is first needed, and its values do not
+depend on who fills it. Everywhere else, and on a patch that is not smooth, they are integrated.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from geoclust.kernels import quadrature
+from geoclust.kernels.arrays import Floats
+from geoclust.kernels.jit import reduction, subroutine
+from geoclust.kernels.pointers import call, stack
+from geoclust.kernels.quadrature import HEAD, MOMENTS, REDUCE, SIZE, moment_count, moments
+from geoclust.kernels.quadrature_binding import bind, fence
+from geoclust.kernels.routines import compile_routine
+
+_ORDER = 14
+_BOTH_AXES, _PATCH_NODES = 2 * _ORDER, _ORDER**2
+_REACH = 12
+_PATCHES = 2 * _REACH + 1
+_ANGLES = (np.arange(_ORDER) + 0.5) * np.pi / _ORDER
+_NODES = np.cos(_ANGLES) / 2
+_WEIGHTS = np.sin(_ANGLES) * (-1.0) ** np.arange(_ORDER)
+_LAST_TWO = np.cos(np.outer([_ORDER - 2, _ORDER - 1], _ANGLES)) * 2 / _ORDER
+_SMOOTH = 3e-10
+
+# After its head, the plan holds the number of shapes (−1 for no table), where the table starts,
+# and the index and bounds of each shape. A patch is its status, then the moments at each node.
+_SHAPES, _TABLE, _BOUNDS = HEAD, HEAD + 1, HEAD + 2
+_EMPTY, _FILLED, _ROUGH = 0, 1, 2
+
+
+def tensor_quadrature(
+    integrand: int,
+    reduce: int,
+    size: int,
+    states: Sequence[Sequence[float]],
+    shapes: Sequence[tuple[int, float, float]] | None,
+) -> int:
+    """Return the address of a routine ``(theta, v, out)``, as `Block.quadrature` describes it.
+
+    ``reduce`` writes the standard point and the diagonal Jacobian of the way there. ``states``
+    gives for each panel and axis the number of counts, or 0. ``shapes`` gives the index and the
+    bounds of each coordinate that varies among standard points, or is None for no table.
+    """
+    names = {"line": quadrature.line, "tensors": _tensors}
+    line, tensors = (
+        compile_routine(f"def routine(a, b, c):\n    {name}(a, b, c)\n", names, "the quadrature")
+        for name in names
+    )
+    shapes = shapes if shapes is not None and len(shapes) <= 2 else None
+    bounds, counts = np.ravel(shapes or []), np.ravel(states)
+    start = _BOUNDS + len(bounds)
+    head = [integrand, line, reduce, size, len(states[0]), len(states), start]
+    head += [-1 if shapes is None else len(shapes), start + len(counts), *bounds, *counts]
+    patch = 1 + _ORDER ** len(shapes or []) * moment_count(size)
+    # Only the pages of the table that are written to take up memory.
+    plan = np.zeros(len(head) + _PATCHES ** len(shapes or []) * patch)
+    plan[: len(head)] = head
+    return bind(tensors, plan, size)
+
+
+@subroutine
+def _tensors(plan: Floats, point: Floats, out: Floats) -> None:
+    """Write g, Γ(0)(v, v) and T(v, v) at the θ and v that ``point`` lists."""
+    d = int(plan[SIZE])
+    standard, values = stack(16), stack(MOMENTS)
+    call(int(plan[REDUCE]), point, point, standard)
+    if not _interpolate(plan, standard, values):
+        moments(plan, standard, values)
+    for k in range(2 * d):
+        out[d * d + k] = 0.0
+    slot = 0
+    for i in range(d):
+        for j in range(i, d):
+            out[i * d + j] = out[j * d + i] = values[slot] * standard[d + i] * standard[d + j]
+            # The entry stands for both (i, j) and (j, i).
+            both = 0.5 if i == j else 1.0
+            v_i, v_j = point[d + i] * standard[d + i], point[d + j] * standard[d + j]
+            for m in range(d):
+                slope = both * values[slot + 1 + m]
+                along = slope * point[d + m] * standard[d + m]
+                out[d * d + i] += along * v_j
+                out[d * d + j] += along * v_i
+                out[d * d + m] -= slope * v_i * v_j
+                out[d * d + d + m] += 2 * both * values[slot + 1 + d + m] * v_i * v_j
+            slot += 1 + 2 * d
+    for k in range(2 * d):
+        out[d * d + k] *= standard[d + k % d]
+
+
+@subroutine
+def _interpolate(plan: Floats, standard: Floats, values: Floats) -> bool:
+    """Write the moments from the table, or return False if it does not cover the point."""
+    shapes, count = int(plan[_SHAPES]), moment_count(int(plan[SIZE]))
+    if shapes < 0:
+        return False
+    middles, weights = stack(2), stack(_BOTH_AXES)
+    patch, nodes = 0, 1
+    for axis in range(shapes):
+        y = _to_line(plan, axis, standard[int(plan[_BOUNDS + 3 * axis])])
+        if not abs(y) < _REACH + 0.5:
+            return False
+        middles[axis] = math.floor(y + 0.5)
+        _lagrange(y - middles[axis], weights, axis * _ORDER)
+        patch, nodes = patch * _PATCHES + int(middles[axis]) + _REACH, nodes * _ORDER
+    start = int(plan[_TABLE]) + patch * (1 + nodes * count)
+    status = plan[start]
+    if status == _EMPTY:
+        status = _fill(plan, standard, middles, start + 1, nodes)
+        fence()
+        plan[start] = status
+    fence()
+    if status == _FILLED:
+        _combine(plan, start + 1, shapes, count, weights, values)
+    return bool(status == _FILLED)
+
+
+@subroutine
+def _lagrange(y: float, weights: Floats, offset: int) -> None:
+    total = 0.0
+    for k in range(_ORDER):
+        weights[offset + k] = _WEIGHTS[k] / (y - _NODES[k] if y != _NODES[k] else 1e-100)
+        total += weights[offset + k]
+    for k in range(_ORDER):
+        weights[offset + k] /= total
+
+
+@reduction
+def _combine(
+    plan: Floats, start: int, shapes: int, count: int, weights: Floats, values: Floats
+) -> None:
+    first, second = _ORDER if shapes > 0 else 1, _ORDER if shapes > 1 else 1
+    products = stack(_PATCH_NODES)
+    for b in range(second):
+        for a in range(first):
+            products[b * first + a] = (weights[a] if shapes > 0 else 1.0) * (
+                weights[_ORDER + b] if shapes > 1 else 1.0
+            )
+    nodes = first * second
+    for i in range(count):
+        total = 0.0
+        for node in range(nodes):
+            total += products[node] * plan[start + i * nodes + node]
+        values[i] = total
+
+
+@subroutine
+def _fill(plan: Floats, standard: Floats, middles: Floats, start: int, nodes: int) -> int:
+    """Integrate at the nodes of a patch, and return its status."""
+    d, shapes = int(plan[SIZE]), int(plan[_SHAPES])
+    theta, values = stack(8), stack(MOMENTS)
+    for i in range(d):
+        theta[i] = standard[i]
+    for node in range(nodes):
+        for axis in range(shapes):
+            y = middles[axis] + _NODES[node // _ORDER if axis else node % _ORDER]
+            theta[int(plan[_BOUNDS + 3 * axis])] = _from_line(plan, axis, y)
+        moments(plan, theta, values)
+        for i in range(moment_count(d)):
+            if not abs(values[i]) < math.inf:
+                return _ROUGH
+            plan[start + i * nodes + node] = values[i]
+    return _FILLED if _is_smooth(plan, start, nodes) else _ROUGH
+
+
+@subroutine
+def _is_smooth(plan: Floats, start: int, nodes: int) -> bool:
+    """Return whether the last Chebyshev coefficients are tiny, on the scale that g sets."""
+    d, lengths, slot, smooth = int(plan[SIZE]), stack(8), 0, True
+    for i in range(d):
+        lengths[i] = math.sqrt(_extent(plan, start + slot * nodes, nodes)[0])
+        slot += (d - i) * (1 + 2 * d)
+    slot = 0
+    for i in range(d):
+        for j in range(i, d):
+            for k in range(1 + 2 * d):
+                size, tail = _extent(plan, start + slot * nodes, nodes)
+                scale = lengths[i] * lengths[j] * (lengths[(k - 1) % d] if k else 1.0)
+                smooth &= tail <= _SMOOTH * max(size, scale)
+                slot += 1
+    return smooth
+
+
+@subroutine
+def _extent(plan: Floats, start: int, nodes: int) -> tuple[float, float]:
+    """Return the largest of one moment's values on a patch, and of its last coefficients."""
+    size = tail = 0.0
+    for node in range(nodes):
+        size = max(size, abs(plan[start + node]))
+    for line in range(nodes // _ORDER):
+        for last in range(2):
+            along = across = 0.0
+            for k in range(_ORDER):
+                along += _LAST_TWO[last, k] * plan[start + line * _ORDER + k]
+                across += _LAST_TWO[last, k] * plan[start + k * (nodes // _ORDER) + line]
+            tail = max(tail, abs(along), abs(across))
+    return size, tail
+
+
+@subroutine
+def _to_line(plan: Floats, axis: int, x: float) -> float:
+    lower, upper = plan[_BOUNDS + 3 * axis + 1], plan[_BOUNDS + 3 * axis + 2]
+    if lower == -math.inf:
+        return 2 * math.asinh(x) if upper == math.inf else math.log(upper - x)
+    return math.log(x - lower if upper == math.inf else (x - lower) / (upper - x))
+
+
+@subroutine
+def _from_line(plan: Floats, axis: int, y: float) -> float:
+    lower: float = plan[_BOUNDS + 3 * axis + 1]
+    upper: float = plan[_BOUNDS + 3 * axis + 2]
+    if lower == -math.inf:
+        return math.sinh(y / 2) if upper == math.inf else upper - math.exp(y)
+    return lower + (math.exp(y) if upper == math.inf else (upper - lower) / (1 + math.exp(-y)))

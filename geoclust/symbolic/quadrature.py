@@ -1,0 +1,186 @@
+"""Route 4 at run time: a density as the integrand of the compiled quadrature.
+
+Each smooth piece is mapped onto ℝⁿ by x = φ(u, θ), which holds its kinks still. With L the
+logarithm of p |∂x/∂u| and D the derivative at fixed u, ∂_m g_ij = E[D_m(s_i s_j) + s_i s_j D_m L]
+for the scores s, and no impulse arises.
+"""
+
+import functools
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import sympy
+
+from geoclust.errors import InputError
+from geoclust.symbolic.components import Component, smooth_part
+from geoclust.symbolic.domains import Domain, free_symbols_of
+from geoclust.symbolic.kinks import Piece, pieces
+from geoclust.symbolic.rewriting import Logarithms, LogSum, compilable, with_gamma_ratios
+from geoclust.symbolic.store import remembered
+from geoclust.symbolic.symmetry import Reduction
+
+MAX_PARAMETERS = 8
+MAX_VARIABLES = 3
+
+
+def is_small_enough(component: Component) -> bool:
+    """Return whether the compiled quadrature can take a component."""
+    matrices = any(group.domain.shape == "positive-definite" for group in component.sample_space)
+    variables = len(free_symbols_of(component.sample_space))
+    return (
+        not matrices and variables <= MAX_VARIABLES and len(component.coordinates) <= MAX_PARAMETERS
+    )
+
+
+def check_size(component: Component) -> None:
+    """Refuse a component that needs quadrature and is too large for it."""
+    if not is_small_enough(component):
+        raise InputError(
+            "This density has no closed form, and quadrature takes an independent factor of at "
+            f"most {MAX_PARAMETERS} parameters and {MAX_VARIABLES} variables, none of them a matrix."
+        )
+
+
+@dataclass(frozen=True)
+class Quadrature:
+    """A block's quadrature: calling it compiles the routine, once, and returns its address."""
+
+    component: Component
+    reduction: Reduction
+
+    def __call__(self) -> int:
+        return _address(self)
+
+
+@functools.cache
+def _address(job: Quadrature) -> int:
+    from geoclust import kernels
+
+    component, reduction = job.component, job.reduction
+    key = sympy.srepr((component.log_density, component.sample_space, component.parameter_space))
+    source, states = remembered(key, lambda: _integrand_source(component, reduction))
+    title = "an integrand"
+    domain_of = {s: domain for symbols, domain in component.parameter_space for s in symbols}
+    shapes = [(i, *domain_of[component.coordinates[i]].bounds) for i in reduction.shapes]
+    joint = any(group.domain.joint for group in component.parameter_space)
+    return kernels.tensor_quadrature(
+        integrand=kernels.compile_routine(source, kernels.NAMES, title),
+        reduce=kernels.compile_formulas(sum(reduction, ()), component.coordinates, (), title),
+        size=len(component.coordinates),
+        states=states,
+        shapes=None if joint else shapes,
+    )
+
+
+def _integrand_source(component: Component, reduction: Reduction) -> tuple[str, list[list[float]]]:
+    """Return the routine for all panels, and for each the number of values along each axis."""
+    from geoclust import kernels
+
+    theta = component.coordinates
+    axes = [sympy.Dummy(real=True) for _ in free_symbols_of(component.sample_space)]
+    fixed = {t: x for t, x in zip(theta, reduction.standard, strict=True) if x.is_number}
+    inputs = {u: f"place[{i}]" for i, u in enumerate(axes, 1)}
+    inputs |= {t: f"place[{i}]" for i, t in enumerate(theta, 1 + MAX_VARIABLES)}
+    lines, states = [], []
+    for piece in pieces(component):
+        for formulas in _panels(component, piece, axes):
+            outputs = {f"out[{i}]": compilable(f.xreplace(fixed)) for i, f in enumerate(formulas)}
+            body = kernels.statements(outputs, inputs, f"panel{len(states)}_")
+            lines += [f"if place[0] == {len(states)}:", *(f"    {line}" for line in body)]
+            states.append(
+                [
+                    n
+                    for g, d in zip(component.sample_space, piece.domains, strict=True)
+                    for n in _states(len(g.symbols), d)
+                ]
+            )
+    return "\n    ".join(["def routine(place, unused, out):", *lines, "return\n"]), states
+
+
+def _states(members: int, domain: Domain) -> list[float]:
+    """Return the number of values of a count, or 0 for each continuous axis."""
+    if domain.shape == "integers":
+        return [float((domain.upper - domain.lower) / domain.step + 1)]
+    return [0.0] * max(members - 1, 1)
+
+
+def _panels(
+    component: Component, piece: Piece, axes: list[sympy.Symbol]
+) -> Iterator[list[sympy.Expr]]:
+    """Yield L, the scores s_i, the D_m L and the D_m s_i of each term of a mixture on a piece."""
+    theta, variables = component.coordinates, component.variables
+    logarithms = Logarithms(component.sample_space + component.parameter_space)
+    formula = logarithms.without_overflow(piece.log_density)
+    change, log_volume = _chart(component, piece, axes)
+
+    def mapped(part: sympy.Expr) -> sympy.Expr:
+        return _factored(part, variables).xreplace(change)
+
+    def slope(part: sympy.Expr, symbol: sympy.Symbol) -> sympy.Expr:
+        # The kernel centres the scores, so a term without a variable may be left out.
+        terms = (term.diff(symbol) for term in sympy.Add.make_args(part))
+        return smooth_part(
+            sympy.Add(*(t for t in terms if not _is_awkward(t, [*variables, *axes])))
+        )
+
+    scores = [mapped(slope(formula, t)) for t in theta]
+    changes = [slope(score, t) for t in theta for score in scores]
+    for term in _mixture(formula, variables):
+        weight = mapped(with_gamma_ratios(term, component.sample_space)) + log_volume
+        yield [weight, *scores, *(slope(mapped(term) + log_volume, t) for t in theta), *changes]
+
+
+def _is_awkward(term: sympy.Expr, variables: list[sympy.Symbol]) -> bool:
+    return bool(term.has(sympy.Derivative) and not term.has(*variables))
+
+
+def _factored(formula: sympy.Expr, variables: tuple[sympy.Symbol, ...]) -> sympy.Expr:
+    """Write 1 − x² as (1 − x)(1 + x), so that each factor can keep its digits at its own end."""
+
+    def is_quadratic(part: sympy.Basic) -> bool:
+        own = part.is_Add and len(part.free_symbols) == 1 and part.has(*variables)
+        return bool(own and part.is_polynomial() and sympy.degree(part) == 2)
+
+    return formula.replace(is_quadratic, sympy.factor)
+
+
+def _mixture(formula: sympy.Expr, variables: tuple[sympy.Symbol, ...]) -> list[sympy.Expr]:
+    """Return the logarithms of the terms of a density that is a sum: each has a peak of its own."""
+    for term in sympy.Add.make_args(formula):
+        if isinstance(term, LogSum) and all(part.has(*variables) for part in term.args):
+            return [formula - term + part for part in term.args]
+    return [formula]
+
+
+def _chart(
+    component: Component, piece: Piece, axes: list[sympy.Symbol]
+) -> tuple[dict[sympy.Symbol, sympy.Expr], sympy.Expr]:
+    """Return each variable as a function of the axes, and log |∂x/∂u|."""
+    change, log_volume, unused = {}, sympy.S.Zero, iter(axes)
+    for (symbols, _), domain in zip(component.sample_space, piece.domains, strict=True):
+        if domain.shape == "simplex":
+            left = sympy.S.Zero
+            for x, u in zip(symbols[:-1], unused, strict=False):
+                change[x] = sympy.exp(left - LogSum(0, -u))
+                log_volume += left - LogSum(0, -u)
+                left -= LogSum(0, u)
+            change[symbols[-1]] = sympy.exp(left)
+            log_volume += left
+        else:
+            change[symbols[0]], log_slope = _line(domain, next(unused))
+            log_volume += log_slope
+    return change, log_volume
+
+
+def _line(domain: Domain, u: sympy.Symbol) -> tuple[sympy.Expr, sympy.Expr]:
+    """Return x(u) and log |dx/du|. For integers, u counts from the finite end."""
+    lower, upper = domain.lower, domain.upper
+    end, inward = (upper, -1) if lower == -sympy.oo else (lower, 1)
+    if domain.shape == "integers":
+        return end + inward * domain.step * u, sympy.S.Zero
+    if end == sympy.oo:
+        return u, sympy.S.Zero
+    if lower == -sympy.oo or upper == sympy.oo:
+        return end + inward * sympy.exp(u), u
+    log_slope = sympy.log(upper - lower) - LogSum(0, -u) - LogSum(0, u)
+    return lower + (upper - lower) * sympy.exp(-LogSum(0, -u)), log_slope

@@ -1,0 +1,195 @@
+"""Numerical checks of a density, and of every closed form that is derived from it."""
+
+import functools
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+import sympy
+
+from geoclust.errors import InputError
+from geoclust.symbolic import numeric
+from geoclust.symbolic.algebra import Entries, entries_of
+from geoclust.symbolic.components import Component, is_positive_definite
+from geoclust.symbolic.domains import MOVING_SUPPORT, implied_values, random_points, symbols_of
+from geoclust.symbolic.evaluation import Array, array_function, precise_values
+from geoclust.symbolic.kinks import pieces
+from geoclust.symbolic.routes.forms import Forms
+
+PROBES = 3
+_TOLERANCE = 1e-7
+_HINT = "If the support moves with a parameter, fix that parameter with constants=."
+
+Names = Mapping[sympy.Symbol, sympy.Symbol]
+"""The user's symbol for each standard one."""
+
+
+class Survey:
+    """A component's total and scores at a few ordinary points, by plain quadrature."""
+
+    def __init__(self, component: Component) -> None:
+        self.component = component
+        self.points = component.probes(PROBES)
+
+    @functools.cached_property
+    def _rules(self) -> list[numeric.Rule]:
+        return [numeric.make_rule(self.component, theta) for theta in self.points]
+
+    @functools.cached_property
+    def masses(self) -> Array:
+        """The integral of exp(l) and its error, as a row for each point."""
+        if not self.component.variables:
+            evaluate = array_function([self.component.in_coordinates], self.component.coordinates)
+            return np.column_stack([np.exp(evaluate(*self.points.T)[0]), np.zeros(PROBES)])
+        return np.array([rule.integrate(np.ones_like(rule.weights)) for rule in self._rules])
+
+    @functools.cached_property
+    def _scores(self) -> list[Array]:
+        """The scores at the nodes of each rule."""
+        component = self.component
+        evaluate = array_function(component.scores, component.variables + component.coordinates)
+        return [evaluate(*r.nodes, *t) for r, t in zip(self._rules, self.points, strict=True)]
+
+    def moment(self, probe: int, vectors: Sequence[Array]) -> tuple[float, float, float]:
+        """Return E[Π v·∂l] over ``vectors``, its error, and the mean of its absolute value."""
+        with np.errstate(all="ignore"):
+            values = np.prod(np.array(vectors) @ self._scores[probe], axis=0)
+        (mean, size), (error, _) = self._rules[probe].integrate(np.array([values, abs(values)]))
+        mass, mass_error = self.masses[probe]
+        return mean / mass, (error + size * mass_error / mass) / mass, size / mass
+
+    def metric(self, probe: int) -> Array:
+        """Return the Fisher matrix at one of the points."""
+        scores = np.nan_to_num(self._scores[probe], posinf=0, neginf=0)
+        with np.errstate(all="ignore"):
+            return (scores * self._rules[probe].weights) @ scores.T / self.masses[probe, 0]  # type: ignore[no-any-return]
+
+    def confirms(self, forms: Forms) -> bool:
+        """Return whether both forms are right, in random directions."""
+        rng, component = np.random.default_rng(0), self.component
+        symbols = component.coordinates + component.velocities
+        comparisons = []
+        for probe, theta in enumerate(self.points):
+            for v in rng.normal(size=(2, len(theta))) / np.sqrt(np.diagonal(self.metric(probe))):
+                values = precise_values(forms[:2], symbols, [*theta, *v])
+                comparisons += [(x, self.moment(probe, [v] * n)) for n, x in enumerate(values, 2)]
+        return _agree(comparisons[::2]) and _agree(comparisons[1::2])
+
+    def confirmed(self, entries: Entries) -> Entries:
+        """Return those of a tensor's entries that are right."""
+        axes = np.eye(len(self.component.coordinates))
+        return {
+            index: value
+            for index, value in entries.items()
+            if _agree(
+                (
+                    precise_values([value], self.component.coordinates, theta)[0],
+                    self.moment(probe, list(axes[list(index)])),
+                )
+                for probe, theta in enumerate(self.points)
+            )
+        }
+
+
+def _agree(comparisons: Iterable[tuple[float, tuple[float, float, float]]]) -> bool:
+    """Return whether values match their moments wherever those converged, and some did."""
+    verdicts = [
+        abs(value - mean) <= _TOLERANCE * size + 3 * error
+        for value, (mean, error, size) in comparisons
+        if error <= 0.25 * size
+    ]
+    return bool(verdicts) and all(verdicts)
+
+
+def check_support(component: Component, names: Names) -> None:
+    """Refuse a density that is negative or undefined somewhere, or whose support moves."""
+    space = component.sample_space + component.parameter_space
+    symbols, rng = symbols_of(space), np.random.default_rng(0)
+    points = np.vstack([random_points(space, rng, 200, spread) for spread in (1, 3, 6)])
+    logs = array_function([component.log_density], symbols)(*points.T)[0]
+    # In floating point, an overflow can look the same.
+    for point in points[np.isnan(logs)][:20]:
+        if np.isnan(precise_values([component.log_density], symbols, point)[0]):
+            where = describe([names[symbol] for symbol in symbols], point)
+            raise InputError(
+                f"The density is negative or undefined at {where}; narrow the domains. {_HINT}"
+            )
+    for axis, group in enumerate(component.sample_space):
+        boxes = [piece.domains[axis] for piece in pieces(component)]
+        edges = {box.lower for box in boxes} ^ {box.upper for box in boxes}
+        moving = {symbol for edge in edges for symbol in edge.free_symbols}
+        if moving and group.domain.shape != "circle":
+            raise InputError(f"The support depends on {names[moving.pop()]}. {MOVING_SUPPORT}")
+
+
+def check_total(surveys: Sequence[tuple[Survey, Names]], constant: sympy.Expr) -> None:
+    """Refuse a density whose components, with the factor exp(constant), do not integrate to 1."""
+    if not constant.is_extended_real:
+        raise InputError("The density is negative.")
+    masses, errors = np.array([survey.masses for survey, _ in surveys]).T
+    with np.errstate(all="ignore"):
+        totals = np.exp(np.log(masses).sum(axis=1) + float(constant))
+        doubts = np.nan_to_num(errors / masses).sum(axis=1)
+    for probe, (total, doubt) in enumerate(zip(totals, doubts, strict=True)):
+        if abs(total - 1) <= _TOLERANCE + min(3 * doubt, 0.1):
+            continue
+        symbols = [names[t] for survey, names in surveys for t in survey.component.coordinates]
+        where = describe(symbols, np.concatenate([survey.points[probe] for survey, _ in surveys]))
+        found = (
+            f"it gives {total:.7g}" if doubt < 1e-3 and total < 1e15 else "the integral diverges"
+        )
+        raise InputError(
+            f"The density does not integrate to 1: {found} at {where}. "
+            f"Check its normalising factor and the domains. {_HINT}"
+        )
+
+
+def check_regular(survey: Survey, names: Names) -> None:
+    """Refuse a component whose Fisher matrix is singular or infinite, or whose scores are biased."""
+    coordinates = [names[theta] for theta in survey.component.coordinates]
+    matrices = [survey.metric(probe) for probe in range(PROBES)]
+    for axis, symbol in zip(np.eye(len(coordinates)), coordinates, strict=True):
+        squares = [survey.moment(probe, [axis, axis]) for probe in range(PROBES)]
+        if not any(error <= 0.25 * size < 1e100 for _, error, size in squares):
+            raise InputError(f"The Fisher information of {symbol} is infinite. {_HINT}")
+        means = [survey.moment(probe, [axis]) for probe in range(PROBES)]
+        if any(abs(mean) > 1e-5 * size + 3 * error > 0 for mean, error, size in means):
+            raise InputError(
+                f"The density jumps at a point that depends on {symbol}. {MOVING_SUPPORT}"
+            )
+    if not any(is_positive_definite(g, 1e-11) for g in matrices if np.isfinite(g).all()):
+        scale = np.sqrt(np.diagonal(matrices[0])).clip(1e-300)
+        null = np.linalg.eigh(matrices[0] / scale / scale[:, None])[1][:, 0]
+        tied = [str(symbol) for symbol, x in zip(coordinates, null, strict=True) if abs(x) > 1e-4]
+        raise unidentifiable(tied)
+
+
+def unidentifiable(names: Sequence[str]) -> InputError:
+    """Return the error for parameters that can change while the distribution does not."""
+    listed = " and ".join(names)
+    if len(names) == 1:
+        reason = f"The density does not depend on {listed}, so its values cannot be told apart"
+    else:
+        reason = f"The parameters {listed} cannot be told apart"
+    return InputError(
+        f"{reason}: the Fisher matrix is singular. Drop one, or fix it with constants=."
+    )
+
+
+def keeps_its_digits(component: Component, forms: Forms) -> bool:
+    """Return whether the metric's formulas hold up in floating point far out in the domain."""
+    entries = entries_of(forms.quadratic, component.velocities)
+    diagonal = [entries.get((i, i), sympy.S.Zero) for i in range(len(component.coordinates))]
+    if implied_values(component.parameter_space) or forms.quadratic.is_rational_function():
+        return True
+    if any(type(f).__name__ == "LogBesselI0" for f in forms.quadratic.atoms(sympy.Function)):
+        return True
+    probes = component.probes(24, spread=12)
+    floats = array_function(diagonal, component.coordinates)(*probes.T).T
+    exact = np.array([precise_values(diagonal, component.coordinates, theta) for theta in probes])
+    return bool(np.allclose(floats, exact, rtol=1e-7, atol=1e-250))
+
+
+def describe(symbols: Sequence[object], point: Iterable[float]) -> str:
+    """Return the first few values of a point, by name."""
+    values = [f"{symbol} = {value:.4g}" for symbol, value in zip(symbols, point, strict=True)]
+    return ", ".join(values[:8]) + (", …" if len(values) > 8 else "")
