@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection
 import numpy as np
 
 from geoclust.errors import InputError
-from geoclust.io.cells import name_key
+from geoclust.io.cells import is_missing, name_key
 from geoclust.io.groups import Groups
 from geoclust.io.settings import Names
 from geoclust.io.table import Table, is_id_name
@@ -20,6 +20,7 @@ _AXIS = re.compile(r"(.*[\W_])?[xyz]([\W_].*)?|[uv]|[a-z]+_?\d+|[\d.,+-]+|lat(it
 _LABEL = re.compile(
     r"name|key|code|index|idx|n[or]\.?|row(no|nr|num|number|index)|landmark|lm|frame|specimen"
     r"|subject|sample|patient|participant|label|class|cluster|group|truth|target|species|category"
+    r"|date|timestamp"
 )
 _SERIAL = re.compile(r".*(id|no|nr|num|number|code|index)\.?")
 _COUNTER = re.compile(r"row|line|[ijnt]|num|obs|observation|point|step|time|item|case|record|scan")
@@ -33,13 +34,14 @@ def find_coordinates(groups: Groups, taken: Collection[int], naming: Naming) -> 
     """Return the columns named as ``naming`` asks or else, in order, all that hold measurements."""
     table = groups.table
     free = [j for j in range(len(table.names)) if j not in taken]
-    numeric = [j for j in free if table.is_numeric(j)]
+    numeric = [j for j in free if table.is_numeric(j) or _is_empty_axis(table, j)]
     columns = [j for j in numeric if not _is_label(table, j)]
     widths = [*range(len(columns), 0, -1), *range(len(columns) + 1, len(numeric) + 1)]
     if named := _all_named(table, taken, next(filter(None, map(naming, widths)), ()), naming):
         return named
     if len(columns) > 1:
         columns = [j for j in columns if not _is_row_number(groups, j)] or columns
+    if len(columns) > 1 and len(groups) < len(table):
         columns = _without_group_labels(groups, columns)
     if not columns:
         raise InputError(f"{table.name} has no column of measurements; name them with --columns.")
@@ -124,7 +126,8 @@ def _is_label(table: Table, column: int) -> bool:
 def _is_row_number(groups: Groups, column: int) -> bool:
     """Return whether a column counts the rows of the file, or those of each group."""
     table, values = groups.table, groups.table.values(column)
-    if _is_axis(table, column) or len(table) < 2 or not _whole(values):
+    spans_rows = len(table) > 1 and np.ptp(values) + 1 in (len(table), groups.sizes.max())
+    if not spans_rows or _is_axis(table, column) or not _whole(values):
         return False
     steps = values - values.min()
     counts_file = steps.max() == len(table) - 1 and np.bincount(steps.astype(np.intp)).all()
@@ -157,6 +160,12 @@ def _without_group_labels(groups: Groups, columns: list[int]) -> list[int]:
 
 def _is_axis(table: Table, column: int) -> bool:
     return table.has_header and bool(_AXIS.fullmatch(table.names[column].casefold()))
+
+
+def _is_empty_axis(table: Table, column: int) -> bool:
+    """Return whether x, y or z has no value at all, which is a fault and no column of notes."""
+    is_axis = name_key(table.names[column]) in ("x", "y", "z")
+    return is_axis and all(map(is_missing, table.codes(column)[1]))
 
 
 def _whole(values: Floats) -> bool:

@@ -20,13 +20,16 @@ from geoclust.io.text import Source, read_text, title
 _ENDS = (("source", "target"), ("from", "to"), ("src", "dst"), ("node1", "node2"))
 _WEIGHTS = ("weight", "length", "distance", "cost")
 # networkx.write_edgelist ends each line with a dictionary.
-_ATTRIBUTES = re.compile(r"\{(?:.*'weight': (?:np\.\w+\()?([^,})]+))?.*\} *$", re.M)
+_ATTRIBUTES = re.compile(r"\{('[^{}\n]*)?\} *$", re.M)
+_WEIGHT = re.compile(r"'weight': (?:np\.\w+\()?([^,)]+)")
+# A node may be called #tag, so a comment has a space after its mark.
+_COMMENT = re.compile(r"^[#%]+([ \t].*)?$", re.M)
 
 
 def read_graph(source: Source, dialect: Dialect, weight: str = "weight") -> Any:
     """Return an undirected graph whose nodes are named as typed, with lengths as ``weight``."""
-    text = re.sub(r"(?m)^[#%].*", "", read_text(source, dialect.encoding))
-    text = _ATTRIBUTES.sub(lambda found: found[1] or "1", text)
+    text = _COMMENT.sub("", read_text(source, dialect.encoding))
+    text = _ATTRIBUTES.sub(_length_among_attributes, text)
     table = Table(text, title(source), _with_header(text, dialect), sum(_ENDS, ()))
     if len(table.names) < 2:
         raise InputError(f"{table.name} is not an edge list, which has two nodes on each line.")
@@ -55,6 +58,11 @@ def read_graph(source: Source, dialect: Dialect, weight: str = "weight") -> Any:
 def origin(source: Source) -> str:
     """Return what `read_graph` records of the file that a graph came from."""
     return "-" if source == "-" else str(Path(source).resolve())
+
+
+def _length_among_attributes(attributes: re.Match[str]) -> str:
+    weight = _WEIGHT.search(attributes[1] or "")
+    return weight[1] if weight else "1"
 
 
 def _with_header(text: str, dialect: Dialect) -> Dialect:

@@ -28,16 +28,16 @@ def first_full_row(rows: list[Record], known: Collection[str]) -> Record:
         if _names_any(above, known) or all(cells.is_number(_cell(above, j)) for j in numeric):
             break
         remark = above.cells[0].startswith(("#", "sep=")) or above.spaced > row.spaced
-        set_off = remark or row.line > above.end + 1
+        set_off = remark or row.line > above.end + 1 or len(above.cells) == 1 < len(row.cells)
         if _names_any(row, known) or (set_off and _is_words(row)):
             first = row
     return first
 
 
 def first_data_row(rows: list[Record]) -> Record:
-    """Return the first row of a table without a header. Only a line of one cell is a title."""
+    """Return the first row of a table without a header. A title is a comment, or one cell."""
     wide = max(map(len, body_of(rows))) > 1
-    titles = (row.cells[0].startswith("#") or (wide and len(row.cells) == 1) for row in rows)
+    titles = (row.cells[0].split()[:1] == ["#"] or (wide and len(row.cells) == 1) for row in rows)
     return next((row for row, is_title in zip(rows, titles, strict=True) if not is_title), rows[0])
 
 

@@ -9,8 +9,9 @@ import pandas as pd
 
 import geoclust
 from geoclust.errors import InputError
+from geoclust.io.cells import as_text
 from geoclust.io.dataset import Dataset
-from geoclust.io.output import write_array, write_json, write_table
+from geoclust.io.output import write_array, write_guarded_table, write_json
 from geoclust.io.settings import Plan
 from geoclust.io.text import Source, suffix
 from geoclust.kernels import Floats, Indices, use_threads
@@ -59,8 +60,8 @@ class Outcome:
         elif suffix(target) == ".npy":
             write_array(target, self.labels)
         else:
-            rows = zip(self.dataset.ids, self.labels.tolist(), strict=True)
-            write_table(target, ["id", "label"], rows)
+            rows = zip(map(as_text, self.dataset.ids), self.labels.tolist(), strict=True)
+            write_guarded_table(target, ["id", "label"], rows)
 
 
 def cluster(dataset: Dataset, metric: Metric, plan: Plan, init: Any = None) -> Outcome:
@@ -113,8 +114,8 @@ def write_distances(
     elif suffix(target) == ".npy":
         write_array(target, matrix)
     else:
-        rows = ([name, *row.tolist()] for name, row in zip(ids, matrix, strict=True))
-        write_table(target, ["id", *ids], rows)
+        rows = ([as_text(name), *row.tolist()] for name, row in zip(ids, matrix, strict=True))
+        write_guarded_table(target, ["id", *ids], rows)
 
 
 def adjusted_rand_index(truth: Sequence[str], labels: Indices) -> float:

@@ -10,6 +10,8 @@ from geoclust.io.header import find_header, first_data_row, first_full_row
 from geoclust.io.records import Record, find_separator, sample
 from geoclust.io.settings import Dialect
 
+MAX_COLUMNS = 100_000
+
 
 class Layout(NamedTuple):
     """Where a table lies in its text, and how it is written."""
@@ -35,6 +37,8 @@ def find_layout(text: str, name: str, dialect: Dialect, known: Collection[str] =
     rows = sample(text, separator)
     if not rows:
         raise InputError(f"{name} has no rows that can be read as a table.")
+    if (widest := max(len(row.cells) for row in rows)) > MAX_COLUMNS:
+        raise InputError(f"{name} has {widest:,} columns; the limit is {MAX_COLUMNS:,}.")
     if dialect.header:
         first = header = next((row for row in rows if row.line == dialect.header), None)
     elif dialect.header == 0:

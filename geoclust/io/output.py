@@ -64,13 +64,17 @@ def atomic(target: Source) -> Iterator[Path]:
 
 def write_table(target: Source, header: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
     """Write CSV, or TSV for ``.tsv``; "-" is standard output. Text is never run as a formula."""
+    guarded = ([cells.as_text(c) if isinstance(c, str) else c for c in row] for row in rows)
+    write_guarded_table(target, header, guarded)
+
+
+def write_guarded_table(target: Source, header: Sequence[str], rows: Iterable[Any]) -> None:
+    """Write many rows faster than `write_table`, if `as_text` has guarded their texts."""
     with _text_file(target) as file:
         separator = "\t" if suffix(target) == ".tsv" else ","
         writer = csv.writer(file, delimiter=separator, lineterminator="\n")
         writer.writerow(map(cells.as_text, header))
-        writer.writerows(
-            [cells.as_text(c) if isinstance(c, str) else c for c in row] for row in rows
-        )
+        writer.writerows(rows)
 
 
 def write_json(target: Source, document: Any) -> None:

@@ -12,6 +12,7 @@ _SEPARATORS = ("\t", ";", "|", ",", " ")
 """In the order in which they win a tie."""
 _SAMPLE_ROWS = 200
 _SAMPLE_CELLS = 5_000
+_WIDEST = 200
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
@@ -43,7 +44,7 @@ def sample(text: str, separator: str) -> list[Record]:
     try:
         for row in islice((row for row in records(text, separator) if row.cells), _SAMPLE_ROWS):
             rows.append(row)
-            if len(rows) >= 20 and len(rows) * len(row.cells) > _SAMPLE_CELLS:
+            if len(rows) >= 12 and len(rows) * len(row.cells) > _SAMPLE_CELLS:
                 break
     except csv.Error:
         pass
@@ -57,19 +58,20 @@ def body_of(rows: list[Record]) -> list[list[str]]:
 
 def find_separator(text: str, decimal: str | None = None) -> str:
     """Return the separator that lays bare the most numbers, or else splits the most rows."""
-    evidence: dict[str, tuple[int, int]] = {}
+    evidence: dict[str, tuple[float, float]] = {}
     for mark in _SEPARATORS:
         if mark not in text or (mark == decimal and '"' not in text):
             continue
-        body = body_of(sample(text, mark))
+        body = [row[:_WIDEST] for row in body_of(sample(text, mark))]
         numbers = sum(cells.resembles_number(cell) for row in body for cell in row)
         split = sum(len(row) > 1 for row in body)
         if mark == " ":
             # Spaces occur in text too, so they separate only numbers, or where nothing else does.
-            usable = split == len(body) and (not evidence or numbers == sum(map(len, body)))
+            only_numbers = all(cells.is_number(cell) for row in body for cell in row)
+            usable = split == len(body) and (only_numbers or not evidence)
         else:
             # A single column may still have a separator at the end of each line.
             usable = split > 0 or f"{mark}\n" in text[:10_000]
         if usable:
-            evidence[mark] = numbers, split
+            evidence[mark] = numbers / len(body), 0 if numbers else split / len(body)
     return max(evidence, key=evidence.__getitem__, default=";")

@@ -1,5 +1,7 @@
 """A table of cells that are read as numbers or as text, and that know their line."""
 
+import contextlib
+import csv
 import logging
 import re
 import unicodedata
@@ -20,8 +22,6 @@ from geoclust.io.records import records
 from geoclust.io.settings import Dialect
 from geoclust.io.text import OTHER_FORMATS, Source, read_text, suffix, title
 from geoclust.kernels import Floats, Indices
-
-MAX_COLUMNS = 100_000
 
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?ids?|id[\W_].*|unnamed: \d+)|.*[a-z]I[Dd]|#?")
 
@@ -59,8 +59,6 @@ class Table:
         self.name = name
         self._thousands = dialect.decimal is not None
         self._layout = layout = find_layout(text, name, dialect, text_columns)
-        if layout.width > MAX_COLUMNS:
-            raise InputError(f"{name} has {layout.width:,} columns; the limit is {MAX_COLUMNS:,}.")
         self.has_header = layout.names is not None
         self.rename(layout.names or [str(j + 1) for j in range(layout.width)])
         self.padded = layout.padded
@@ -139,10 +137,11 @@ class Table:
                 faults.append((int(bad.argmax()), column))
         if faults:
             row, column = min(faults)
-            if len(faults) == len(columns) > 1 and max(faults)[0] == 0 and self.cell(0, column):
+            reason = cells.why_not_number(self.cell(row, column))
+            if len(faults) == len(columns) and max(faults)[0] == 0 and self._has_words(0, columns):
                 remedy = f"delete a row of units, or pass --header {self.line(0)} for a header"
-                raise self.error(0, column, f"{self.cell(0, column)!r} is not a number; {remedy}")
-            raise self.error(row, column, cells.why_not_number(self.cell(row, column)))
+                reason = f"{self.cell(0, column)!r} is not a number; {remedy}"
+            raise self.error(row, column, reason)
         return result
 
     def amounts(self, column: int) -> Floats:
@@ -188,10 +187,12 @@ class Table:
     def line(self, row: int) -> int:
         """Return the line on which a row starts."""
         skipped, position = self._layout.skipped_lines, int(self._rows[row])
-        if b'"' not in self._body:
-            return skipped + position + 1
-        below = records(self._body.decode(), self._layout.separator)
-        return skipped + next(islice(below, position, None)).line
+        if b'"' in self._body:
+            # A quoted cell may span lines. Past one too long to split, lines are counted as rows.
+            with contextlib.suppress(csv.Error):
+                below = records(self._body.decode(), self._layout.separator)
+                return skipped + next(islice(below, position, None)).line
+        return skipped + position + 1
 
     def cell(self, row: int, column: int) -> str:
         """Return one cell as it was typed."""
@@ -209,7 +210,7 @@ class Table:
 
     def refuse_totals(self, coordinates: Sequence[int]) -> None:
         """Raise if one of the last rows is captioned as a total, or is the sum of the others."""
-        reason = "this row holds totals, not a point; delete it"
+        reason = "this row holds totals, not a point; delete it, or rename it"
         for column, typed in enumerate(self._columns):
             for row in range(max(len(self) - 3, 1), len(self)):
                 caption = typed[row]
@@ -236,6 +237,10 @@ class Table:
     @cached_property
     def _plain_integers(self) -> bool:
         return has_plain_integers(self._body, self._layout.separator)
+
+    def _has_words(self, row: int, columns: Sequence[int]) -> bool:
+        texts = (self.cell(row, column) for column in columns)
+        return any(not (cells.resembles_number(t) or cells.is_missing(t)) for t in texts)
 
     def _is_parsed(self, column: int) -> bool:
         return self._columns[column].dtype.kind in "iuf"

@@ -28,6 +28,10 @@ def test_edges_without_lengths_have_length_one(saved, content):
     assert edges(saved(content)) == [("a", "b", 1), ("b", "c", 1)]
 
 
+def test_a_node_may_look_like_a_comment(saved):
+    assert edges(saved("# tags\n#a b 1\nb c 2\n")) == [("#a", "b", 1), ("b", "c", 2)]
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [

@@ -127,6 +127,7 @@ def test_pickles_are_not_read(tmp_path):
     [
         ("scan,x,y\na,1,2\na,,\n", "set", SCAN, "line 3, column 'x': the cell is empty"),
         ("scan,x,y\na,1,2\nb,1,\n", "set", SCAN, "line 3, column 'y': the cell is empty"),
+        ("x,y\n1,\n3,\n", "vector", Selection(), "line 2, column 'y': the cell is empty"),
         ("scan,x,y\na,1,2\n,3,4\n", "set", SCAN, "line 3, column 'scan': the cell is empty"),
         ("scan,x,y\na,1,2\na,3,4\nMade in May\n", "set", SCAN, "line 4, .* if it is a note"),
         ("scan,x,y\na,1,2\n", "set", Selection(), "pass --group"),

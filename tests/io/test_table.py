@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from geoclust import InputError
-from geoclust.io import Dialect, read_table, table, text
+from geoclust.io import Dialect, layout, read_table, text
 
 CLEAN = [[1.5, -2.0], [3.25, 4.0], [5.0, 1200.5]]
 
@@ -22,6 +22,8 @@ def numbers(path, **dialect):
         "x, y\n1.5, −2\n 3.25 , 4\n5, 1.2005E+3\n",
         "x|y\n1.5|-2\n3.25|4\n5|1200.5\n",
         "# x y\n1.5  -2\n3.25 4\n  5 1200.5 \n",
+        "Scans\nx\ty\tnote\n1.5\t-2\tsee 3\n3.25\t4\n5\t1200.5\n",
+        '"x", "y",\n"1.5", "-2",\n,,\n"3.25", "4",\n"5", "1200.5",\n',
         "sep=;\nx;y\n1,5;-2\n3,25;4\n5;1200,5\n",
         "Scans, second day\nx,y\n1.5,-2\n3.25,4\n5,1200.5\n",
         "Rows,3\nBy,Tracker\n\nx,y\n1.5,-2\n3.25,4\n5,1200.5\n",
@@ -130,7 +132,7 @@ def test_two_spellings_of_an_accent_are_one_label(saved):
 
 def test_limits_are_refused(saved, monkeypatch):
     path = saved("a,b,c\n1,2,3\n")
-    monkeypatch.setattr(table, "MAX_COLUMNS", 2)
+    monkeypatch.setattr(layout, "MAX_COLUMNS", 2)
     with pytest.raises(InputError, match="3 columns; the limit is 2"):
         read_table(path)
     monkeypatch.setattr(text, "MAX_BYTES", 5)
