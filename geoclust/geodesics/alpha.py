@@ -3,6 +3,7 @@
 import itertools
 
 import numpy as np
+from numpy.typing import NDArray
 
 from geoclust.geodesics.atlas import Atlas
 from geoclust.geodesics.charts import Chart
@@ -126,7 +127,7 @@ def _side_by_side(batches: list[Floats]) -> Floats:
     return np.hstack([x.swapaxes(1, 2).reshape(len(x), x.shape[1] * x.shape[2]) for x in batches])
 
 
-def _faithful(chart: Chart, batch: Floats, theta: Floats) -> Floats:
+def _faithful(chart: Chart, batch: Floats, theta: Floats) -> NDArray[np.bool_]:
     """Return, for each point, whether its parameters come back from the chart intact."""
     back = chart.decode(batch.swapaxes(0, 1)).swapaxes(0, 1)
     return np.asarray((abs(back - theta) <= 1e-11 * abs(theta)).all(axis=(1, 2)))

@@ -4,6 +4,7 @@ import numpy as np
 
 from geoclust.geodesics.curves import measure, product_of
 from geoclust.geodesics.explicit import STRAIGHT
+from geoclust.geodesics.piece import Piece
 from geoclust.geodesics.solved import Solved
 from geoclust.geodesics.status import Unsolved
 from geoclust.kernels import Floats, Indices
@@ -13,18 +14,13 @@ class Arc(Solved):
     """d(a, b) = |∫ √g dθ|, the shorter way round if the parameter is an angle."""
 
     grain = 512
+    log, between = Piece.log, Piece.between
 
     def squares(self, X: Floats, Y: Floats, i: Indices, j: Indices) -> Floats:
         return np.asarray((self._signed_lengths(X[i], Y[j]) ** 2).sum(axis=(1, 2)))
 
     def logs(self, centre: Floats, X: Floats) -> Floats:
         return self._signed_lengths(np.broadcast_to(centre, X.shape), X)
-
-    def log(self, a: Floats, b: Floats) -> Floats:
-        return np.asarray(self.logs(a, b[None])[0])
-
-    def between(self, a: Floats, b: Floats, times: Floats) -> Floats:
-        return super(Solved, self).between(a, b, times)
 
     def _signed_lengths(self, a: Floats, b: Floats) -> Floats:
         if not (period := self.periods[0]):

@@ -43,7 +43,6 @@ class Outcome(NamedTuple):
     status: int
     level: int
     length: float
-    misplacement: float
     roughness: float
 
 
@@ -55,33 +54,28 @@ def connect(problem: Problem, work: Work, a: Floats, b: Floats, periods: Floats)
     ways = 1
     for k in range(d):
         ways *= 2 if periods[k] else 1
-    best, shortest_failure = Outcome(DIVERGED, 0, math.inf, 0.0, 0.0), math.inf
-    attempts = 0
+    best, shortest_failure = Outcome(DIVERGED, 0, math.inf, 0.0), math.inf
     for way in range(ways):
         if not _choose_chord(d, a, b, periods, way, rows[CHORD]):
             return _standstill(problem, work)
-        first = outcome = _from_chord(problem, work)
-        for start in range(2 * d + 1):
-            if start:
-                outcome = _from_detour(problem, work, first, start - 1)
-            else:
-                copy(rows[CURVE], rows[BASE], d * COUNTS[first.level])
-            attempts += 1
+        first = _from_chord(problem, work)
+        trusted = problem.reach == math.inf or (
+            first.status == SOLVED and first.length < problem.reach
+        )
+        if trusted and ways == 1:
+            return first
+        copy(rows[CURVE], rows[BASE], d * COUNTS[first.level])
+        for detour in range(-1, 0 if trusted else 2 * d):
+            outcome = first if detour < 0 else _from_detour(problem, work, first, detour)
             if outcome.status != SOLVED:
                 shortest_failure = min(shortest_failure, outcome.length * (1 + outcome.roughness))
             elif outcome.length < best.length * (1 - 1e-9):
                 best = outcome
                 copy(rows[CURVE], rows[BEST], d * COUNTS[best.level])
-            if problem.reach == math.inf or (
-                first.status == SOLVED and first.length < problem.reach
-            ):
-                break
-    if attempts == 1 or best.status != SOLVED:
-        return first
-    if problem.alpha == 0 and shortest_failure < 0.999 * best.length:
-        return Outcome(NOT_SHORTEST, best.level, best.length, 0.0, 0.0)
+    if best.status == SOLVED and problem.alpha == 0 and shortest_failure < 0.999 * best.length:
+        return Outcome(NOT_SHORTEST, best.level, best.length, 0.0)
     copy(rows[BEST], rows[CURVE], d * COUNTS[best.level])
-    assess(problem, work, best.level, np.intp(0))
+    assess(problem, work, best.level, 0)
     return best
 
 
@@ -89,7 +83,7 @@ def connect(problem: Problem, work: Work, a: Floats, b: Floats, periods: Floats)
 def reconnect(problem: Problem, work: Work, level: int, shift: Floats) -> Outcome:
     """Solve again, warm, after the end of the curve in CURVE has moved by ``shift``."""
     _move_end(problem.d, work, level, shift, 1.0)
-    return _converge(problem, work, level, problem.accuracy, math.inf, np.bool_(False))
+    return _converge(problem, work, level, problem.accuracy, math.inf, False)
 
 
 @subroutine
@@ -113,10 +107,9 @@ def wrapped(difference: float, period: float) -> float:
 
 @subroutine
 def _standstill(problem: Problem, work: Work) -> Outcome:
-    level = np.intp(0)
-    _straighten(problem.d, work, level, 0.0)
-    assess(problem, work, level, level)
-    return Outcome(SOLVED, level, 0.0, 0.0, 0.0)
+    _straighten(problem.d, work, 0, 0.0)
+    assess(problem, work, 0, 0)
+    return Outcome(SOLVED, 0, 0.0, 0.0)
 
 
 @subroutine
@@ -134,10 +127,10 @@ def _from_chord(problem: Problem, work: Work) -> Outcome:
             combine(rows[OLD], -1.0, rows[OLDER], rows[CURVE], d * COUNTS[level])
             combine(rows[OLD], stride / last_stride, rows[CURVE], rows[CURVE], d * COUNTS[level])
         accuracy, resolution = (problem.accuracy, problem.resolution) if final else (1e-4, 1e-2)
-        outcome = _converge(problem, work, level, accuracy, resolution, np.bool_(False))
+        outcome = _converge(problem, work, level, accuracy, resolution, False)
         steps += 1
         if (final and outcome.status != DIVERGED) or steps == 100 or stride < 1e-12:
-            return outcome if final else Outcome(DIVERGED, level, math.inf, 0.0, 0.0)
+            return outcome if final else Outcome(DIVERGED, level, math.inf, 0.0)
         if outcome.status != SOLVED:
             stride *= 0.25
             continue
@@ -162,20 +155,20 @@ def _from_detour(problem: Problem, work: Work, first: Outcome, detour: int) -> O
     else:
         level = _CAUTIOUS_LEVEL
         _straighten(d, work, level, 1.0)
-    assess(problem, work, level, np.intp(0))
+    assess(problem, work, level, 0)
     count = COUNTS[level]
     for i in range(d * count):
         u = entry(work.table, level, spectral.NODES, i % count)
         rows[STEP, i] = u * (1 - u) if i // count == detour // 2 else 0.0
-    length = moments(work, level, np.intp(0))[0]
+    length = moments(work, level, 0)[0]
     bend = length if detour % 2 else -length
     for _ in range(20):
         displace(problem, work, level, rows[STEP], bend)
-        if moments(work, level, np.intp(1))[0] < 2 * length:
+        if moments(work, level, 1)[0] < 2 * length:
             break
         bend *= 0.5
     accept(problem, work, level)
-    return _converge(problem, work, level, problem.accuracy, problem.resolution, np.bool_(True))
+    return _converge(problem, work, level, problem.accuracy, problem.resolution, True)
 
 
 @subroutine
@@ -183,14 +176,13 @@ def _converge(
     problem: Problem, work: Work, level: int, accuracy: float, resolution: float, downhill: bool
 ) -> Outcome:
     """Iterate from CURVE, raising the degree whenever it is what holds the error up."""
-    current = np.intp(0)
-    misplaced, fresh, stalls = assess(problem, work, level, current), True, 0
+    misplaced, fresh, stalls = assess(problem, work, level, 0), True, 0
     length = rough = coarser = math.inf
     for _ in range(80):
         if downhill and fresh:
             descend(problem, work, level)
-            misplaced = assess(problem, work, level, current)
-        length, rough = moments(work, level, current)[0], roughness(problem, work, level)
+            misplaced = assess(problem, work, level, 0)
+        length, rough = moments(work, level, 0)[0], roughness(problem, work, level)
         if not misplaced < math.inf:
             break
         # While the degree is in doubt, iterate until the roughness is the polynomial's own.
@@ -204,18 +196,18 @@ def _converge(
             stalls += 1
         # A stall just short of the goal is rounding noise, which no degree can lower.
         if misplaced <= max(goal, 1e-9 * length) and rough <= resolution:
-            return Outcome(SOLVED, level, length, misplaced / length, rough)
+            return Outcome(SOLVED, level, length, rough)
         # A curve that gets no smoother as the degree rises is an artefact of the nodes.
         stalls += rough > max(0.8 * coarser, _ROUGH)
         if level == work.top and rough < _ROUGH:
-            return Outcome(UNRESOLVED, level, length, misplaced / length, rough)
+            return Outcome(UNRESOLVED, level, length, rough)
         if level == work.top or stalls > 2 or (misplaced > goal and rough < _ROUGH):
             break
         higher = min(_next_level(level, rough, resolution), work.top)
         _raise(problem.d, work, CURVE, level, higher)
         level, fresh, coarser = higher, True, rough
-        misplaced = assess(problem, work, level, current)
-    return Outcome(DIVERGED, level, length, misplaced / length, rough)
+        misplaced = assess(problem, work, level, 0)
+    return Outcome(DIVERGED, level, length, rough)
 
 
 @subroutine

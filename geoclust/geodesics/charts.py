@@ -11,7 +11,7 @@ import sympy
 
 from geoclust.geodesics.calculus import along
 from geoclust.kernels import Floats
-from geoclust.symbolic.block import Block, Region
+from geoclust.symbolic import Block, Region
 
 Formulas = list[sympy.Expr]
 Pole = tuple[Region, Region]

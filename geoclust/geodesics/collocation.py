@@ -88,7 +88,7 @@ def assess(problem: Problem, work: Work, level: int, trial: int) -> float:
     apply(work.table, level, spectral.DERIVATIVE, d, slopes, defects)
     # Most blocks have two parameters, and knowing so lets the compiler unroll the loops.
     if d == 2:
-        _subtract_flow(problem, work, np.intp(2), count, trial)
+        _subtract_flow(problem, work, 2, count, trial)
     else:
         _subtract_flow(problem, work, d, count, trial)
     apply(work.table, level, spectral.GREEN, d, defects, misplacement)
@@ -147,7 +147,7 @@ def displace(problem: Problem, work: Work, level: int, direction: Floats, factor
     for node in range(count):
         unframe(d, work.states[0, node], trial, node, count)
     combine(work.rows[CURVE], factor, trial, trial, d * count)
-    return assess(problem, work, level, np.intp(1))
+    return assess(problem, work, level, 1)
 
 
 @subroutine

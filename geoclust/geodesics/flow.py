@@ -10,7 +10,7 @@ from geoclust.geodesics.memory import remembered
 from geoclust.geodesics.sources import flow_source
 from geoclust.geodesics.state import ACCELERATION, complete, state_size
 from geoclust.kernels import NAMES, Floats, compile_routine, evaluate
-from geoclust.symbolic.block import Block
+from geoclust.symbolic import Block
 
 _TINY_RADIUS = 1e-6
 

@@ -74,7 +74,7 @@ def _logs(centre: Floats, X: Floats, radius: float, out: Floats, scratch: Floats
     for start in range(0, len(X), tile):
         count = min(tile, len(X) - start)
         for point in range(count):
-            _separate(X, centre, start + point, np.intp(0), scratch, point * copies)
+            _separate(X, centre, start + point, 0, scratch, point * copies)
         _measure(scratch, count * copies)
         for point in range(count):
             _aim(centre, X, start + point, radius, out, scratch, point * copies)

@@ -5,7 +5,7 @@ import sympy
 from geoclust.geodesics.charts import Chart, chart_of, free_chart, numbered
 from geoclust.geodesics.memory import remembered
 from geoclust.geodesics.sources import speed_source
-from geoclust.symbolic.block import Block
+from geoclust.symbolic import Block
 
 _MOST_PARAMETERS = 32
 

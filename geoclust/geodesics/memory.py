@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast
 import sympy
 
 from geoclust.kernels import cache, formulas
-from geoclust.symbolic.block import Block
+from geoclust.symbolic import Block
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -19,7 +19,8 @@ from geoclust.geodesics.flat import Flat
 from geoclust.geodesics.hyperbolic import Hyperbolic
 from geoclust.geodesics.piece import Piece
 from geoclust.geodesics.spherical import Spherical
-from geoclust.symbolic.block import Block, Region
+from geoclust.kernels import Floats
+from geoclust.symbolic import Block, Region
 
 _Sample = dict[sympy.Symbol, sympy.Expr]
 _Rescaling = tuple[sympy.Expr, sympy.Expr]
@@ -135,23 +136,27 @@ def _half_space(block: Block, samples: list[_Sample]) -> Piece | None:
     regions = sorted(block.regions, key=lambda region: region.positions)
     tensor = sympy.Matrix(jacobian(lowered(block.quadratic, block.velocities, 2), block.velocities))
     tensors = [tensor.xreplace(sample) for sample in samples]
-    heights = [(j, r) for j, region in enumerate(regions) for r in _rescalings(region)]
-    for j, height in [(None, None), *(heights if len(regions) > 1 else [])]:
-        ys = [height[0].subs(_Z, s[block.coordinates[j]]) if height else 1 for s in samples]
-        scaled = [tensor * y**2 for tensor, y in zip(tensors, ys, strict=True)]
-        choices = [[height] if i == j else _rescalings(r) for i, r in enumerate(regions)]
-        if not (found := _straighten(block, samples, scaled, choices)):
-            continue
-        rescalings, matrix = found
-        images = [_image(*each) for each in zip(regions, rescalings, strict=True)]
-        if j is None:
-            return Flat(_linear_chart(block, rescalings, np.linalg.cholesky(matrix).T))
-        # Geodesics bulge upwards, and sideways if there is a shear; the domain must hold them.
-        sheared = [i for i in np.flatnonzero(matrix[j]) if i != j]
-        whole = all(images[i] == {-math.inf, math.inf} for i in sheared)
-        if whole and min(images[j]) >= 0 and max(images[j]) == math.inf:
-            return _hyperbolic(block, rescalings, matrix, j)
+    choices = [_rescalings(region) for region in regions]
+    if flat := _straighten(block, samples, tensors, choices):
+        return Flat(_linear_chart(block, flat[0], np.asarray(np.linalg.cholesky(flat[1]).T)))
+    for j, theta in enumerate(block.coordinates if len(regions) > 1 else ()):
+        for y in choices[j]:
+            scaled = [
+                g * y[0].subs(_Z, s[theta]) ** 2 for g, s in zip(tensors, samples, strict=True)
+            ]
+            found = _straighten(block, samples, scaled, [*choices[:j], [y], *choices[j + 1 :]])
+            if found and _holds_geodesics(regions, *found, j):
+                return _hyperbolic(block, *found, j)
     return None
+
+
+def _holds_geodesics(
+    regions: list[Region], rescalings: list[_Rescaling], matrix: Floats, j: int
+) -> bool:
+    """Return whether the domain is open upwards along j, and sideways where there is a shear."""
+    images = [_image(*each) for each in zip(regions, rescalings, strict=True)]
+    whole = all(images[i] == {-math.inf, math.inf} for i in np.flatnonzero(matrix[j]) if i != j)
+    return whole and min(images[j]) >= 0 and max(images[j]) == math.inf
 
 
 def _straighten(
@@ -159,7 +164,7 @@ def _straighten(
     samples: list[_Sample],
     tensors: list[sympy.Matrix],
     choices: list[list[_Rescaling]],
-) -> tuple[list[_Rescaling], np.ndarray] | None:
+) -> tuple[list[_Rescaling], Floats] | None:
     """Return a rescaling of each coordinate that makes the tensor constant, and that constant."""
     chosen, slopes = [], []
     for i, (theta, candidates) in enumerate(zip(block.coordinates, choices, strict=True)):
@@ -180,7 +185,7 @@ def _straighten(
     return chosen, matrix
 
 
-def _hyperbolic(block: Block, rescalings: list[_Rescaling], matrix: np.ndarray, j: int) -> Piece:
+def _hyperbolic(block: Block, rescalings: list[_Rescaling], matrix: Floats, j: int) -> Piece:
     order = [*(i for i in range(len(matrix)) if i != j), j]
     root = np.linalg.cholesky(matrix[np.ix_(order, order)]).T
     linear = np.empty_like(root)
@@ -189,13 +194,13 @@ def _hyperbolic(block: Block, rescalings: list[_Rescaling], matrix: np.ndarray, 
     return Hyperbolic(_linear_chart(block, rescalings, linear), float(root[-1, -1]))
 
 
-def _linear_chart(block: Block, rescalings: list[_Rescaling], linear: np.ndarray) -> Chart:
-    def times(matrix: np.ndarray, vector: Formulas) -> Formulas:
+def _linear_chart(block: Block, rescalings: list[_Rescaling], linear: Floats) -> Chart:
+    def times(matrix: Floats, vector: Formulas) -> Formulas:
         return [sum(exact(m) * v for m, v in zip(row, vector, strict=True) if m) for row in matrix]
 
     rescaled = [
         there.subs(_Z, t) for (there, _), t in zip(rescalings, block.coordinates, strict=True)
     ]
-    unmixed = times(np.linalg.inv(linear), list(numbered("x", len(linear))))
+    unmixed = times(np.asarray(np.linalg.inv(linear)), list(numbered("x", len(linear))))
     inverse = [back.subs(_Z, u) for (_, back), u in zip(rescalings, unmixed, strict=True)]
     return chart_of(block, times(linear, rescaled), inverse)

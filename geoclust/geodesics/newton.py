@@ -34,7 +34,7 @@ def step(summary: Floats, total: float, shape: tuple[int, ...]) -> Floats:
     if not len(excess):
         return pull / total
     hessians = excess.reshape(size, size, copies).T + total * np.eye(size)
-    return np.linalg.solve(hessians, pull.T[..., None])[..., 0].T
+    return np.asarray(np.linalg.solve(hessians, pull.T[..., None])[..., 0].T)
 
 
 @kernel

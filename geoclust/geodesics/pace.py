@@ -6,8 +6,6 @@ of floats: the level, the length, and then t, log(dt/du) and dt/du at the level'
 
 import math
 
-import numpy as np
-
 from geoclust.geodesics import spectral
 from geoclust.geodesics.boundary import Outcome
 from geoclust.geodesics.collocation import OLD, TRIAL, Work
@@ -29,11 +27,11 @@ def pace_size(top: int) -> int:
 @subroutine
 def record(work: Work, outcome: Outcome, tol: float, pace: Floats) -> int:
     """Write the pace of the curve that was just solved, and return a status."""
-    level, one = outcome.level, np.intp(1)
+    level = outcome.level
     logs, spare = work.rows[OLD], work.rows[TRIAL]
     for node in range(COUNTS[level]):
         spare[node] = -work.states[0, node, GROWTH]
-    apply(work.table, level, spectral.INTEGRAL, one, spare, logs)
+    apply(work.table, level, spectral.INTEGRAL, 1, spare, logs)
     while True:
         count, least, most = COUNTS[level], math.inf, 0.0
         for node in range(count):
@@ -44,9 +42,9 @@ def record(work: Work, outcome: Outcome, tol: float, pace: Floats) -> int:
         if level == work.top:
             return UNRESOLVED
         level += 1
-        apply(work.table, level, spectral.FROM_BELOW, one, logs, spare)
+        apply(work.table, level, spectral.FROM_BELOW, 1, logs, spare)
         copy(spare, logs, COUNTS[level])
-    apply(work.table, level, spectral.INTEGRAL, one, spare, pace[_VALUES:])
+    apply(work.table, level, spectral.INTEGRAL, 1, spare, pace[_VALUES:])
     total = pace[_VALUES + count - 1]
     shift = math.log(total)
     for node in range(count):

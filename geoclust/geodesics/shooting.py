@@ -74,5 +74,5 @@ def _try_step(problem: Problem, work: Work, phase: Floats, step: float) -> float
             slope[d + k] = state[ACCELERATION + k] + state[GROWTH] * trial[d + k]
         combine(error, step * _ERROR[stage], slope, error, 2 * d)
     for half in range(2):
-        enframe(d, state, error, half * d, np.intp(1))
+        enframe(d, state, error, half * d, 1)
     return math.sqrt(dot(error, error, 2 * d) / (state[SPEED] + 1e-300))

@@ -1,6 +1,5 @@
 """The geometry of a block that has no closed form, by the boundary-value solver."""
 
-import functools
 import math
 from collections.abc import Callable
 
@@ -26,7 +25,7 @@ from geoclust.geodesics.shooting import shoot
 from geoclust.geodesics.spectral import COUNTS, cardinals, dot, entry
 from geoclust.geodesics.state import enframe
 from geoclust.geodesics.status import DIVERGED, LEFT_DOMAIN, SOLVED, UNRESOLVED, Unsolved
-from geoclust.geodesics.survey import Survey, survey
+from geoclust.geodesics.survey import survey
 from geoclust.kernels import Floats, Indices, kernel, subroutine
 
 STATUS, LENGTH, ERROR, VELOCITY = range(4)
@@ -40,18 +39,8 @@ class Solved(Piece):
     def __init__(self, flow: Flow, tol: float) -> None:
         self.flow, self.tol, self.chart = flow, tol, flow.chart
         self.periods = np.array(self.chart.periods)
-
-    @functools.cached_property
-    def survey(self) -> Survey:
-        return survey(self.flow) if self.flow.alpha == 0 else Survey(0.0, math.inf)
-
-    @property
-    def curvature(self) -> float:
-        return self.survey.typical
-
-    @property
-    def convex(self) -> bool:
-        return self.survey.reach == math.inf and not self.periods.any()
+        self.curvature, self.reach = (0.0, math.inf) if flow.alpha else survey(flow)
+        self.convex = self.reach == math.inf and not self.periods.any()
 
     def problem(self, accuracy: float, resolution: float | None = None) -> Problem:
         """Return the solver's settings."""
@@ -64,7 +53,7 @@ class Solved(Piece):
             flow.alpha,
             accuracy,
             resolution,
-            self.survey.reach,
+            self.reach,
         )
 
     def solve(self, X: Floats, Y: Floats, i: Indices, j: Indices, accuracy: float) -> Floats:
@@ -95,7 +84,7 @@ class Solved(Piece):
         return np.ascontiguousarray(out[:, VELOCITY:])
 
     def log(self, a: Floats, b: Floats) -> Floats:
-        return self._trace(a, b, np.empty(0))[0]
+        return np.asarray(self._trace(a, b, np.empty(0))[0])
 
     def between(self, a: Floats, b: Floats, times: Floats) -> Floats:
         traced = self._trace(a, b, times.clip(0, 1))
@@ -114,7 +103,7 @@ class Solved(Piece):
         return np.asarray(np.einsum("cij,jc->ic", self.flow.frames(x.T), v))
 
     def from_frame(self, x: Floats, u: Floats) -> Floats:
-        return np.linalg.solve(self.flow.frames(x.T), u.T[..., None])[..., 0].T
+        return np.asarray(np.linalg.solve(self.flow.frames(x.T), u.T[..., None])[..., 0].T)
 
     def _trace(self, a: Floats, b: Floats, times: Floats) -> Floats:
         """Return the first velocity, and then the points at these times."""
@@ -147,7 +136,7 @@ def with_retry(attempt: Callable[[Work, Indices | slice], tuple[Floats, Floats]]
         if statuses[item] in (DIVERGED, UNRESOLVED):
             results[[item]], statuses[[item]] = attempt(workspace(d, highest), np.array([item]))
         if statuses[item]:
-            raise Unsolved(item, int(statuses[item]))
+            raise Unsolved(int(item), int(statuses[item]))
     return results
 
 
@@ -194,7 +183,7 @@ def _departure(d: int, work: Work, level: int, length: float, out: Floats) -> No
     """Write the solved curve's first velocity. Adding its defect there squares the error."""
     for k in range(d):
         out[k] = work.rows[SLOPES, k * COUNTS[level]]
-    enframe(d, work.states[0, 0], out, np.intp(0), np.intp(1))
+    enframe(d, work.states[0, 0], out, 0, 1)
     for k in range(d):
         out[k] += (
             entry(work.table, level, spectral.WEIGHTS, 0) * work.rows[DEFECTS, k * COUNTS[level]]

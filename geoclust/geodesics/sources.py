@@ -19,7 +19,7 @@ from geoclust.geodesics.calculus import along, jacobian, lowered
 from geoclust.geodesics.charts import Chart, Formulas, numbered
 from geoclust.geodesics.state import ACCELERATION
 from geoclust.kernels.formulas import formulas_source, routine_source, slots, statements
-from geoclust.symbolic.block import Block
+from geoclust.symbolic import Block
 
 # Polar formulas are 0/0 at the pole. So near it, errors of rounding and of position are alike.
 _POLE_RADIUS = 3e-8

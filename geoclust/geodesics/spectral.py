@@ -33,16 +33,16 @@ def tables(top: int) -> Floats:
         degree, matrices = count - 1, table[:, first : first + count, :count].mT
         x = _lobatto(degree)
         values = legendre.legvander(x, count)
-        top = values[:, degree]
-        weights = 1 / (degree * count * top**2)
+        highest = values[:, degree]
+        weights = 1 / (degree * count * highest**2)
         matrices[FROM_BELOW, :, : len(analysis)] = values[:, : len(analysis)] @ analysis
         analysis = values[:, :count].T * weights / (weights @ values[:, :count] ** 2)[:, None]
-        derivative = 2 * top[:, None] / top / (x[:, None] - x + np.eye(count))
+        derivative = 2 * highest[:, None] / highest / (x[:, None] - x + np.eye(count))
         derivative -= np.diag(derivative.sum(axis=1))
         matrices[DERIVATIVE] = derivative
         matrices[INTEGRAL] = values @ legendre.legint(analysis, lbnd=-1, scl=0.5)
         matrices[GREEN, 1:-1, 1:-1] = -np.linalg.inv((derivative @ derivative)[1:-1, 1:-1])
-        matrices[VECTORS].T[:5] = (x + 1) / 2, weights, 1 / top, analysis[-1], analysis[-2]
+        matrices[VECTORS].T[:5] = (x + 1) / 2, weights, 1 / highest, analysis[-1], analysis[-2]
     return table
 
 

@@ -45,7 +45,8 @@ class Taylor(Solved):
     def exp(self, x: Floats, u: Floats) -> Floats:
         v = self.from_frame(x, u)
         states = self.flow.states(x.T, v.T).T
-        return x + v + (states[ACCELERATION : ACCELERATION + len(x)] + states[GROWTH] * v) / 2
+        acceleration = states[ACCELERATION : ACCELERATION + len(x)] + states[GROWTH] * v
+        return np.asarray(x + v + acceleration / 2)
 
     def _records(self, a: Floats, b: Floats) -> Floats:
         problem, work = self.problem(self.tol), workspace(len(a), spectral.TOPS[0])
@@ -60,7 +61,7 @@ class Taylor(Solved):
 def _join_one(
     problem: Problem, work: Work, a: Floats, b: Floats, periods: Floats, record: Floats
 ) -> int:
-    return _join(problem, work, a, b, b, np.intp(0), periods, 0.0, record)[0]
+    return _join(problem, work, a, b, b, 0, periods, 0.0, record)[0]
 
 
 @subroutine
@@ -82,7 +83,7 @@ def _join(
     if not variant:
         _tabulate(problem, work, a)
         combine(chord, -1.0, chord, root, d)
-    enframe(d, work.states[1, 0], chord, np.intp(0), np.intp(1))
+    enframe(d, work.states[1, 0], chord, 0, 1)
     reached, stride = 0.0, 1.0
     while reached < 1:
         target = min(reached + stride, 1.0)
@@ -93,7 +94,7 @@ def _join(
             if stride < 1e-7 * reached + 1e-30:
                 return NO_ROOT, math.nan
     combine(root, -1.0, chord, record[2 * d :], d)
-    unframe(d, work.states[1, 0], record, 2 * d, np.intp(1))
+    unframe(d, work.states[1, 0], record, 2 * d, 1)
     return SOLVED, math.nan
 
 
@@ -107,11 +108,11 @@ def _tabulate(problem: Problem, work: Work, a: Floats) -> None:
         for j in range(i, -1, -1):
             for k in range(d):
                 v[k] = 1.0 if k in (i, j) else 0.0
-            unframe(d, frame, v, np.intp(0), np.intp(1))
+            unframe(d, frame, v, 0, 1)
             state = work.states[1, 1]
             flow_at(problem, a, v, state)
             combine(state[ACCELERATION:], state[GROWTH], v, v, d)
-            enframe(d, frame, v, np.intp(0), np.intp(1))
+            enframe(d, frame, v, 0, 1)
             for k in range(d):
                 table = work.rows[DIRECTIONS + k]
                 both = (v[k] - table[i * d + i] - table[j * d + j]) / 2 if i != j else v[k]

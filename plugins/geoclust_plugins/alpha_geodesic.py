@@ -34,7 +34,8 @@ class AlphaGeodesic(FisherRao):
         if solver not in _SOLVERS:
             raise unknown_name("solver", solver, _SOLVERS)
         super().__init__(family, tol)
-        self.alpha, self.solver = alpha, solver
+        self.alpha: float = alpha
+        self.solver: str = solver
         if solver == "taylor":
             self.axioms = frozenset({"identity"})
         elif alpha == 0:

@@ -28,7 +28,7 @@ class GeodesicMetric(Metric):
     def __init__(self, tol: float) -> None:
         if not (isinstance(tol, Real) and _LEAST_TOL <= tol <= _MOST_TOL):
             raise InputError(f"tol must be a number from {_LEAST_TOL} to {_MOST_TOL}, not {tol!r}.")
-        self.tol = tol
+        self.tol: float = tol
         self._manifolds: dict[int, Manifold] = {}
 
     def geometry(self, width: int | None = None) -> Geometry:

@@ -47,7 +47,8 @@ def peer(*job):
 def against(job, ours, right, name, theirs, result, target=None, count=1):
     note = result
     if not isinstance(result, str):
-        note = f"peer off by up to {np.max(abs(np.subtract(result, right)) / np.maximum(right, 1e-3)):.1g}"
+        errors = abs(np.subtract(result, right)) / np.maximum(right, 1e-3)
+        note = f"peer off by up to {errors.max():.1g}"
     return Row(job, ours, name, theirs and theirs / count, target, note)
 
 
