@@ -101,16 +101,18 @@ class BuresWasserstein(Metric):
         return Gaussian(mean + shift, root**2 if root.ndim == 1 else root.T @ root)
 
 
-def _as_gaussian(index: int, point: Any) -> Gaussian:
+def _as_gaussian(index: int, point: Any) -> Any:
     if not isinstance(point, tuple):
         raise PointError(index, f"is a {type(point).__name__}, but must be a Gaussian(mean, cov)")
     try:
-        mean, cov = (np.array(part, copy=None, ndmin=1) for part in point)
+        mean, cov = point
+        if not (type(point) is Gaussian and type(mean) is type(cov) is np.ndarray):
+            point = Gaussian(mean := np.atleast_1d(mean), cov := np.atleast_1d(cov))
     except ValueError as error:
         raise PointError(index, "must be a Gaussian(mean, cov) of two arrays") from error
     if cov.shape != mean.shape and cov.shape != mean.shape * 2:
         raise PointError(index, f"has a mean of shape {mean.shape} but a cov of shape {cov.shape}")
-    return Gaussian(mean, cov)
+    return point
 
 
 def _roots(covariances: Floats) -> Floats:

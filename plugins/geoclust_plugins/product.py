@@ -71,7 +71,8 @@ class Product(Metric):
             factor.review(batch)
 
     def distances(self, X: Packed, Y: Packed, i: Indices, j: Indices) -> Floats:
-        return self._mix(measure(*batches, i, j) for batches in self._each(X.derived, Y.derived))
+        parts = self._each(X.derived, Y.derived)
+        return self._mix(measure(factor, ours, theirs, i, j) for factor, ours, theirs in parts)
 
     def lower_bounds(self, X: Packed, Y: Packed, i: Indices, j: Indices) -> Floats:
         return self._mix(
@@ -112,10 +113,11 @@ class Product(Metric):
         return zip(self.factors, *sequences, strict=True)
 
     def _mix(self, distances: Iterable[Any]) -> Floats:
-        return np.sqrt(sum(w * d**2 for w, d in zip(self._weights, distances, strict=True)))
+        squares = (w * d**2 for w, d in zip(self._weights, distances, strict=True))
+        return np.asarray(np.sqrt(sum(squares)))
 
     def _as_tuple(self, index: int, point: Any) -> tuple[Point, ...]:
-        is_sequence = isinstance(point, tuple | list) or getattr(point, "ndim", 0)
+        is_sequence = isinstance(point, tuple | list) or getattr(point, "ndim", 0) > 0
         if not (is_sequence and len(point) == len(self.factors)):
             raise PointError(index, f"must be a tuple of {len(self.factors)}, one for each metric")
         return tuple(point)

@@ -80,6 +80,14 @@ class Sphere(Metric):
 
 
 @reduction
+def _dot(a: Floats, b: Floats) -> float:
+    total = 0.0
+    for axis in range(len(a)):
+        total += a[axis] * b[axis]
+    return total
+
+
+@reduction
 def _chords(a: Floats, b: Floats) -> tuple[float, float]:
     """Return ‖b − a‖² and ‖b + a‖², which keep their digits where a · b is nearly ±1."""
     near = far = 0.0
@@ -99,15 +107,17 @@ def _angle(near: float, far: float) -> float:
 def _are_unit(X: Floats) -> bool:
     worst = 0.0
     for k in range(len(X)):
-        worst = max(worst, abs(_chords(X[k], X[k])[1] - 4))
-    return worst < 1e-14
+        worst = max(worst, abs(_dot(X[k], X[k]) - 1))
+    return worst < 2e-15
 
 
 @kernel
 def _angles(X: Floats, Y: Floats, i: Indices, j: Indices) -> Floats:
     angles = np.empty(len(i))
     for k in range(len(i)):
-        angles[k] = _angle(*_chords(X[i[k]], Y[j[k]]))
+        a, b = X[i[k]], Y[j[k]]
+        cosine = _dot(a, b)
+        angles[k] = math.acos(cosine) if abs(cosine) < 0.9 else _angle(*_chords(a, b))
     return angles
 
 

@@ -29,7 +29,7 @@ class Arcs(NamedTuple):
             wanted[targets] = True
         reach, lost = np.full(count, np.inf), np.empty(count)
         heap = np.empty(count + 1), np.empty(count + 1, np.uint32), np.zeros(count, np.uint32)
-        _search(*self, source, wanted, np.count_nonzero(wanted), reach, lost, *heap)
+        _search(*self, source, wanted, int(np.count_nonzero(wanted)), reach, lost, *heap)
         return reach
 
 

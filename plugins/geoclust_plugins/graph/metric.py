@@ -83,7 +83,7 @@ class Graph(Metric):
         """Return the distinct nodes that have weight, and their weights."""
         (numbers,) = self.prepare(X).derived
         totals = np.bincount(numbers, as_weights(weights, len(numbers)))
-        return (members := totals.nonzero()[0]), totals[members]
+        return (members := totals.nonzero()[0]), np.asarray(totals[members], float)
 
     def _number(self, index: int, node: Any) -> int:
         try:

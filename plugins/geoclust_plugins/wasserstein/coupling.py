@@ -45,7 +45,7 @@ class Coupling:
 
     def atom_masses(self) -> Floats:
         """Return the mass that each atom receives."""
-        return np.bincount(self.atoms, self.shares[self.owners] * self.masses)
+        return np.asarray(np.bincount(self.atoms, self.shares[self.owners] * self.masses), float)
 
     def best_positions(self, start: Floats) -> Floats:
         """Return the positions of least cost: averages for p = 2, and else reweighted averages."""

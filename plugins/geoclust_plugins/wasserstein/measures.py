@@ -9,6 +9,8 @@ from geoclust import InputError, Measure, PointError
 from geoclust.kernels import Floats, Indices, kernel
 from geoclust.metric import Ragged, as_ragged, as_sequence, as_stack
 
+_LEAST_MASS = math.ulp(0.0)
+
 
 class Measures(Ragged):
     """A batch of measures. Each row is an atom: its coordinates, and then its mass.
@@ -27,7 +29,7 @@ class Measures(Ragged):
 
 def read_clouds(X: Any) -> tuple[Ragged, Floats]:
     """Return the positions and all the weights of a sequence of arrays or `Measure` objects."""
-    points = as_sequence(X)
+    points = X if type(X) is list else as_sequence(X)
     if isinstance(points, np.ndarray) and points.ndim == 3:
         clouds = as_ragged(points)
         return clouds, np.ones(len(clouds.values))
@@ -45,7 +47,8 @@ def pack_clouds(clouds: Ragged, weights: Floats) -> tuple[Measures, Indices]:
     if clouds.values.shape[1] == 1:
         for start, stop in zip(clouds.starts.tolist(), clouds.stops.tolist(), strict=True):
             rows[start:stop] = start + clouds.values[start:stop, 0].argsort()
-    return _pack(clouds.values, rows, weights[rows], clouds.stops), rows[weights[rows] > 0]
+        weights = weights[rows]
+    return _pack(clouds.values, rows, weights, clouds.stops), rows[weights > 0]
 
 
 def read_support(support: Any) -> Floats:
@@ -97,8 +100,9 @@ def _positions(index: int, point: Any) -> Any:
 
 def _copy_weights(index: int, weights: Any, out: Floats) -> None:
     try:
-        if np.shape(weights) == out.shape and not np.iscomplexobj(weights):
-            out[:] = weights
+        array = np.asarray(weights)
+        if array.shape == out.shape and array.dtype.kind != "c":
+            out[:] = array
             return
     except (TypeError, ValueError):
         pass
@@ -106,24 +110,21 @@ def _copy_weights(index: int, weights: Any, out: Floats) -> None:
 
 
 def _pack(positions: Floats, rows: Indices, weights: Floats, stops: Indices) -> Measures:
-    atoms, sizes = np.empty((len(rows), positions.shape[1] + 1)), np.empty(len(stops), np.intp)
-    count = _fill_atoms(positions, rows, weights, stops, atoms, sizes)
-    if count < 0:
-        index = int(np.argmax(sizes <= 0))
-        negative = "has a weight that is negative, NaN or infinite"
-        raise PointError(
-            index, negative if sizes[index] else "has no mass: it is empty or all zero"
-        )
-    if count and not positions.size:
+    atoms, edges = np.empty((len(rows), positions.shape[1] + 1)), np.zeros(len(stops) + 1, np.intp)
+    packed, total = _fill_atoms(positions, rows, weights, stops, atoms, edges)
+    if packed < len(stops):
+        bad_weight = "has a weight that is negative, NaN or infinite"
+        raise PointError(packed, bad_weight if total else "has no mass: it is empty or all zero")
+    if packed and not positions.size:
         raise PointError(0, "has no coordinates")
-    return Measures.from_sizes(atoms[:count], sizes)
+    return Measures(atoms[: edges[-1]], edges[:-1], edges[1:])
 
 
 @kernel
 def _fill_atoms(
-    positions: Floats, rows: Indices, weights: Floats, stops: Indices, atoms: Floats, sizes: Indices
-) -> int:
-    """Return the number of atoms, or −1 with a size of 0 for no mass or −1 for a bad weight."""
+    positions: Floats, rows: Indices, weights: Floats, stops: Indices, atoms: Floats, edges: Indices
+) -> tuple[int, float]:
+    """Return how many measures were packed and, if that is not all, the mass of the next."""
     count = start = 0
     for k, stop in enumerate(stops):
         # Compensated, so that measures in the same proportions get the same masses.
@@ -132,15 +133,13 @@ def _fill_atoms(
             larger, smaller = max(total, weights[at]), min(total, weights[at])
             total += weights[at] if weights[at] >= 0 else math.nan
             lost += smaller - (total - larger)
-        sizes[k] = 0 if total < math.inf else -1
         if not 0 < total < math.inf:
-            return -1
+            return k, total
         for at in range(start, stop):
             if weights[at] > 0:
                 for axis in range(positions.shape[1]):
                     atoms[count, axis] = positions[rows[at], axis]
-                atoms[count, -1] = max(weights[at] / (total + lost), 5e-324)
-                sizes[k] += 1
+                atoms[count, -1] = max(weights[at] / (total + lost), _LEAST_MASS)
                 count += 1
-        start = stop
-    return count
+        start, edges[k + 1] = stop, count
+    return len(stops), 0.0

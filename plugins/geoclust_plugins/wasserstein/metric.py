@@ -2,7 +2,6 @@
 
 import math
 from functools import partial
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -46,9 +45,12 @@ class Wasserstein(Metric):
     def __init__(
         self, p: float = 2, support: ArrayLike | None = None, support_size: int | None = None
     ) -> None:
-        if not (isinstance(p, Real) and 1 <= p < math.inf):
+        if not (isinstance(p, int | float | np.number) and 1 <= p < math.inf):
             raise InputError(f"p must be a finite number of at least 1, not {p!r}.")
-        if not (support_size is None or (isinstance(support_size, Integral) and support_size > 0)):
+        if not (
+            support_size is None
+            or (isinstance(support_size, int | np.integer) and support_size > 0)
+        ):
             raise InputError(f"support_size must be a positive integer, not {support_size!r}.")
         if support is not None and support_size is not None:
             raise InputError("Centres of histograms lie on the support; leave support_size out.")

@@ -21,6 +21,7 @@ NODE = np.dtype(
 Tree: TypeAlias = Any
 Nodes: TypeAlias = Any
 ROUNDING = 2.0**-51
+_signed: Any = np.intp
 
 
 @subroutine
@@ -49,11 +50,15 @@ def pivot(
     """Bring in the arc from ``row`` to ``column``, and drop the arc that this empties."""
     apex, cut, flow, on_row_side = _leaving(tree, row, column)
     low, high = (row, column) if on_row_side else (column, row)
-    count, place = np.intp(tree[cut].size), np.intp(tree[cut].place)
+    count, place, after = (
+        _signed(tree[cut].size),
+        _signed(tree[cut].place),
+        _signed(tree[high].place),
+    )
     _push(tree, low, apex, flow, count, -1)
     _push(tree, high, apex, flow, count, 1)
     _reroot(tree, order, moved, low, cut, high, flow, cost)
-    start = _make_room(tree, order, place, count, np.intp(tree[high].place))
+    start = _make_room(tree, order, place, count, after)
     for k in range(count):
         _put(tree, order, prices, moved[k], start + k)
 
