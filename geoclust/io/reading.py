@@ -138,6 +138,8 @@ def _specimens(source: Source, metric: Any, selection: Selection, dialect: Diale
         specimens.require_one_unit()
     records = specimens.records
     ids = [record.id or str(record.number) for record in records]
+    if len(set(ids)) < len(ids):
+        ids = [f"{record.number}:{record.id}" for record in records]
     for index in np.flatnonzero(np.isnan(specimens.landmarks).any(axis=(1, 2))):
         raise InputError(
             f"{title(source)}: {records[index]} has missing landmarks; fill them in, "
@@ -145,9 +147,7 @@ def _specimens(source: Source, metric: Any, selection: Selection, dialect: Diale
         )
     return Dataset(
         specimens.landmarks,
-        ids
-        if len(set(ids)) == len(ids)
-        else [f"{record.number}:{record.id}" for record in records],
+        ids,
         lambda index: f"{title(source)}, record {records[index].number}",
         truth=[str(record.truth) for record in records] if selection.truth else None,
     )

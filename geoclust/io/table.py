@@ -167,11 +167,9 @@ class Table:
     def codes(self, column: int) -> tuple[Indices, list[str]]:
         """Return each row's index into the column's distinct texts, and those in file order."""
         if column not in self._codes:
-            typed = self._columns[column]
-            if not (column in self._as_text or self._is_integer(column) or _all_text(typed)):
-                self._as_text.add(column)
-                typed = self._parse()[column][self._rows]
-            self._codes[column] = _factorize(typed)
+            if not (self._is_text(column) or self._is_integer(column)):
+                self._parse_as_text(column)
+            self._codes[column] = _factorize(self._columns[column])
         return self._codes[column]
 
     def distinct_ids(self, column: int) -> Sequence[str] | None:
@@ -234,6 +232,20 @@ class Table:
     def _parse(self) -> list[Any]:
         return parse_columns(self._body, self._layout, self._as_text, self.name)
 
+    def _parse_as_text(self, column: int) -> None:
+        """Parse again, and spare every column that mixes numbers and text a pass of its own."""
+        unparsed = (j for j in range(len(self.names)) if not self._is_parsed(j))
+        columns = {column, *(j for j in unparsed if not self._is_text(j))}
+        self._as_text |= columns
+        parsed = self._parse()
+        for j in columns:
+            self._columns[j] = parsed[j][self._rows]
+
+    def _is_text(self, column: int) -> bool:
+        return (
+            column in self._as_text or pd.api.types.infer_dtype(self._columns[column]) == "string"
+        )
+
     @cached_property
     def _plain_integers(self) -> bool:
         return has_plain_integers(self._body, self._layout.separator)
@@ -275,10 +287,6 @@ class Table:
                     f"table has only {len(self.names)} columns; is a separator part of a value?"
                 )
         del self._columns[len(self.names) :]
-
-
-def _all_text(typed: Any) -> bool:
-    return bool(pd.api.types.infer_dtype(typed) == "string")
 
 
 def _factorize(typed: Any) -> tuple[Indices, list[str]]:

@@ -125,6 +125,11 @@ def test_text_stays_as_typed_even_far_down_a_column_of_numbers(saved):
     assert read.text(0) == ids
 
 
+def test_a_bad_cell_beyond_the_first_chunk_is_found(saved):
+    with pytest.raises(InputError, match="line 300002, column 'y': 'n/a'"):
+        numbers(saved("x,y\n" + "1,2\n" * 300_000 + "3,n/a\n"))
+
+
 def test_two_spellings_of_an_accent_are_one_label(saved):
     read = read_table(saved("site,x\ncafé,1\n cafe\u0301 ,2\n"))
     assert read.codes(0)[1] == ["café"]
