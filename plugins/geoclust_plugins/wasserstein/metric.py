@@ -105,12 +105,20 @@ class Wasserstein(Metric):
         step = self._step(measures, shares, first)
         return self._as_point(barycenter.descend(step, starts).measure)
 
+    def as_centre(self, point: Point) -> Point:
+        """Return the point, or a sample of its atoms if it has more than a centre may have."""
+        if (
+            self.support_size is None
+            or len((packed := self._packed(point)).values) <= self.support_size
+        ):
+            return point
+        return barycenter.resized(packed, self.support_size)[0]
+
     def initial_mean(self, X: Batch, weights: Floats) -> Point:
         """Return the mean for p = 2 on a line, and else a central input, cut to size."""
         measures, shares = _weighted(X, weights)
         if measures.shape[2] != 1:
-            centre = self._packed(super().initial_mean(X, weights))
-            return self._as_point(barycenter.resized(centre, self._size(centre, centre)))
+            return self.as_centre(super().initial_mean(X, weights))
         centre = line.quantile_barycenter(measures, shares)
         size = self.support_size or max(_LINE_ATOMS, int(measures.sizes.max()))
         return self._as_point(line.quantised(centre, size) if self._bins is None else centre)
