@@ -39,7 +39,7 @@ def radar_scans(
     """
     _check_counts(n_scans=n_scans, max_false=max_false)
     _check_noise(noise)
-    if not (isinstance(detection, Real) and 0 <= detection <= 1):
+    if not (isinstance(detection, float | Real) and 0 <= detection <= 1):
         raise InputError(f"detection must be a probability from 0 to 1, not {detection!r}.")
     rng = np.random.default_rng(random_state)
     labels = rng.permutation(np.arange(n_scans) % 2)
@@ -80,5 +80,5 @@ def _check_counts(**counts: object) -> None:
 
 
 def _check_noise(noise: float) -> None:
-    if not (isinstance(noise, Real) and 0 <= noise < math.inf):
+    if not (isinstance(noise, float | Real) and 0 <= noise < math.inf):
         raise InputError(f"noise must be a finite deviation of at least 0, not {noise!r}.")

@@ -12,7 +12,6 @@ from geoclust_plugins.ospa.pulls import shifted
 
 # Descents stop when the spread falls by less than these shares: at the end, and while searching.
 _FINE, _COARSE = 1e-13, 3e-4
-_WARM_ROUNDS = 2
 # The search runs on at most this many sets, and its result descends on all of them.
 _SEARCHED_SETS = 256
 # It ends after this effort, less for large sets, or once so many trials in a row have come back.
@@ -39,8 +38,8 @@ def search(problem: Problem) -> Floats:
 
 
 def improved(problem: Problem, start: Floats, *, edits: bool) -> Floats:
-    """Return the centre after a few steps from ``start``, which is all that k-means needs."""
-    return problem.descend(start, _FINE, _WARM_ROUNDS, edits=edits).centre
+    """Return the centre after one round from ``start``, which is all that k-means needs."""
+    return problem.descend(start, _FINE, rounds=1, edits=edits).centre
 
 
 def paper(problem: Problem) -> Floats:

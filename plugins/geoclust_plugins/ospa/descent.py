@@ -153,4 +153,4 @@ class Problem:
 def _draw(odds: Floats, marks: Floats) -> Indices:
     """Return the items at the ``marks``, from 0 to 1, of a line that they share by their odds."""
     ends = odds.cumsum()
-    return ends[:-1].searchsorted(marks * ends[-1:], "right")
+    return np.asarray(ends[:-1].searchsorted(marks * ends[-1:], "right"))

@@ -32,12 +32,16 @@ class _SetMetric(Metric):
     axioms = frozenset({"identity", "symmetry", "triangle"})
     kind = Kind.SET
     thread_safe = True
+    cutoff: float
+    p: float
+    max_size: int | None
+    barycenter: str
     _rule: Rule
 
     def __init__(self, cutoff: float, p: float, max_size: int | None, barycenter: str) -> None:
-        if not (isinstance(cutoff, Real) and cutoff >= LEAST_UNIT):
+        if not (isinstance(cutoff, float | Real) and cutoff >= LEAST_UNIT):
             raise InputError(f"cutoff must be positive (from {LEAST_UNIT} to inf), not {cutoff!r}.")
-        if not (isinstance(p, Real) and 1 <= p < math.inf):
+        if not (isinstance(p, float | Real) and 1 <= p < math.inf):
             raise InputError(f"p must be a finite number of at least 1, not {p!r}.")
         if not (max_size is None or (isinstance(max_size, Integral) and max_size >= 0)):
             raise InputError(f"max_size must be a number of points or None, not {max_size!r}.")
@@ -173,7 +177,7 @@ class GOSPA(_SetMetric):
         barycenter: str = "search",
     ) -> None:
         super().__init__(cutoff, p, max_size, barycenter)
-        if not (isinstance(alpha, Real) and 0 < alpha <= 2):
+        if not (isinstance(alpha, float | Real) and 0 < alpha <= 2):
             raise InputError(f"alpha must be above 0 and at most 2, not {alpha!r}.")
         self.alpha = alpha
         self._rule = (float(cutoff), float(p), float(alpha), 0.0)
