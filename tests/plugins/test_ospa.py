@@ -163,7 +163,7 @@ def test_a_problem_too_large_for_memory_is_refused_with_its_size(cutoff):
         ([[np.inf, 0]], [[1, 1]], "Point 0 contains NaN or infinity"),
         ([[0, 0]], [[1, 1, 1]], "dimension"),
         ([[0, 0], [1]], [[1, 1]], "Point 0 is not a rectangular"),
-        ([1j], [1], "Point 0 is not a rectangular"),
+        ([1j], [1], "Point 0 .* real numbers"),
         ([1], 2, "Point 1 has shape"),
         ([0, 1], [0], "2 and 1 points have no finite distance"),
         ([], [0], "0 and 1 points have no finite distance"),

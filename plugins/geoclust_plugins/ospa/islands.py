@@ -5,7 +5,7 @@ import numpy as np
 from geoclust.kernels import Floats, Indices
 
 # Points with this many neighbours join everything into one island anyway.
-_NEIGHBOURS = 32
+_NEIGHBOURS = 16
 _PROBES = 256
 # Small islands are matched together, about this many points at a time.
 _GROUP = 256
