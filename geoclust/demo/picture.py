@@ -14,7 +14,8 @@ SIZE = 13.0, 7.0
 def draw(figure: Figure, radar: Radar, photo: Photo, cancer: Cancer) -> None:
     """Draw the three results, each in two panels."""
     titles = "Point sets: radar scans", "Beta distributions: a photograph", "Normals: tumours"
-    columns = figure.subfigures(1, 3, width_ratios=(3, 4, 4), wspace=0.03)
+    grid = figure.add_gridspec(1, 3, width_ratios=(3, 4, 4))
+    columns = [figure.add_subfigure(grid[k]) for k in range(3)]
     for column, title in zip(columns, titles, strict=True):
         column.suptitle(title, fontweight="bold")
     _draw_radar(radar, *columns[0].subplots(2))
@@ -26,7 +27,7 @@ def _draw_radar(radar: Radar, *axes: Axes) -> None:
     labels, centres = radar.model.labels_, radar.model.cluster_centers_
     for label, ax in enumerate(axes):
         members = np.flatnonzero(labels == label)
-        own = [centre if k == label else [] for k, centre in enumerate(centres)]
+        own = [centre if k == label else np.empty((0, 2)) for k, centre in enumerate(centres)]
         plot.sets([radar.scans[i] for i in members], labels[members], own, ax)
         ax.legend_.remove()  # type: ignore[union-attr]
         ax.set(xlabel="x", ylabel="y", title=f"{len(members)} scans and their barycenter")

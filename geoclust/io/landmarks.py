@@ -10,10 +10,10 @@ import numpy as np
 
 from geoclust.errors import InputError
 from geoclust.io import cells
-from geoclust.io.dataset import Names, listed
+from geoclust.io.dataset import listed
 from geoclust.io.groups import Groups, labels_in
 from geoclust.io.landmark_columns import coordinate_columns, landmark_column
-from geoclust.io.layout import Dialect
+from geoclust.io.settings import Dialect, Names
 from geoclust.io.specimens import MISSING_MARKERS, Record, Specimens, without_markers
 from geoclust.io.table import Table, is_id_name, refuse_binary
 from geoclust.io.text import Source, read_text, suffix, title
@@ -78,8 +78,9 @@ def _from_table(table: Table, selection: LandmarkSelection) -> Specimens:
         groups = Groups(table, keys)
         points, names = _gathered(groups, values, which)
     logging.getLogger("geoclust").info(
-        "%s: coordinates from %s; specimens named by %s",
+        "%s: %d specimens of %d landmarks, with coordinates from %s, and named by %s",
         table.name,
+        *points.shape[:2],
         listed([table.names[j] for j in columns]),
         listed([table.names[j] for j in keys]) or "their row",
     )

@@ -13,6 +13,8 @@ from geoclust.kernels import Floats
 
 MISSING_MARKERS = (-1.0, -999.0, -9999.0, 9999.0)
 """The values that digitising programs put in every coordinate of a landmark that is missing."""
+# The specimens that one message names.
+_NAMED = 8
 
 
 class Record(NamedTuple):
@@ -48,12 +50,12 @@ class Specimens:
 
     def describe(self, indices: Iterable[int]) -> str:
         """Return the names of some specimens for a message."""
-        return listed([str(self.records[i]) for i in indices])
+        return listed([str(self.records[i]) for i in indices], _NAMED)
 
     def complete(self, *, drop: bool = False) -> Self:
         """Return the specimens that have every landmark. Others are an error, unless ``drop``."""
-        missing = np.isnan(self.landmarks).any(axis=2)
-        lacking = missing.any(axis=1)
+        missing = np.isnan(self.landmarks[..., 0])
+        lacking = missing.sum(axis=1) > 0
         if not lacking.any():
             return self
         names = np.array(self.landmark_names)

@@ -26,7 +26,7 @@ def series(
     shown = groups.sample(MOST_CURVES)
     thin, bold = (
         [np.column_stack([np.arange(len(rows)), rows[:, 0]]) for rows in batch]
-        for batch in (X[shown], [] if centres is None else as_ragged(centres))
+        for batch in (X[shown], as_ragged([] if centres is None else centres))
     )
     ax = labelled_axes(ax, "step", "value" if X.values.shape[1] == 1 else "coordinate 1")
     return draw_curves(ax, groups, shown, thin, bold)
@@ -47,7 +47,7 @@ def histograms(
     shown, order = groups.sample(MOST_CURVES), np.argsort(positions)
     thin, bold = (
         [np.column_stack([positions, counts / counts.sum()])[order] for counts in batch]
-        for batch in (X[shown], [] if centres is None else as_stack(centres, 1))
+        for batch in (X[shown], as_stack([] if centres is None else centres, 1))
     )
     ax = labelled_axes(ax, "bin position", "share of the mass")
     return draw_curves(ax, groups, shown, thin, bold)

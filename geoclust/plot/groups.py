@@ -72,7 +72,7 @@ class Groups:
         """Draw each row of ``xy`` in the style of the point that it belongs to."""
         area = np.broadcast_to(masses * np.clip(12_000 / max(len(xy), 1), 4, 24), len(xy))
         for style, rows in _styles(self.codes[points]):
-            ax.scatter(*xy[rows].T, area[rows], alpha=0.55, linewidths=0, **style)
+            ax.scatter(xy[rows, 0], xy[rows, 1], area[rows], alpha=0.55, linewidths=0, **style)
 
     def mark_centres(
         self, ax: Axes, xy: Floats, owners: Indices | None = None, masses: Floats | float = 1.0
@@ -81,7 +81,13 @@ class Groups:
         area = np.broadcast_to(masses * np.clip(3000 / max(len(xy), 1), 16, 90), len(xy))
         for style, rows in _styles(np.arange(len(xy)) if owners is None else owners):
             ax.scatter(
-                *xy[rows].T, area[rows], edgecolors="black", linewidths=0.8, zorder=4, **style
+                xy[rows, 0],
+                xy[rows, 1],
+                area[rows],
+                edgecolors="black",
+                linewidths=0.8,
+                zorder=4,
+                **style,
             )
 
     def explain(self, ax: Axes, shown: int, *, lines: bool = False) -> Axes:

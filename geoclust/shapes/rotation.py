@@ -26,10 +26,15 @@ def rotate_onto(X: Floats, target: Floats, *, reflect: bool = False) -> Floats:
     )
 
 
-def residuals(X: Floats, Y: Floats, i: Indices, j: Indices, *, reflect: bool = False) -> Floats:
-    """Return min ‖X[i[k]] R − Y[j[k]]‖ over rotations R, for centred configurations."""
+def residuals(
+    X: Floats, Y: Floats, i: Indices, j: Indices, *, reflect: bool = False, unit_size: bool = False
+) -> Floats:
+    """Return min ‖X[i[k]] R − Y[j[k]]‖ over rotations R, for centred configurations.
+
+    Knowing that all are of ``unit_size`` saves a pass over each pair.
+    """
     _check_match(X, Y)
-    return _residuals(_flat(X), _flat(Y), i, j, X.shape[2], bool(reflect))
+    return _residuals(_flat(X), _flat(Y), i, j, X.shape[2], bool(reflect), bool(unit_size))
 
 
 def _check_match(X: Floats, Y: Floats) -> None:
@@ -54,11 +59,13 @@ def _rotate_onto(X: Floats, target: Floats, d: int, reflect: bool) -> Floats:
 
 
 @kernel
-def _residuals(X: Floats, Y: Floats, i: Indices, j: Indices, d: int, reflect: bool) -> Floats:
+def _residuals(
+    X: Floats, Y: Floats, i: Indices, j: Indices, d: int, reflect: bool, unit_size: bool
+) -> Floats:
     result, rotated, scratch = np.empty(len(i)), np.empty(X.shape[1]), np.empty((4, d, d))
     for k in range(len(i)):
         x, y = X[i[k]], Y[j[k]]
-        norms = _sum_of_squares(x, y)
+        norms = 2.0 if unit_size else _sum_of_squares(x, y)
         square = norms - 2 * _best_rotation(x, y, reflect, scratch)
         if square < _NEAR * norms:
             _apply(x, scratch[_ROTATION], rotated)

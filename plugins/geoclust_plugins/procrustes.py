@@ -39,7 +39,8 @@ class Procrustes(Metric):
             warn_of_mirrors(X.points)
 
     def distances(self, X: Packed, Y: Packed, i: Indices, j: Indices) -> Floats:
-        return self._arcs(residuals(X.derived[0], Y.derived[0], i, j, reflect=self.reflect))
+        options = {"reflect": self.reflect, "unit_size": not self.keep_size}
+        return self._arcs(residuals(X.derived[0], Y.derived[0], i, j, **options))
 
     def log(self, a: ArrayLike, b: ArrayLike) -> Floats:
         """Return the (landmarks, d) velocity from ``a``, centred and scaled, towards ``b``."""

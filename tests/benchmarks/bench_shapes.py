@@ -80,12 +80,12 @@ def sklearn_labels(X, k):
     return KMeans(k, n_init=10, random_state=0).fit_predict(numpy_align(X).reshape(len(X), -1))
 
 
-def beside(job, ours, peer, theirs, gap=lambda a, b: np.abs(a - b).max()):
+def beside(job, ours, peer, theirs, gap=lambda a, b: np.abs(a - b).max(), target=1):
     (our_time, our_result), (their_time, their_result) = timed(ours, 0.1), timed(theirs, 0.1)
     difference = gap(our_result, their_result)
     assert difference < 1e-6, job
     note = f"agree to {difference:.0e}"
-    return Row(job, our_time, peer, their_time, 1, note, peak_memory(ours))
+    return Row(job, our_time, peer, their_time, target, note, peak_memory(ours))
 
 
 def same_layout(ours, theirs):
@@ -139,6 +139,7 @@ def reader_rows(count, folder):
         lambda: read_landmarks(tps).landmarks,
         "NumPy, without keys or checks",
         lambda: np.loadtxt(tps, comments=("LM", "ID")).reshape(X.shape),
+        target=None,
     )
     yield beside(
         f"read long CSV, {count:,} shapes of 50 landmarks",
@@ -146,6 +147,7 @@ def reader_rows(count, folder):
         "pandas",
         lambda: pd.read_csv(table).pivot(index="specimen", columns="landmark").to_numpy(),
         lambda ours, theirs: np.abs(ours.mT.reshape(count, -1) - theirs).max(),
+        target=1 / 3,
     )
 
 
