@@ -13,8 +13,11 @@ import numpy as np
 from geoclust.cluster.part import Assigned, Holder, Part, Sample, Tally
 from geoclust.kernels import Floats
 from geoclust.metric import Batch, Metric, Point
-from geoclust.metric.means import pack_centres
+from geoclust.metric.means import add_up, pack_centres
 from geoclust.metric.nearest import Mask
+
+# The most points of a cluster that are fetched from workers.
+_MEMBERS = 2048
 
 
 @dataclass(eq=False, repr=False)
@@ -23,6 +26,8 @@ class Clustering:
 
     metric: Metric
     data: Holder
+    summed: bool
+    """Whether centres move by summaries."""
     centres: list[Point]
     tally: Tally
     stale: Mask
@@ -40,18 +45,30 @@ class Clustering:
         data = data.update(Part.assign, pack_centres(metric, centres, data.stacked))
         everything = np.ones(len(centres), bool)
         tally = Tally(*total(data, Assigned.tally))
-        return cls(metric, data, centres, tally, everything, everything, {})
+        # A metric's own step does more than its summaries can, such as adding a point to a set.
+        at_hand = isinstance(data, Part) or tally.sizes.max() <= _MEMBERS
+        summed = metric.additive_mean and not (metric.defines("improve_mean") and at_hand)
+        return cls(metric, data, summed, centres, tally, everything, everything, {})
 
-    def moved(self, changes: Mapping[int, Point], offered: Holder | None = None) -> Clustering:
+    def moved(
+        self,
+        changes: Mapping[int, Point],
+        offered: Holder | None = None,
+        *,
+        summarize: bool = False,
+    ) -> Clustering:
         """Replace some centres and assign anew, reusing distances if the centres were offered."""
         centres, batch, moved = self.replaced(changes)
         data = (offered or self.data).update(Assigned.move, batch, moved)
-        tally = Tally(*total(data, Assigned.tally))
+        reports = data.collect(Assigned.report, changes if summarize else {})
+        tallies, found = zip(*reports, strict=True)
+        tally = Tally(*functools.reduce(operator.add, tallies))
         changed = moved | (tally.traffic > 0)
-        summaries = {j: summary for j, summary in self.summaries.items() if not changed[j]}
-        stale, unfinished = self.stale | changed, self.unfinished | changed
+        kept = {j: summary for j, summary in self.summaries.items() if not changed[j]}
+        due = self.stale | changed, self.unfinished | changed
+        summaries = kept | add_up(found)
         return Clustering(
-            self.metric, data, centres, tally, stale, unfinished, summaries, 1.0, self.n_iter
+            self.metric, data, self.summed, centres, tally, *due, summaries, n_iter=self.n_iter
         )
 
     def replaced(self, changes: Mapping[int, Point]) -> tuple[list[Point], Batch, Mask]:
@@ -81,18 +98,17 @@ class Clustering:
         assert isinstance(self.data, Assigned)
         return self.data
 
-    @property
-    def summed(self) -> bool:
-        """Whether centres move by summaries. In memory a metric's own step is preferred."""
-        own_step = self.metric.defines("improve_mean") and isinstance(self.data, Part)
-        return self.metric.additive_mean and not own_step
+    def members(self, clusters: list[int]) -> dict[int, Part]:
+        """Return each cluster's points: all of those in memory, a weighted sample from workers."""
+        mass, sizes, _ = self.tally
+        limit = np.inf if isinstance(self.data, Part) else _MEMBERS
+        rates = {j: np.inf if sizes[j] <= limit else limit / mass[j] for j in clusters}
+        found = self.data.collect(Assigned.members, rates)
+        return {j: joined(self.metric, (part[j] for part in found)) for j in clusters}
 
     def summaries_at(self, centres: Mapping[int, Point]) -> dict[int, Floats]:
         """Return the summaries of some clusters at the given points."""
-        totals: dict[int, Floats] = {}
-        for summaries in self.data.collect(Assigned.summaries, centres) if centres else ():
-            totals |= {j: totals.get(j, 0.0) + summary for j, summary in summaries.items()}
-        return totals
+        return add_up(self.data.collect(Assigned.summaries, centres)) if centres else {}
 
     def summarized(self) -> dict[int, Floats]:
         """Return the summary of each cluster that has points, at its centre."""
@@ -108,7 +124,7 @@ class Clustering:
         summaries = self.summarized()
         return np.array([summaries.get(j, (0.0,))[0] for j in range(len(self.centres))])
 
-    @property
+    @functools.cached_property
     def inertia(self) -> float:
         """The cost of all clusters."""
         return float(self.costs.sum())

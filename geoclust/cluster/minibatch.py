@@ -14,7 +14,7 @@ from geoclust.cluster.estimator import CentreEstimator
 from geoclust.cluster.lloyd import lloyd
 from geoclust.cluster.part import Part
 from geoclust.cluster.progress import progress, tick
-from geoclust.cluster.search import Search
+from geoclust.cluster.search import Search, sample_size
 from geoclust.cluster.updates import repair
 from geoclust.kernels import Floats, use_threads
 from geoclust.metric import Batch, Metric, Point, as_weights, measure, take
@@ -25,7 +25,7 @@ from geoclust.metric.medoids import thinned
 # The past points that stand for a cluster whose centre is a medoid.
 _REMEMBERED = 256
 _FIRST_ITERATIONS = 100
-_QUIET_BATCHES = 3
+_QUIET_BATCHES = 2
 
 
 class MiniBatchFrechetKMeans(CentreEstimator):
@@ -59,11 +59,11 @@ class MiniBatchFrechetKMeans(CentreEstimator):
         metric: Any = "euclidean",
         metric_params: Mapping[str, Any] | None = None,
         init: Any = "k-means++",
-        n_init: int = 3,
+        n_init: int = 1,
         local_search: bool = True,
         batch_size: int = 1024,
         max_iter: int = 10,
-        tol: float = 1e-5,
+        tol: float = 1e-4,
         random_state: Any = None,
         n_jobs: int | None = None,
         verbose: bool | None = None,
@@ -84,16 +84,17 @@ class MiniBatchFrechetKMeans(CentreEstimator):
     def fit(self, X: Any, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster ``X`` afresh from random batches, and then label all of it."""
         part, tol = self._prepare(X, sample_weight, first=True), arguments.as_tolerance(self.tol)
-        rng, size = arguments.as_generator(self.random_state), self.batch_size
+        rng = arguments.as_generator(self.random_state)
         order = rng.permutation(part.weights.nonzero()[0])
         with use_threads(self.n_jobs), progress("k-means", self.verbose), naming_pairs(part.X):
-            seen = max(size, 1024, 64 * self.n_clusters)
-            self._begin(part.subset(order[:seen]), rng)
-            quiet = 0
+            first = part.subset(order[: max(self.batch_size, sample_size(self.n_clusters))])
+            self._begin(first, rng)
+            self._absorb(first, reseed=True)
+            seen, size, quiet = len(first.X), min(self.batch_size, len(order)), 0
             while seen < self.max_iter * len(order) and quiet < _QUIET_BATCHES:
-                rows = order.take(np.arange(seen, seen + min(size, len(order))), mode="wrap")
-                shift, inertia = self._absorb(part.subset(rows))
-                quiet, seen = quiet + 1 if shift <= tol * inertia else 0, seen + len(rows)
+                rows = order.take(np.arange(seen, seen := seen + size), mode="wrap")
+                shift, inertia = self._absorb(part.subset(rows), reseed=True)
+                quiet = quiet + 1 if shift <= tol * inertia else 0
                 tick()
             self._label(part)
         self.n_iter_ = min(math.ceil(seen / len(order)), self.max_iter)
@@ -107,8 +108,8 @@ class MiniBatchFrechetKMeans(CentreEstimator):
         with use_threads(self.n_jobs), naming_pairs(part.X):
             if first:
                 self._begin(part, arguments.as_generator(self.random_state))
-            else:
-                self._absorb(part)
+            # A given centre may be waiting for points that come later in the stream.
+            self._absorb(part, reseed=isinstance(self.init, str))
             self._label(part)
         self.n_iter_ = 1
         return self
@@ -128,7 +129,7 @@ class MiniBatchFrechetKMeans(CentreEstimator):
         return part
 
     def _begin(self, part: Part, rng: np.random.Generator) -> None:
-        """Cluster the first batch, and give each centre its cluster's weight."""
+        """Take the first centres from ``init``, or from clustering the first batch."""
         metric, k = part.metric, self.n_clusters
         centres = arguments.as_init(self.init, metric, k, part.X)
         if not isinstance(centres, list):
@@ -140,13 +141,12 @@ class MiniBatchFrechetKMeans(CentreEstimator):
         self._keep(metric, centres, part.X)
         self.cluster_weights_, self.n_steps_ = np.zeros(k), 0
         self._remembered: dict[int, tuple[Batch, Floats]] = {}
-        self._absorb(part)
 
-    def _absorb(self, part: Part) -> tuple[float, float]:
+    def _absorb(self, part: Part, *, reseed: bool) -> tuple[float, float]:
         """Move the centres by one batch; return the weighted squared shifts, and its cost."""
         metric, before = part.metric, list(self.cluster_centers_)
         state = Clustering.start(metric, part, before)
-        if isinstance(self.init, str):
+        if reseed:
             state = repair(state, self.cluster_weights_)
         mass = state.tally.mass
         if metric.additive_mean:
@@ -154,7 +154,7 @@ class MiniBatchFrechetKMeans(CentreEstimator):
             summaries = state.summarized().items()
             changes = {j: metric.step(s, state.centres[j], float(sizes[j])) for j, s in summaries}
         else:
-            clusters = {j: state.in_memory.cluster(j) for j in state.occupied(mass > 0)}
+            clusters = state.members(state.occupied(mass > 0))
             changes = {j: self._merge(j, state.centres[j], new) for j, new in clusters.items()}
         centres, batch, _ = state.replaced(changes)
         every = np.arange(len(centres))

@@ -20,6 +20,8 @@ Sample = tuple[Batch, Floats]
 # Bounds take 9 bytes for each point and centre. Past both limits, none are kept between iterations.
 _BOUNDED_CENTRES = 32
 _BOUNDED_PAIRS = 1 << 24
+# Roughly, for a small point with its bounds.
+_BYTES_EACH = 256
 
 
 class Holder(Protocol):
@@ -68,6 +70,10 @@ class Part:
 
     def collect(self, function: Callable[..., Result], *arguments: Any) -> list[Result]:
         return [function(self, *arguments)]
+
+    def __sizeof__(self) -> int:
+        """Dask reads this to judge whether a part is worth moving to an idle worker."""
+        return _BYTES_EACH * len(self.X)
 
     def extent(self) -> tuple[int, float]:
         """Return the number of points and their total weight."""
@@ -150,6 +156,10 @@ class Assigned(Part):
     def summaries(self, centres: Mapping[int, Point]) -> dict[int, Floats]:
         """Return the summaries of some clusters at the given points."""
         return self.metric.summarize_clusters(self.X, self.weights, self.labels, centres)
+
+    def report(self, centres: Mapping[int, Point]) -> tuple[Floats, dict[int, Floats]]:
+        """Return the tally and some summaries together, which saves a trip to the workers."""
+        return self.tally(), self.summaries(centres) if centres else {}
 
     def cluster(self, j: int) -> Part:
         """Return the points of one cluster that have weight."""

@@ -15,12 +15,15 @@ from geoclust.cluster.seeding import Seeding, nearest_rows
 from geoclust.cluster.swaps import swap_centres
 from geoclust.metric import Metric, Point
 
-# A sample has this many points, or so many for each cluster.
-_SAMPLE, _SAMPLE_EACH = 1024, 64
-# The same for medoids, whose search measures every pair of the sample.
-_MEDOID_SAMPLE, _MEDOID_SAMPLE_EACH = 256, 16
+# A search for medoids measures every pair of its sample, which is therefore so much smaller.
+_MEDOID_THINNING = 4
 # On a sample, labels are settled once this share moves; more would be fitted to its noise.
 _SEARCH_TOL = 0.002
+
+
+def sample_size(n_clusters: int) -> int:
+    """Return the number of points that stand for a larger set."""
+    return max(1024, 64 * n_clusters)
 
 
 @dataclass
@@ -44,16 +47,13 @@ class Search:
             start = self.metric.initial_mean(kept.X, kept.weights)
             return Clustering.start(self.metric, data, [start])
         given = [self.init] if isinstance(self.init, list) else []
-        if isinstance(data, Part) and count <= 2 * self.sample_size:
+        if isinstance(data, Part) and count <= 2 * self._size:
             return self._best(data, given)
         return self._on_samples(data, mass)
 
     @property
-    def sample_size(self) -> int:
-        """The number of points that stand for a larger set."""
-        if self._by_pam:
-            return max(_MEDOID_SAMPLE, _MEDOID_SAMPLE_EACH * self.n_clusters)
-        return max(_SAMPLE, _SAMPLE_EACH * self.n_clusters)
+    def _size(self) -> int:
+        return sample_size(self.n_clusters) // (_MEDOID_THINNING if self._by_pam else 1)
 
     @property
     def _by_pam(self) -> bool:
@@ -65,7 +65,7 @@ class Search:
         All parts draw candidates at once: first by weight, then by their cost at the centres so
         far, which brings in the small and distant groups that the first round missed.
         """
-        size, centres = self.sample_size, self.init
+        size, centres = self._size, self.init
         stage("sampling")
         if not isinstance(centres, list):
             sample = self._draw(data, Part.draw_by_weight, size / mass)

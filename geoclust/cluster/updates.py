@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from geoclust.cluster.clustering import Clustering, joined, total
-from geoclust.cluster.part import Assigned, Part
+from geoclust.cluster.clustering import Clustering, total
+from geoclust.cluster.part import Assigned
 from geoclust.kernels import Floats
 from geoclust.metric import Batch, Point, means
 from geoclust.metric.nearest import Mask
@@ -20,8 +20,6 @@ _NOISE = 1e-7
 _SMALLEST_STEP = 1 / 64
 # The last step of a finished centre, beside the spread of its cluster.
 _FINISHED_STEP = 1e-6
-# The points fetched from workers for a mean that cannot be summed.
-_MEMBERS = 2048
 
 
 def step(state: Clustering) -> Clustering:
@@ -75,7 +73,7 @@ def _summed_step(state: Clustering) -> Clustering:
     clusters = [j for j in state.occupied(state.stale) if summaries[j][0] > 0]
     while clusters and size >= _SMALLEST_STEP:
         steps = {j: state.metric.step(summaries[j], state.centres[j], size) for j in clusters}
-        after = state.moved(steps)
+        after = state.moved(steps, summarize=True)
         if after.inertia <= state.inertia:
             after.stale = (after.tally.traffic > 0) | _gaining(state, after)
             after.step_size = size
@@ -114,7 +112,7 @@ def _try_centres(
     state: Clustering, clusters: list[int], propose: Callable[[Batch, Floats, Point], Point]
 ) -> Clustering:
     """Propose a centre for each cluster from its points, and keep those that cost less."""
-    metric, members = state.metric, _members(state, clusters)
+    metric, members = state.metric, state.members(clusters)
     clusters = sorted(clusters, key=lambda j: -state.tally.sizes[j])
 
     def proposal(j: int) -> Point:
@@ -127,12 +125,3 @@ def _try_centres(
     better = total(offered, Assigned.offered_costs) < state.costs
     changes = {j: point for j, point in proposals.items() if better[j]}
     return state.moved(changes, offered) if changes else state.unmoved()
-
-
-def _members(state: Clustering, clusters: list[int]) -> dict[int, Part]:
-    """Return each cluster's points: all of those in memory, a weighted sample from workers."""
-    mass, sizes, _ = state.tally
-    limit = np.inf if isinstance(state.data, Part) else _MEMBERS
-    rates = {j: np.inf if sizes[j] <= limit else limit / mass[j] for j in clusters}
-    found = state.data.collect(Assigned.members, rates)
-    return {j: joined(state.metric, (part[j] for part in found)) for j in clusters}

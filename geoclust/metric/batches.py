@@ -40,7 +40,7 @@ class Ragged:
     @classmethod
     def from_sizes(cls, values: Floats, sizes: Indices) -> Self:
         """Return the batch whose points are consecutive runs of rows."""
-        stops = np.cumsum(sizes, dtype=np.intp)
+        stops = np.add.accumulate(sizes, dtype=np.intp)
         return cls(values, stops - sizes, stops)
 
     @property

@@ -7,6 +7,8 @@ from geoclust.errors import InputError
 from geoclust.metric.parameters import declared_parameters
 from geoclust.metric.registry import list_metrics, metric_class, package_of
 
+_VARIES = "varies"
+
 
 @dataclass(frozen=True)
 class MetricDescription:
@@ -20,7 +22,7 @@ class MetricDescription:
     kind: str = ""
     """The `Kind` of point."""
     mean: str = ""
-    """"exact", "local" or "medoid"."""
+    """The `Metric.mean_kind`."""
     summary: str = ""
     error: str | None = None
 
@@ -42,28 +44,25 @@ def _describe(name: str) -> MetricDescription:
         cls = metric_class(name)
     except InputError as error:
         return MetricDescription(name, package_of(name), error=str(error))
-    parameters = tuple(
-        key if parameter.default is parameter.empty else f"{key}={parameter.default!r}"
-        for key, parameter in declared_parameters(cls).items()
-    )
+    declared = declared_parameters(cls)
+    defaults = {key: p.default for key, p in declared.items() if p.default is not p.empty}
     # Required parameters are unknown here, so the constructor is not run.
     blank = object.__new__(cls)
-    vars(blank).update(
-        {key: p.default for key, p in declared_parameters(cls).items() if p.default is not p.empty}
-    )
-    axioms = _declared(blank, "axioms", {"varies"})
+    vars(blank).update(defaults)
+    decides_axioms = "axioms" in getattr(getattr(cls.__init__, "__code__", None), "co_names", ())
     return MetricDescription(
         name,
         package_of(name),
-        parameters,
-        tuple(sorted(axioms)),
-        str(_declared(blank, "kind", "varies")),
-        _declared(blank, "mean_kind", "varies"),
+        tuple(f"{key}={defaults[key]!r}" if key in defaults else key for key in declared),
+        (_VARIES,) if decides_axioms else tuple(sorted(_declared(blank, "axioms", [_VARIES]))),
+        str(_declared(blank, "kind", _VARIES)),
+        _declared(blank, "mean_kind", _VARIES),
         (cls.__doc__ or "").strip().partition("\n")[0],
     )
 
 
 def _declared(blank: object, name: str, otherwise: Any) -> Any:
+    """Return an attribute, unless it is a property that needs the constructor's work."""
     try:
         return getattr(blank, name)
     except Exception:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -24,7 +24,7 @@ MAX_STEPS = 1000
 STEP_TOLERANCE = 1e-9
 # Relative changes of the cost below this can be a numeric solver's noise.
 COST_NOISE = 1e-10
-_SUMMARY_BLOCK = 1024
+_LEAST_BLOCK, _MOST_BLOCK = 1024, 8192
 # Against how many points medoids are first scored, in a step and at the end of a fit.
 _STEP_JUDGES = 4
 _FINAL_JUDGES = 64
@@ -110,21 +110,25 @@ def cluster_summaries(
     metric: Metric, X: Batch, weights: Floats, labels: Indices, centres: Mapping[int, Point]
 ) -> dict[int, Floats]:
     """Return each cluster's summary, added up over fixed blocks so that threads change nothing."""
-    blocks = []
+    blocks, size = [], min(max(len(X) // 16, _LEAST_BLOCK), _MOST_BLOCK)
     for j in centres:
         rows = ((labels == j) & (weights > 0)).nonzero()[0]
-        blocks += [
-            (j, rows[at : at + _SUMMARY_BLOCK]) for at in range(0, len(rows), _SUMMARY_BLOCK)
-        ]
+        blocks += [(j, rows[at : at + size]) for at in range(0, len(rows), size)]
 
-    def summarize(block: tuple[int, Indices]) -> Floats:
+    def summarize(block: tuple[int, Indices]) -> dict[int, Floats]:
         j, rows = block
-        return metric.summarize(take(X, rows), weights[rows], centres[j])
+        return {j: metric.summarize(take(X, rows), weights[rows], centres[j])}
 
-    summaries: dict[int, Floats] = {}
-    for (j, _), summary in zip(blocks, pairs.each(metric, summarize, blocks), strict=True):
-        summaries[j] = summaries.get(j, 0.0) + summary
-    return summaries
+    return add_up(pairs.each(metric, summarize, blocks))
+
+
+def add_up(pieces: Iterable[Mapping[int, Floats]]) -> dict[int, Floats]:
+    """Return each cluster's summary from those of pieces of the data."""
+    totals: dict[int, Floats] = {}
+    for piece in pieces:
+        for j, summary in piece.items():
+            totals[j] = totals[j] + summary if j in totals else summary
+    return totals
 
 
 def karcher(

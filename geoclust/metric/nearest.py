@@ -5,6 +5,7 @@ The bounds are those of Elkan (2003), "Using the triangle inequality to accelera
 
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -72,8 +73,9 @@ class Bounds:
         shifts, which = np.zeros(len(new)), moved.nonzero()[0]
         shifts[which] = _shifts(metric, old, new, which)
         gaps = _gaps(metric, new, len(self.labels), moved, self.gaps)
-        copies = (array.copy() for array in (self.upper, self.lower, self.exact))
-        bounds = Bounds(self.labels.copy(), *copies, gaps)  # type: ignore[arg-type, call-arg]
+        bounds = Bounds(
+            self.labels.copy(), self.upper.copy(), self.lower.copy(), self.exact.copy(), gaps
+        )
         _loosen(bounds.labels, bounds.upper, bounds.lower, bounds.exact, which, shifts)
         return bounds
 
@@ -135,11 +137,18 @@ def _gaps(
     k = len(centres)
     gaps = np.zeros((k, k)) if before is None else before.copy()
     if count > 2 * k > 2 and "triangle" in metric.axioms and "symmetry" in metric.axioms:
-        order = np.arange(k)
-        wanted = order[:, None] < order
-        i, j = (wanted if moved is None else wanted & (moved[:, None] | moved)).nonzero()
+        i, j = _upper_triangle(k)
+        if moved is not None and not moved.all():
+            wanted = moved[i] | moved[j]
+            i, j = i[wanted], j[wanted]
         gaps[i, j] = gaps[j, i] = pairs.measure(metric, centres, centres, i, j) * (1 - SLACK)
     return gaps
+
+
+@functools.lru_cache(maxsize=4)
+def _upper_triangle(k: int) -> tuple[Indices, Indices]:
+    i, j = np.triu_indices(k, 1)
+    return i, j
 
 
 @kernel

@@ -130,6 +130,8 @@ def _threaded(metric: Metric) -> bool:
 
 def _first_pairs(metric: Metric, X: Batch) -> int:
     """Return how many pairs to try before their speed is known: one, unless surely quick."""
+    if metric.defines("nearest"):
+        return _CHUNK_PAIRS
     shape: Any = getattr(X, "shape", (0, None))[1:]
     if None in shape or not metric.defines("distances"):
         return 1

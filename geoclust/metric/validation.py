@@ -1,7 +1,7 @@
 """Turn what users pass into batches, naming the first point that is wrong."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,8 @@ def as_sequence(X: Any) -> Batch:
     """Return ``X`` as an array or a list with one item for each point."""
     if type(X) is np.ndarray and X.ndim and X.dtype.kind != "O":
         return X
+    if type(X) is list:
+        return X.copy()
     if isinstance(X, Packed):
         return as_sequence(X.points)
     if hasattr(X, "toarray"):
@@ -38,7 +40,7 @@ def as_sequence(X: Any) -> Batch:
 
 def as_stack(X: Any, ndim: int) -> Floats:
     """Return finite points of one shape, each with ``ndim`` axes, as one contiguous array."""
-    points = X if type(X) is list else as_sequence(X)
+    points = as_sequence(X)
     stack = _floats(points)
     if len(points) == 0 and (stack is None or stack.ndim != ndim + 1):
         return np.empty((0,) * (ndim + 1))
@@ -61,16 +63,16 @@ def as_ragged(X: Any) -> Ragged:
         count, size, width = points.shape
         values = as_stack(points, 2) if points.size else np.empty(0)
         return Ragged.from_sizes(values.reshape(count * size, width), np.full(count, size))
-    arrays = [_as_rows(i, point) for i, point in enumerate(points)]
-    sizes = np.fromiter(map(len, arrays), np.intp, len(arrays))
-    filled = [array for array in arrays if len(array)]
-    if len({array.shape[1] for array in filled}) > 1:
-        widths = {i: array.shape[1] for i, array in enumerate(arrays) if len(array)}
-        raise _odd_one_out(widths, "dimension")
-    values = np.concatenate(filled or arrays[:1] or [np.empty((0, 1))])
-    batch = Ragged.from_sizes(np.ascontiguousarray(values), sizes)
-    if not np.isfinite(values).all():
-        require(np.array([np.isfinite(rows).all() for rows in arrays]), "contains NaN or infinity")
+    try:
+        sizes: Iterator[int] = map(len, points)
+        values = np.concatenate(points, dtype=np.float64)
+        if values.ndim != 2:
+            raise ValueError("the points are not all two-dimensional")
+    except (TypeError, ValueError):
+        values, sizes = _join_rows(points)
+    batch = Ragged.from_sizes(_for_kernels(values), np.fromiter(sizes, np.intp, len(points)))
+    if np.count_nonzero(np.isfinite(values)) < values.size:
+        require(np.array([np.isfinite(rows).all() for rows in batch]), "contains NaN or infinity")
     return batch
 
 
@@ -119,6 +121,16 @@ def _as_array(index: int, point: Point, ndim: int) -> Floats:
         advice = "" if array.ndim else ". Reshape your data so that the first axis counts points"
         raise PointError(index, f"has shape {array.shape}, but must be {_SHAPES[ndim]}{advice}")
     return array
+
+
+def _join_rows(points: Batch) -> tuple[Floats, Iterator[int]]:
+    """Return the rows and sizes of points that may be bare numbers, empty, or wrong."""
+    arrays = [_as_rows(i, point) for i, point in enumerate(points)]
+    widths = {i: array.shape[1] for i, array in enumerate(arrays) if len(array)}
+    if len(set(widths.values())) > 1:
+        raise _odd_one_out(widths, "dimension")
+    filled = [arrays[i] for i in widths]
+    return np.concatenate(filled or arrays[:1] or [np.empty((0, 1))]), map(len, arrays)
 
 
 def _as_rows(index: int, point: Point) -> Floats:

@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 import geoclust as gc
-from geoclust.cluster import connect, updates
+from geoclust.cluster import clustering, connect, updates
 from geoclust.kernels import use_threads
 from tests.cluster import plugins
 from tests.cluster.plugins import blobs
@@ -26,7 +26,7 @@ def lloyd(X, init, metric="euclidean", weights=None):
     return model.fit(X, sample_weight=weights)
 
 
-def scans(count=90):
+def scans(count=450):
     rng = np.random.default_rng(0)
     patterns = rng.uniform(0, 5, (3, 5, 2))
     return [(patterns[i % 3] + rng.normal(0, 0.2, (5, 2)))[rng.integers(2) :] for i in range(count)]
@@ -53,9 +53,11 @@ def test_fisher_rao_gives_the_local_labels(client):
 
 
 @pytest.mark.parametrize("name", ["ospa", "wasserstein", "distance-only"])
-def test_a_bag_comes_within_two_percent_of_the_local_inertia(client, name):
+@pytest.mark.parametrize("fetched", [2048, 100], ids=["whole", "sampled"])
+def test_a_bag_comes_within_two_percent_of_the_local_inertia(client, name, fetched, monkeypatch):
+    monkeypatch.setattr(clustering, "_MEMBERS", fetched)
     if name == "distance-only":
-        X, metric = list(blobs(90, k=3, spread=1)[0]), plugins.DistanceOnly()
+        X, metric = list(blobs(450, k=3, spread=1)[0]), plugins.DistanceOnly()
     else:
         X, metric = scans(), gc.get_metric(name, **{"cutoff": 1} if name == "ospa" else {})
     ours = lloyd(db.from_sequence(X, npartitions=3), X[:3], metric)
@@ -64,7 +66,7 @@ def test_a_bag_comes_within_two_percent_of_the_local_inertia(client, name):
 
 
 def test_a_mean_that_cannot_be_summed_uses_a_weighted_sample(client, monkeypatch):
-    monkeypatch.setattr(updates, "_MEMBERS", 200)
+    monkeypatch.setattr(clustering, "_MEMBERS", 200)
     X, _ = blobs(1200, k=2)
     weights = np.exp(X[:, 0])
     ours = lloyd(da.from_array(X, chunks=(400, 2)), X[:2], plugins.WithMean(), weights)

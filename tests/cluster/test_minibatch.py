@@ -60,3 +60,8 @@ def test_a_bad_batch_leaves_the_model_as_it_was():
         model.partial_fit([[0, 0], [np.nan, 0]])
     assert np.array_equal(model.cluster_centers_, before)
     assert model.cluster_weights_.sum() == 120
+
+
+def test_a_fit_reseeds_a_given_centre_that_attracts_nothing():
+    model = gc.MiniBatchFrechetKMeans(3, init=[[0], [10], [100]], random_state=0)
+    assert set(model.fit([[0], [1], [10], [11]]).labels_) == {0, 1, 2}

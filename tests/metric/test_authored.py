@@ -127,3 +127,8 @@ def test_an_override_of_the_wrong_shape_is_refused():
     transposed = type("Flipped", (gc.Metric,), {"pairwise": lambda _, X, Y: cdist(Y, X)})()
     with pytest.raises(gc.InputError, match=r"must return the shape \(30, 2\)"):
         transposed.pairwise(X, X[:2])
+
+
+def test_a_numba_functions_unknown_parameter_is_refused():
+    with pytest.raises(gc.InputError, match="Unknown parameter 'q'"):
+        resolve_metric(minkowski, {"q": 2})
