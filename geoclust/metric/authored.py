@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from geoclust.errors import GeoclustError, InputError
+from geoclust.errors import ConvergenceError, InputError
 from geoclust.kernels import Floats, Indices
 from geoclust.metric import compiled
 from geoclust.metric.batches import Batch, stack_alike, take
@@ -26,20 +26,10 @@ if TYPE_CHECKING:
 _running: ContextVar[Metric | None] = ContextVar("running", default=None)
 
 
-def adopt(cls: type[Metric]) -> None:
+def adopt(cls: Any) -> None:
     """Wrap the distance methods of a new class, so that no caller receives NaN from them."""
-    function = vars(cls).get("distance")
-    function = getattr(function, "__func__", function)
-    if compiled.is_compiled(function):
-        cls.compiled_distance = property(lambda self: _bound(function, self))  # type: ignore[assignment]
-        cls.distance = _checked_distance(_call_compiled)  # type: ignore[method-assign]
-    elif function is not None:
-        if "compiled_distance" not in vars(cls):
-            cls.compiled_distance = None
-        if isinstance(vars(cls)["distance"], staticmethod):
-            cls.distance = _checked_distance(lambda _, a, b: function(a, b))  # type: ignore[method-assign]
-        elif inspect.isfunction(vars(cls)["distance"]):
-            cls.distance = _checked_distance(function)  # type: ignore[method-assign]
+    if "distance" in vars(cls):
+        _adopt_distance(cls, vars(cls)["distance"])
     for name in ("paired", "pairwise"):
         if inspect.isfunction(method := vars(cls).get(name)):
             setattr(cls, name, _checked_batch(method, name))
@@ -80,11 +70,12 @@ def one_by_one(
         for row, column in zip(i.tolist(), j.tolist(), strict=True):
             values.append(function(X[row], Y[column]))
     except Exception as error:
-        if isinstance(error, GeoclustError) and not isinstance(error, InputError):
+        points, indices = (X[row], Y[column]), (row, column)
+        if isinstance(error, PairError):
+            raise PairError(points, error.cause, indices) from None
+        if isinstance(error, ConvergenceError):
             raise
-        own = isinstance(error, PairError)
-        cause = error.cause if own else f"raised {type(error).__name__}: {error}"  # type: ignore[attr-defined]
-        raise PairError((X[row], Y[column]), cause, (row, column)) from None if own else error
+        raise PairError(points, f"raised {type(error).__name__}: {error}", indices) from error
     return np.array(values, np.float64)
 
 
@@ -105,12 +96,18 @@ def _own_batch(
         raise
 
 
-def _bound(function: Any, metric: Metric) -> compiled.Compiled:
-    return compiled.bind(function, vars(metric))
-
-
-def _call_compiled(metric: Any, a: Point, b: Point) -> float:
-    return metric.compiled_distance(a, b)  # type: ignore[no-any-return]
+def _adopt_distance(cls: Any, written: Any) -> None:
+    function = getattr(written, "__func__", written)
+    if compiled.is_compiled(function):
+        cls.compiled_distance = property(lambda self: compiled.bind(function, vars(self)))
+        cls.distance = _checked_distance(lambda self, a, b: self.compiled_distance(a, b))
+        return
+    # A parent's Numba function is no longer the distance.
+    cls.compiled_distance = vars(cls).get("compiled_distance")
+    if isinstance(written, staticmethod):
+        cls.distance = _checked_distance(lambda _, a, b: function(a, b))
+    elif inspect.isfunction(written):
+        cls.distance = _checked_distance(written)
 
 
 def _checked_distance(method: Callable[..., float]) -> Any:

@@ -24,6 +24,7 @@ Mask = NDArray[np.bool_]
 # Every bound gives way by this fraction, which covers a numeric solver's noise.
 SLACK = 1e-6
 _BLOCK_PAIRS = 1 << 20
+_ROUNDS = 12
 
 
 def nearest(metric: Metric, X: Batch, centres: Batch) -> tuple[Indices, Floats]:
@@ -81,39 +82,46 @@ class Bounds:
 
     def record(self, rows: Indices, distances: Floats) -> None:
         """Note the distances from some points to their own centres."""
-        own = rows, self.labels[rows]
-        self.upper[rows] = self.lower[own] = distances
-        self.exact[own] = True
+        self.upper[rows] = distances
+        _note(self.lower, self.exact, rows, self.labels[rows], distances)
 
     def loose(self) -> Indices:
         """Return the points whose distance to their own centre is only bounded."""
         return (~self.exact[np.arange(len(self.labels)), self.labels]).nonzero()[0]
 
     def resolve(self, metric: Metric, X: Batch, centres: Batch, first: int = 0) -> None:
-        """Measure until each label is the nearest centre. Row 0 is the point ``X[first]``."""
-        rows = np.arange(len(self.labels))
-        columns, found = np.empty_like(rows), np.empty(0)
-        known = self.labels, self.upper, self.lower, self.exact, self.gaps
-        has_bound = metric.has_lower_bound
-        while count := _advance(*known, rows, columns, found):
-            rows, columns = rows[:count], columns[:count]
-            if has_bound and (columns != self.labels[rows]).all():
-                self._raise_lower(metric, X, centres, rows, first)
-                has_bound, found = False, np.empty(0)
-                continue
-            # A point's own centre comes first, since its distance is what bounds are held against.
-            wanted = (columns == self.labels[rows]).nonzero()[0] if has_bound else slice(None)
-            found = np.full(count, -1.0)
-            found[wanted] = pairs.measure(metric, X, centres, rows[wanted] + first, columns[wanted])
+        """Measure until each label is the nearest centre. Row 0 is the point ``X[first]``.
 
-    def _raise_lower(
-        self, metric: Metric, X: Batch, centres: Batch, rows: Indices, first: int
-    ) -> None:
-        if len(centres) > 1:
-            i, j = (~self.exact[rows] & (self.lower[rows] <= self.upper[rows, None])).nonzero()
-            i = rows[i]
-            floors = pairs.floors(metric, X, centres, i + first, j) * (1 - SLACK)
-            self.lower[i, j] = np.fmax(self.lower[i, j], floors)
+        In a round, each point in doubt is measured against its own centre or its best rival.
+        """
+        rows = np.arange(len(self.labels))
+        columns = np.empty_like(rows)
+        unasked = metric.has_lower_bound and len(centres) > 1
+        for _ in range(_ROUNDS if unasked or "triangle" in metric.axioms else 0):
+            if not (count := self._advance(rows, columns)):
+                return
+            i, j = rows, columns = rows[:count], columns[:count]
+            if unasked and (own := columns == self.labels[rows]).any():
+                # Lower bounds wait for the distances that they are held against.
+                i, j = rows[own], columns[own]
+            elif unasked:
+                i, j = self._in_doubt(rows)
+                floors = pairs.floors(metric, X, centres, i + first, j) * (1 - SLACK)
+                self.lower[i, j], unasked = np.fmax(self.lower[i, j], floors), False
+                continue
+            _note(self.lower, self.exact, i, j, pairs.measure(metric, X, centres, i + first, j))
+        # Bounds that have not decided by now will not, and each round reads all of them.
+        i, j = self._in_doubt(rows)
+        _note(self.lower, self.exact, i, j, pairs.measure(metric, X, centres, i + first, j))
+        self._advance(rows, columns)
+
+    def _advance(self, rows: Indices, columns: Indices) -> int:
+        return _advance(self.labels, self.upper, self.lower, self.exact, self.gaps, rows, columns)
+
+    def _in_doubt(self, rows: Indices) -> tuple[Indices, Indices]:
+        """Return the pairs of some points that are neither measured nor ruled out."""
+        i, j = (~self.exact[rows] & (self.lower[rows] <= self.upper[rows, None])).nonzero()
+        return rows[i], np.ascontiguousarray(j)
 
 
 def _shifts(metric: Metric, old: Batch, new: Batch, which: Indices) -> Floats:
@@ -165,6 +173,12 @@ def _loosen(
 
 
 @kernel
+def _note(lower: Floats, exact: Mask, i: Indices, j: Indices, distances: Floats) -> None:
+    for k in range(len(i)):
+        lower[i[k], j[k]], exact[i[k], j[k]] = distances[k], True
+
+
+@kernel
 def _advance(
     labels: Indices,
     upper: Floats,
@@ -173,19 +187,13 @@ def _advance(
     gaps: Floats,
     rows: Indices,
     columns: Indices,
-    found: Floats,
 ) -> int:
-    """Note the distances ``found`` (negative for none), then list and count the next pairs."""
+    """Renew the labels of ``rows``; list in their place the pairs to measure, and count them."""
     count = 0
     for r in range(len(rows)):
-        i = rows[r]
-        if r < len(found) and found[r] >= 0:
-            lower[i, columns[r]], exact[i, columns[r]] = found[r], True
-            if columns[r] == labels[i] or labels[i] < 0:
-                labels[i], upper[i] = columns[r], found[r]
-        column = _next_centre(labels, upper, lower, exact, gaps, i)
+        column = _next_centre(labels, upper, lower, exact, gaps, rows[r])
         if column >= 0:
-            rows[count], columns[count] = i, column
+            rows[count], columns[count] = rows[r], column
             count += 1
     return count
 
@@ -198,8 +206,9 @@ def _next_centre(
     own, reach = labels[i], upper[i]
     tight = own < 0 or exact[i, own]
     if tight:
+        reach = np.inf
         for j in range(len(gaps)):
-            if exact[i, j] and (lower[i, j] < reach or (lower[i, j] == reach and j < own)):
+            if exact[i, j] and lower[i, j] < reach:
                 own, reach = j, lower[i, j]
         labels[i], upper[i] = own, reach
     rival, least = -1, np.inf

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
 
 import geoclust as gc
 from tests.cluster import plugins
@@ -104,3 +105,10 @@ def test_means_are_taken_only_of_clusters_that_changed():
     model = gc.FrechetKMeans(3, metric=Counting(), init=X[[0, 8, 50]], local_search=False).fit(X)
     assert model.n_iter_ > 3
     assert sizes.count(3) == 1
+
+
+@pytest.mark.parametrize("make", [plugins.WithMean, plugins.WithAxioms, plugins.WithBound])
+def test_bounds_that_rule_out_little_still_give_the_nearest_of_many_centres(make):
+    X = np.random.default_rng(0).normal(size=(90, 40))
+    model = gc.FrechetKMeans(30, metric=make(), init=X[:30], local_search=False).fit(X)
+    assert np.array_equal(model.labels_, cdist(X, model.cluster_centers_).argmin(axis=1))
