@@ -11,7 +11,6 @@ import numpy as np
 from geoclust.kernels import Floats, Indices, kernel
 from geoclust.metric import Batch, Metric, Point, measure, take
 from geoclust.metric.nearest import Bounds, Mask
-from geoclust.metric.pairs import matrix
 
 Result = TypeVar("Result")
 Sample = tuple[Batch, Floats]
@@ -192,17 +191,6 @@ class Assigned(Part):
             return 0.0, None
         distances = np.where(self.weights > 0, self.distances(), 0.0)
         return float(distances.max()), self.X[int(distances.argmax())]
-
-    def removal_costs(self) -> Floats:
-        """Return at least what each cluster's points would pay to go to their next centre."""
-        if self.bounds is None:
-            others = matrix(self.metric, self.X, self.centres)
-        else:
-            own = self.distances()[:, None]
-            others = np.maximum(self.bounds.lower, self.bounds.gaps[self.labels] - own)
-        others[np.arange(len(others)), self.labels] = np.inf
-        extra = np.maximum(others.min(axis=1) ** 2 - self.distances() ** 2, 0)
-        return cluster_sums(self.labels, self.weights * extra, len(self.centres))
 
     def offer(self, centres: Batch, tried: Mask) -> Assigned:
         """Measure the points of the clusters marked ``tried`` against other centres."""

@@ -11,9 +11,11 @@ import numpy as np
 
 from geoclust.cluster.clustering import Clustering
 from geoclust.cluster.lloyd import iterations, lloyd
+from geoclust.cluster.part import Assigned, cluster_sums
 from geoclust.cluster.seeding import greedy_seeds
-from geoclust.kernels import Floats
-from geoclust.metric import Point
+from geoclust.kernels import Floats, Indices
+from geoclust.metric import Point, take
+from geoclust.metric.pairs import matrix
 
 # The search ends after k failures in a row, but at most so many.
 _PATIENCE = 12
@@ -35,17 +37,41 @@ class Split(NamedTuple):
     centres: list[Point]
 
 
+class Losses:
+    """What each cluster's points would pay to go to their next centre: at least, until measured."""
+
+    def __init__(self, part: Assigned) -> None:
+        self.part, self.measured = part, np.full(len(part.centres), part.bounds is None)
+        if (bounds := part.bounds) is None:
+            table = matrix(part.metric, part.X, part.centres)
+        else:
+            own = part.distances()[:, None]
+            table = np.maximum(bounds.lower, bounds.gaps[part.labels] - own)
+        self.values = self._paid(np.arange(len(part.X)), table)
+
+    def measure(self, j: int) -> None:
+        """Replace the bound for one cluster by its value."""
+        part, rows = self.part, (self.part.labels == j).nonzero()[0]
+        table = matrix(part.metric, take(part.X, rows), part.centres)
+        self.values[j], self.measured[j] = self._paid(rows, table)[j], True
+
+    def _paid(self, rows: Indices, table: Floats) -> Floats:
+        labels, own = self.part.labels[rows], self.part.upper[rows]
+        table[np.arange(len(rows)), labels] = np.inf
+        extra = np.maximum(table.min(axis=1) ** 2 - own**2, 0)
+        return cluster_sums(labels, self.part.weights[rows] * extra, len(self.measured))
+
+
 def swap_centres(
     state: Clustering, rng: np.random.Generator, max_iter: int, tol: float
 ) -> Clustering:
     """Try the most promising swaps, each followed by Lloyd's iteration, while they help."""
     k = len(state.centres)
     splits: dict[int, Split] = {}
-    failed = np.zeros((k, k))
+    failed, losses = np.zeros((k, k)), Losses(state.in_memory)
     while failed.sum() < min(k, _PATIENCE):
-        losses = state.in_memory.removal_costs()
         # No split saves more than its cluster's whole cost, so clear clusters end the search here.
-        if _RELIEF * losses.min() >= state.costs.max():
+        if _RELIEF * losses.values.min() >= state.costs.max():
             break
         splits = {j: splits.get(j) or _split(state, j, rng, tol) for j in range(k)}
         split, removed = _most_promising(splits, losses, failed)
@@ -57,7 +83,7 @@ def swap_centres(
         if trial.inertia < state.inertia:
             traffic = trial.in_memory.tally(state.in_memory.labels)[2]
             splits = {j: splits[j] for j in splits if traffic[j] <= _TURNOVER * state.tally.mass[j]}
-            state = trial
+            state, losses = trial, Losses(trial.in_memory)
     return state
 
 
@@ -70,14 +96,18 @@ def _split(state: Clustering, j: int, rng: np.random.Generator, tol: float) -> S
     return Split(max(state.costs[j] - halves.inertia, 0.0), halves.centres)
 
 
-def _most_promising(splits: dict[int, Split], losses: Floats, failed: Floats) -> tuple[int, int]:
+def _most_promising(splits: dict[int, Split], losses: Losses, failed: Floats) -> tuple[int, int]:
     """Return the clusters to split and to remove. Each failure counts against both."""
-    gains = np.array([split.gain for split in splits.values()])
-    doubt = 2 * failed + (failed.sum(axis=0) + failed.sum(axis=1)[:, None]) / 2
-    with np.errstate(divide="ignore", invalid="ignore"):
-        promise = np.nan_to_num(gains[:, None] / losses) * 0.5**doubt
-    np.fill_diagonal(promise, -1.0)
-    return divmod(int(promise.argmax()), len(losses))
+    doubt = 2 * failed + failed.sum(axis=0) / 4 + failed.sum(axis=1, keepdims=True) / 2
+    gains = np.array([[split.gain] for split in splits.values()]) * 0.5**doubt
+    while True:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            promise = np.nan_to_num(gains / losses.values)
+        np.fill_diagonal(promise, -1.0)
+        split, removed = divmod(int(promise.argmax()), len(gains))
+        if losses.measured[removed]:
+            return split, removed
+        losses.measure(removed)
 
 
 def _settle(trial: Clustering, target: float, max_iter: int, tol: float) -> Clustering:
