@@ -17,8 +17,8 @@ from geoclust.kernels import Floats, Indices
 from geoclust.metric import Point, take
 from geoclust.metric.pairs import matrix
 
-# The search ends after k failures in a row, but at most so many.
-_PATIENCE = 12
+# The search ends after 2 (k − 1) failures in a row, but at most so many.
+_PATIENCE = 16
 # A swap is progress if it gains this share of the inertia.
 _PROGRESS = 1e-4
 # A trial is given up if so many iterations like its last would not make it the best.
@@ -69,7 +69,7 @@ def swap_centres(
     k = len(state.centres)
     splits: dict[int, Split] = {}
     failed, losses = np.zeros((k, k)), Losses(state.in_memory)
-    while failed.sum() < min(k, _PATIENCE):
+    while failed.sum() < min(2 * (k - 1), _PATIENCE):
         # No split saves more than its cluster's whole cost, so clear clusters end the search here.
         if _RELIEF * losses.values.min() >= state.costs.max():
             break
@@ -78,6 +78,7 @@ def swap_centres(
         changes = dict(zip((split, removed), splits[split].centres, strict=True))
         trial = _settle(state.moved(changes), state.inertia, max_iter, tol)
         failed[split, removed] += 1
+        del splits[split]  # If it fails, the fault may be that of its random start.
         if trial.inertia < state.inertia * (1 - _PROGRESS):
             failed[:] = 0
         if trial.inertia < state.inertia:
@@ -98,7 +99,7 @@ def _split(state: Clustering, j: int, rng: np.random.Generator, tol: float) -> S
 
 def _most_promising(splits: dict[int, Split], losses: Losses, failed: Floats) -> tuple[int, int]:
     """Return the clusters to split and to remove. Each failure counts against both."""
-    doubt = 2 * failed + failed.sum(axis=0) / 4 + failed.sum(axis=1, keepdims=True) / 2
+    doubt = failed + failed.sum(axis=0) / 4 + failed.sum(axis=1, keepdims=True) / 2
     gains = np.array([[split.gain] for split in splits.values()]) * 0.5**doubt
     while True:
         with np.errstate(divide="ignore", invalid="ignore"):
