@@ -170,8 +170,9 @@ def _records(groups: Groups, keys: list[int], truth: int | None) -> list[Record]
     table = groups.table
 
     def joined(columns: list[int]) -> list[str]:
-        texts = [table.text(column) for column in columns]
-        return ["/".join(text[row] for text in texts) for row in groups.first.tolist()]
+        coded = map(table.codes, columns)
+        parts = [[texts[k] for k in codes[groups.first].tolist()] for codes, texts in coded]
+        return list(map("/".join, zip(*parts, strict=True))) or [""] * len(groups)
 
     image = [j for j, name in enumerate(table.names) if _IMAGE.fullmatch(cells.name_key(name))]
     truths = [None] * len(groups) if truth is None else groups.text(truth)

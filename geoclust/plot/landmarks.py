@@ -49,13 +49,15 @@ def shapes(
     ax.add_collection(cluster_lines(list(outlines), owners, linewidths=1, zorder=3))
     groups.mark_centres(ax, xy, owners, 0.35)
     if landmarks <= _MOST_NUMBERED:
-        _number(ax, outlines.reshape(len(means), landmarks, -1, 2)[groups.sizes > 0])
+        _number(ax, dots.reshape(-1, landmarks, 2))
     ax.autoscale_view()
     return groups.explain(ax, len(shown))
 
 
-def _number(ax: Axes, outlines: Floats) -> None:
-    """Write each landmark's number above the highest of its ellipses."""
-    for number, own in enumerate(outlines.swapaxes(0, 1), 1):
-        x, y = own.reshape(-1, 2)[own[..., 1].argmax()]
-        ax.annotate(str(number), (x, y), (0, 5), textcoords="offset points", ha="center", zorder=5)
+def _number(ax: Axes, dots: Floats) -> None:
+    """Write each landmark's number above its cloud of dots, whatever a few outliers do."""
+    tops = zip(
+        np.median(dots[..., 0], axis=0), np.quantile(dots[..., 1], 0.97, axis=0), strict=True
+    )
+    for number, top in enumerate(tops, 1):
+        ax.annotate(str(number), top, (0, 8), textcoords="offset points", ha="center", zorder=5)
