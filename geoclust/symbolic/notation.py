@@ -42,7 +42,7 @@ class Tensor(NamedTuple):
     def is_closed(self, geometry: Geometry) -> bool:
         """Return whether the tensor has a closed form."""
         needed = 1 if self.source == "metric" else 2
-        return all(None not in (b.quadratic, b.cubic)[:needed] for b, *_ in geometry.factors)
+        return all(is_closed(form) for forms in geometry._forms.values() for form in forms[:needed])
 
     def entries(self, geometry: Geometry, alpha: Alpha) -> Components:
         """Return the entries that are not zero."""
@@ -81,6 +81,11 @@ RIEMANN = Tensor("riemann", "riemann", "Riemann tensor", 4, r"R^{#0}_{#1\,#2\,#3
 RICCI = Tensor("ricci", "ricci", "Ricci tensor", 2, r"R_{#0\,#1}", (0, 0))
 SCALAR = Tensor("scalar_curvature", "scalar", "Scalar curvature", 0, "R", (0, 0))
 TENSORS = {t.key: t for t in (METRIC, SKEWNESS, FIRST_KIND, SECOND_KIND, RIEMANN, RICCI, SCALAR)}
+
+
+def is_closed(formula: sympy.Expr) -> bool:
+    """Return whether a formula is free of unevaluated expectations."""
+    return not formula.has(sympy.Integral, sympy.Sum, sympy.Derivative)
 
 
 def alpha_symbol(geometry: Geometry) -> sympy.Symbol:

@@ -12,6 +12,7 @@ from geoclust.errors import InputError
 from geoclust.symbolic import notation
 from geoclust.symbolic.curvature import Components
 from geoclust.symbolic.domains import symbols_of
+from geoclust.symbolic.evaluation import ordinary
 
 _RESERVED = re.compile(r"numpy|scipy|functools|abs|float|theta|x|alpha|result|shared\d+")
 _HEADER = '''"""A geometry derived by geoclust.
@@ -95,6 +96,11 @@ class _Printer(SciPyPrinter):  # type: ignore[misc]
     def _print_Symbol(self, symbol: sympy.Symbol) -> str:
         return self._code.get(symbol) or str(symbol.name.strip())
 
+    def _print_zeta(self, call: sympy.Expr) -> str:
+        return (
+            f"{self._module_format('scipy.special.zeta')}({', '.join(map(self._print, call.args))})"
+        )
+
     def _print_KroneckerDelta(self, delta: sympy.Expr) -> str:
         return "(1.0 * ({} == {}))".format(*map(self._print, delta.args))
 
@@ -110,9 +116,7 @@ class ScaledBessel(sympy.Function):  # type: ignore[misc]
 
 def _scaled(formula: sympy.Expr) -> sympy.Expr:
     """Write Bessel functions so that their growth cancels before it is computed."""
-    formula = formula.replace(
-        lambda f: f.func.__name__ == "LogBesselI0", lambda f: f.rewrite(sympy.besseli)
-    )
+    formula = ordinary(formula)
     if not formula.has(sympy.besseli):
         return formula
     formula = formula.replace(sympy.besseli, lambda n, z: ScaledBessel(n, z) * sympy.exp(abs(z)))

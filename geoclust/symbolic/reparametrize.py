@@ -10,6 +10,7 @@ import sympy
 
 from geoclust.errors import InputError, PointError, unknown_name
 from geoclust.symbolic import domains
+from geoclust.symbolic.algebra import tidy
 from geoclust.symbolic.domains import Space
 from geoclust.symbolic.evaluation import array_function
 from geoclust.symbolic.parser import parse_formula
@@ -44,7 +45,9 @@ def reparametrize(
         for old in domains.symbols_of(family.parameter_space)
         if str(old) in formulas.keys() | vocabulary.keys() or old not in implied
     }
-    values |= {last: rest.xreplace(values) for last, rest in implied.items() if last not in values}
+    values |= {
+        last: tidy(rest.xreplace(values)) for last, rest in implied.items() if last not in values
+    }
     _check_range(family, space, values)
     density = family._density.xreplace(values)
     return type(family)(
@@ -65,7 +68,7 @@ def _merged(old: Space, added: Space, replaced: set[str]) -> Space:
 
 def _check_range(family: Family, space: Space, values: dict[sympy.Symbol, sympy.Expr]) -> None:
     symbols = domains.symbols_of(space)
-    points = domains.random_points(space, np.random.default_rng(0), 64, spread=4)
+    points = domains.random_points(space, np.random.default_rng(0), 64, spread=2.5)
     formulas = [values[old] for old in domains.symbols_of(family.parameter_space)]
     try:
         family.check_points(array_function(formulas, symbols)(*points.T).T)

@@ -100,7 +100,8 @@ def _pairs(trial: Trial) -> Iterator[list[Point]]:
 
 def _made_up_points(trial: Trial) -> list[Point]:
     """Return midpoints and simple points, where axioms and bounds are tightest."""
-    points, made = trial.points, []
+    points = trial.points
+    made: list[Point] = []
     for a, b in islice(pairwise(points), _MADE_POINTS):
         candidates = list(trial.between(a, b, 0.5))
         if trial.inventive:

@@ -9,7 +9,8 @@ from geoclust.symbolic.domains import Domain, Space, matrix_order
 
 def unconstrained(space: Space, u: Sequence[sympy.Symbol]) -> dict[sympy.Symbol, sympy.Expr]:
     """Return every symbol of a space as a formula in one coordinate for each free symbol."""
-    values, unused = {}, iter(u)
+    values: dict[sympy.Symbol, sympy.Expr] = {}
+    unused = iter(u)
     for symbols, domain in space:
         own = [next(unused) for _ in symbols[domain.shape == "simplex" :]]
         if domain.shape == "simplex":

@@ -104,7 +104,7 @@ def _fit_part(
     best = search.run()
     theta = model.parameters(best.U)
     errors = standard_errors(model, part.block, best, theta, search.counts)
-    for row in np.flatnonzero(~np.isfinite(errors).all(axis=1)):
+    for row in np.flatnonzero(~np.isfinite(errors).all(axis=1)).tolist():
         failures[int(groups[row])] = _diagnosis(part, best.take(row), theta[row])
     return groups, theta, errors, failures
 

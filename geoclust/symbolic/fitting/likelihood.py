@@ -9,13 +9,14 @@ from itertools import combinations_with_replacement
 
 import sympy
 
-from geoclust.kernels import LogBesselI0, statements
+from geoclust.kernels import statements
 from geoclust.kernels.formulas import routine_source, slots
 from geoclust.symbolic.components import smooth_part
 from geoclust.symbolic.fitting.newton import MAX_EXACT_HESSIAN
+from geoclust.symbolic.rewriting import compilable
 
 # |z| is written as √(z² + _TINY), so that its powers and logarithm have derivatives at 0.
-_TINY = sympy.Float("1e-200")
+_TINY = sympy.Float("1e-300")
 _KINKS = (sympy.Abs, sympy.sign, sympy.Heaviside, sympy.Max, sympy.Min, sympy.core.relational.Rel)
 
 
@@ -60,13 +61,6 @@ def for_computing(formula: sympy.Expr, variables: Set[sympy.Symbol]) -> sympy.Ex
     )
     formula = formula.replace(
         lambda part: isinstance(part, sympy.cos | sympy.sin) and mixed(part), sympy.expand_trig
-    )
-    formula = formula.xreplace(
-        {
-            sympy.log(i): LogBesselI0(0, i.args[1])
-            for i in formula.atoms(sympy.besseli)
-            if not i.order
-        }
     )
     return sympy.powsimp(sympy.expand_log(formula), combine="exp", deep=True)
 
@@ -120,4 +114,4 @@ def _jet(
     exact = coordinates if len(coordinates) <= MAX_EXACT_HESSIAN else []
     for (i, u), (j, v) in combinations_with_replacement(enumerate(exact), 2):
         jet[f"_{i}_{j}"] = sympy.S.Zero if {u, v} & held else gradient[i].diff(v)
-    return {key: smooth_part(part) for key, part in jet.items()}
+    return {key: compilable(smooth_part(part)) for key, part in jet.items()}

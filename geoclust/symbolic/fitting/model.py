@@ -14,6 +14,7 @@ from geoclust.symbolic.components import Component
 from geoclust.symbolic.domains import free_symbols_of, symbols_of
 from geoclust.symbolic.evaluation import array_function
 from geoclust.symbolic.fitting import chart, likelihood
+from geoclust.symbolic.rewriting import Logarithms, compilable
 from geoclust.symbolic.store import remembered
 
 MAX_PARAMETERS = 128
@@ -82,7 +83,7 @@ class Model:
         """Return ∂θ/∂u with the shape (n, width, size)."""
         steps = 1e-6 * np.maximum(1, abs(U))
         moves = steps[:, :, None] * np.eye(self.size)
-        ends = self._chart(*np.moveaxis([U[:, None] + moves, U[:, None] - moves], -1, 0))
+        ends = self._chart(*np.moveaxis(U[:, None] + np.array([moves, -moves]), -1, 0))
         return np.moveaxis((ends[:, 0] - ends[:, 1]) / (2 * steps), 0, 1)
 
 
@@ -99,7 +100,9 @@ def _derive(component: Component) -> _Formulas:
     moving = likelihood.kinked(rest, variables)
     kinks = [symbol in moving for symbol in free_symbols_of(space)]
     values = chart.unconstrained(space, u)
-    formula = likelihood.for_computing(rest, variables)
+    formula = likelihood.for_computing(
+        Logarithms(component.sample_space + space).without_overflow(rest), variables
+    )
     # Multiplied out, the determinant and cofactors of L D Lᵀ lose the terms that cancel.
     entries = {
         s for group in space if group.domain.shape == "positive-definite" for s in group.symbols
@@ -112,4 +115,4 @@ def _derive(component: Component) -> _Formulas:
     )
     held = {coordinate for coordinate, kink in zip(u, kinks, strict=True) if kink}
     source = likelihood.likelihood_source(formula, u, [*features.values()], held)
-    return _Formulas(source, [*features], base, kinks)
+    return _Formulas(source, [*map(compilable, features)], base, kinks)

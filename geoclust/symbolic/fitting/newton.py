@@ -23,6 +23,8 @@ _NOISE = 1e-4
 _TRUSTED = 0.02
 _RADIUS = 2.0
 _ULPS = 1e-15
+# The squared scores of a node with a lower log density may overflow.
+_HOPELESS = -1e50
 
 
 @kernel
@@ -70,18 +72,20 @@ def _climb(
             _difference(group, u, jet, spare)
         damped = _direction(jet, held, unit, factor, step)
         bends += damped
-        size = gain = 0.0
+        size = gain = stride = 0.0
         for i in range(d):
             if abs(step[i]) <= _ULPS * abs(u[i]):
                 step[i] = 0.0
             size = max(size, abs(step[i]) / unit[i])
+            stride = max(stride, abs(step[i]) / (0.3 * unit[i] + 0.02 * abs(u[i])))
             gain += jet[1 + i] * step[i]
         error = math.inf if damped else max(size, math.sqrt(abs(gain)))
         if error < _TOLERANCE or 0.9 * previous <= error < _NOISE:
             for i in range(d):
                 u[i] += step[i]
             return CONVERGED, bends
-        if gain < negligible and size > 0.3:
+        # Long steps that gain nothing lead to a boundary.
+        if gain < negligible and stride > 1:
             return LEVELLED_OFF, bends
         previous, fraction = error, min(1.0, radius / size)
         while True:
@@ -180,7 +184,7 @@ def _add_censored(group: Any, jet: Floats) -> None:
         _copy(node, head, d + 1, features)
         call(address, head, node, at)
         level = at[0] + node[features]
-        if _finite(at, width) and level > top - 700:
+        if _finite(at, width) and level > max(top - 700, _HOPELESS):
             keep, weight = math.exp(min(top - level, 0.0)), math.exp(min(level - top, 0.0))
             top = max(top, level)
             sums[0] = keep * sums[0] + weight

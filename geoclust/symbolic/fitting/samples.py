@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from geoclust.errors import InputError
 from geoclust.kernels import Floats, Indices
@@ -49,7 +49,7 @@ class Samples(NamedTuple):
             medians[groups] = table[:, (size - 1) // 2] / 2 + table[:, size // 2] / 2
         return medians
 
-    def first_in_each(self, rows: NDArray[np.bool_]) -> dict[int, int]:
+    def first_in_each(self, rows: ArrayLike) -> dict[int, int]:
         """Return the first marked row of each group that has one."""
         marked = np.flatnonzero(rows)[::-1]
         groups = self.bounds.searchsorted(marked, side="right") - 1

@@ -12,7 +12,9 @@ from geoclust.symbolic.fitting.samples import Samples, bounds_of
 from geoclust.symbolic.fitting.starts import SEEDS, Starts
 from geoclust.symbolic.fitting.tails import tail_nodes
 
-MAX_STEPS = 400
+_STEPS = 200
+# The best start of a group that has not settled gets so many more, to follow a curved ridge.
+_MORE_STEPS = 5000
 _LEVELS = 6
 _SWEEPS = 50
 
@@ -36,7 +38,7 @@ class Climbs(NamedTuple):
         """The mean log-likelihoods."""
         return np.where(self.outcomes[:, 0] == NOT_FINITE, -np.inf, self.jets[:, 0])
 
-    def take(self, rows: np.ndarray) -> "Climbs":
+    def take(self, rows: np.ndarray | int) -> "Climbs":
         return Climbs(*(array[rows] for array in self))
 
     def put(self, rows: np.ndarray, other: "Climbs") -> None:
@@ -71,6 +73,9 @@ class Search:
             margin = np.where(other.converged & ~best.converged[doubtful], -1e-9, 1e-9)
             better = other.values > best.values[doubtful] + margin
             best.put(doubtful[better], other.take(better))
+        if len(slow := np.flatnonzero(best.outcomes[:, 0] == STALLED)):
+            self._climb(longer := best.take(slow), _MORE_STEPS)
+            best.put(slow, longer)
         if self._samples.censored is not None:
             self._refine(best)
         return best
@@ -81,18 +86,18 @@ class Search:
         jets = np.zeros((len(groups), 1 + size + size**2))
         return Climbs(groups, start, units, start.copy(), jets, outcomes)
 
-    def _newton(self, climbs: Climbs) -> None:
+    def _newton(self, climbs: Climbs, steps: int = _STEPS) -> None:
         data, held = (*self._exact, *self._tails), self._model.kinks.astype(float)
-        newton.maximise(self._model.address, data, climbs.groups, MAX_STEPS, held, *climbs[2:])
+        newton.maximise(self._model.address, data, climbs.groups, steps, held, *climbs[2:])
 
-    def _climb(self, climbs: Climbs) -> None:
-        self._newton(climbs)
+    def _climb(self, climbs: Climbs, steps: int = _STEPS) -> None:
+        self._newton(climbs, steps)
         kinks, rows = np.flatnonzero(self._model.kinks), np.arange(len(climbs.groups))
         if not len(kinks):
             return
         for _ in range(_SWEEPS):
             moving = climbs.take(rows)
-            for i in kinks:
+            for i in kinks.tolist():
                 self._bisect(moving, i)
             moves = abs(moving.U - climbs.U[rows]) / moving.units
             climbs.put(rows, moving)
@@ -139,7 +144,8 @@ class Search:
         kinks = self._model.parameters(climbs.U)[:, np.flatnonzero(self._model.kinks)]
         tails = [self._tails[0][:0]] * len(self.counts)
         for group, places in zip(climbs.groups, kinks, strict=True):
-            x, flags = (array[bounds[group] : bounds[group + 1]] for array in (X[:, 0], censored))
+            rows = slice(bounds[group], bounds[group + 1])
+            x, flags = X[rows, 0], censored[rows]
             if flags.any():
                 tails[group] = tail_nodes(self._model, x, x[flags], places, level)
         self._tails = np.concatenate(tails).copy(), bounds_of([len(tail) for tail in tails])

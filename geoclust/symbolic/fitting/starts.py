@@ -72,7 +72,7 @@ def _seed(model: Model, number: int) -> _Seed:
     # No coordinate is 0, where a shape parameter can pass for a location.
     u = rng.uniform(0.4, 1, model.size) * (0.1 if number == 0 else 1.5)
     u *= rng.choice([-1, 1], model.size) if number else (-1) ** np.arange(model.size)
-    X = random_points(model.component.sample_space, rng, 2 * model.size + 8)
+    X = random_points(model.component.sample_space, rng, 4 * model.size + 16)
     shift, stretch, power = np.zeros((3, X.shape[1], model.size))
     scores, linear = model.jets(u, X)[:, 1 : 1 + model.size], _unbounded(model)
     for j, domain in enumerate(_domains(model)):
@@ -95,8 +95,9 @@ def _unbounded(model: Model) -> np.ndarray:
 
 def _compensation(scores: Floats, change: Floats) -> Floats:
     """Return the t for which scores @ t + change is constant, or zeros if there is none."""
-    system = np.column_stack([scores, np.ones(len(change))])
-    if np.isfinite(system).all() and np.isfinite(change).all():
+    usable = np.isfinite(change + scores.sum(axis=1))
+    system, change = np.column_stack([scores, np.ones(len(change))])[usable], change[usable]
+    if len(change) > system.shape[1] + 2:
         solution = np.linalg.lstsq(system, -change)[0]
         if np.allclose(system @ solution, -change, rtol=0, atol=1e-6 * abs(change).max()):
             rounded = np.round(solution, 2)

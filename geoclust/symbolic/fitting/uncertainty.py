@@ -15,6 +15,8 @@ from geoclust.symbolic.fitting.search import Climbs
 
 # A maximum this uncertain, in units, is a level stretch that rounding has made look like a top.
 _UNDETERMINED = 1e3
+# A scale that runs to 0 is stopped below this by the rounding of kinks.
+_SMALLEST = 1e-140
 
 
 def standard_errors(
@@ -37,6 +39,7 @@ def standard_errors(
     covariances = np.linalg.inv(information) / counts[:, None, None]
     spreads = np.sqrt(covariances.diagonal(0, 1, 2))
     found &= (spreads < _UNDETERMINED * (best.units + abs(best.U))).all(axis=1)
+    found &= ~((theta > 0) & (theta < _SMALLEST)).any(axis=1)
     errors = np.sqrt((jacobians @ covariances * jacobians).sum(axis=2))
     return np.where(found[:, None], errors, np.nan)
 
@@ -51,6 +54,6 @@ def _expected(block: Block) -> Callable[[Floats], Floats]:
             -1, d, d
         )
     entries = array_function(
-        [*sympy.hessian(block.quadratic / 2, block.velocities)], block.coordinates
+        [*sympy.hessian(block.quadratic, block.velocities) / 2], block.coordinates
     )
     return lambda theta: entries(*theta.T).T.reshape(-1, d, d)

@@ -1,7 +1,7 @@
 """Read claims in the forms that users write, and check each."""
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from geoclust.symbolic.notation import TENSORS, Index, Tensor
 from geoclust.symbolic.verify.distance import DistanceCheck
 from geoclust.symbolic.verify.entries import TensorCheck
 from geoclust.symbolic.verify.identities import identities
-from geoclust.symbolic.verify.report import Report
+from geoclust.symbolic.verify.report import Finding, Report
 from geoclust.symbolic.verify.truth import Truth
 
 _OTHER_KEYS = ("alpha", "kind", "christoffel", "metric_tensor", "distance")
@@ -39,7 +39,8 @@ def verify_claims(geometry: Geometry, claims: Mapping[str, Any]) -> Report:
         raise unknown_name("claim", key, {*TENSORS, *_OTHER_KEYS})
     alpha = notation.read_alpha(geometry, given.get("alpha"))
     symbol = alpha if alpha.is_Symbol else notation.alpha_symbol(geometry)
-    truth, checks = Truth(geometry, symbol), []
+    truth = Truth(geometry, symbol)
+    checks: list[Iterable[Finding]] = []
     for tensor, claim in _tensor_claims(given):
         entries = _entries(
             geometry, tensor, claim, {"α": alpha, "alpha": alpha, symbol.name: alpha}

@@ -5,6 +5,7 @@ from b then leads to a, some path has the length d.
 """
 
 import dataclasses
+import math
 from collections import Counter
 from collections.abc import Iterator
 
@@ -23,6 +24,7 @@ _SPREADS = (1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 3)
 _NEAR = 1e-5
 _STEP = sympy.Rational(1, 10**10)
 _DESCENT = 0.98
+_MAX_STEPS = 100
 
 
 class DistanceCheck:
@@ -32,40 +34,36 @@ class DistanceCheck:
         self._geometry = geometry
         self._formula, self._symbols = _read(geometry, claim)
         self._a, self._b = (probe_points(geometry, _SPREADS, seed) for seed in (1, 2))
+        domains = map(geometry.domains.__getitem__, geometry.parameters)
+        self._periods = np.array([np.ptp(d.bounds) if d.shape == "circle" else 0 for d in domains])
         self._slopes = [
             (self._formula.xreplace({b: b + _STEP}) - self._formula.xreplace({b: b - _STEP}))
             / (2 * _STEP)
             for b in self._symbols[len(geometry.parameters) :]
         ]
 
-    def findings(self) -> Iterator[Finding]:
-        """Yield a finding for each property."""
-        a, b, ones = self._a, self._b, np.ones(len(self._a))
-        values = self._distances(a, b)
+    def findings(self) -> list[Finding]:
+        """Return a finding for each property. Paths are followed only if the others hold."""
+        values = self._distances(self._a, self._b)
+        found = [*self._local_findings(values)]
+        sound = all(finding.status == "numerical" for finding in found)
+        return [*found, self._check_paths(values)] if sound else found
+
+    def _local_findings(self, values: Array) -> Iterator[Finding]:
+        a, b = self._a, self._b
         near = a + _NEAR * (b - a)
         steps = zip(near - a, map(self._metric, (a + near) / 2), strict=True)
         lengths = np.array([np.sqrt(step @ metric @ step) for step, metric in steps])
-        beside = self._distances(a, near)
-        yield self._judge(
-            "is 0 on the diagonal, and agrees with g beside it", beside, lengths, near
-        )
-        defined = np.where(np.isnan(values), 0, values)
-        yield self._judge("is symmetric", self._distances(b, a), defined, b)
-        norms = np.array(
-            [np.sqrt(np.dot(*self._gradients(x, y))) for x, y in zip(a, b, strict=True)]
-        )
-        known = np.array([np.isfinite(self._metric(y)).all() for y in b])
-        yield (
-            unit := self._judge(
-                "has a gradient of length 1", norms, np.where(known, ones, np.nan), b
-            )
-        )
-        for i, symbol in enumerate(self._geometry.parameters):
-            if (domain := self._geometry.domains[symbol]).shape == "circle":
-                turned = b + float(domain.upper - domain.lower) * np.eye(b.shape[1])[i]
-                yield self._judge(f"wraps in {symbol}", self._distances(a, turned), defined, turned)
-        if unit.status == "numerical":
-            yield self._check_paths(values)
+        name = "is 0 on the diagonal, and agrees with g beside it"
+        yield self._judge(name, self._distances(a, near), lengths, near)
+        yield self._judge("is symmetric", self._distances(b, a), values, b)
+        norms = np.sqrt([np.dot(*gradients) for gradients in map(self._gradients, a, b)])
+        ones = np.array([1 if np.isfinite(self._metric(y)).all() else np.nan for y in b])
+        yield self._judge("has a gradient of length 1", norms, ones, b)
+        for i in np.flatnonzero(self._periods):
+            turned = b + self._periods * np.eye(b.shape[1])[i]
+            name = f"wraps in {self._geometry.parameters[i]}"
+            yield self._judge(name, self._distances(a, turned), values, turned)
 
     def _judge(self, name: str, found: Array, expected: Array, b: Array) -> Finding:
         truth = Values(expected, 1e-7 * abs(expected))
@@ -85,19 +83,19 @@ class DistanceCheck:
 
     def _descend(self, a: Array, b: Array, distance: float) -> float:
         """Return how much farther from ``a`` than it should be the descent from ``b`` ends."""
-        from scipy.integrate import solve_ivp
+        from scipy.integrate import RK45
 
         if not (distance > 0 and np.isfinite(self._gradients(a, b)).all()):
             return np.nan
-        span, tolerances = (0, _DESCENT * distance), {"rtol": 1e-5, "atol": 1e-8}
-        path = solve_ivp(lambda _, y: -self._gradients(a, y)[1], span, b, **tolerances)
-        if not path.success:
+        path = RK45(lambda _, y: -self._gradients(a, y)[1], 0, b, _DESCENT * distance, rtol=1e-5)
+        for _ in range(_MAX_STEPS):
+            if path.status == "running":
+                path.step()
+        if path.status == "failed":
             return np.nan
-        gap = path.y[:, -1] - a
-        for i, symbol in enumerate(self._geometry.parameters):
-            if (domain := self._geometry.domains[symbol]).shape == "circle":
-                period = float(domain.upper - domain.lower)
-                gap[i] -= period * np.round(gap[i] / period)
+        gap = path.y - a
+        for i in np.flatnonzero(self._periods):
+            gap[i] = math.remainder(gap[i], self._periods[i])
         return float(
             max(np.sqrt(gap @ self._metric(a + gap / 2) @ gap) - (1 - _DESCENT) * distance, 0)
         )
@@ -110,7 +108,7 @@ class DistanceCheck:
         if not np.isfinite(metric := self._metric(b)).all():
             return b * np.nan, b * np.nan
         lower = precise_values(self._slopes, self._symbols, [*a, *b])
-        return lower, np.linalg.solve(metric, lower)
+        return lower, np.asarray(np.linalg.solve(metric, lower), float)
 
     def _metric(self, theta: Array) -> Array:
         try:
@@ -122,7 +120,7 @@ class DistanceCheck:
 def _read(geometry: Geometry, claim: object) -> tuple[sympy.Expr, list[sympy.Symbol]]:
     """Return the formula, and the symbols of the first point and then of the second."""
     spellings: list[tuple[str, sympy.Expr]] = []
-    symbols = []
+    symbols: list[sympy.Symbol] = []
     for number in (1, 2):
         own = {p: sympy.Symbol(f"{p}_{number}", **p.assumptions0) for p in geometry.parameters}
         symbols += own.values()

@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 import sympy
 
@@ -38,9 +39,9 @@ class TensorCheck:
         covered = {*map(tensor.canonical, claims)}
         for index in itertools.product(range(size), repeat=tensor.rank):
             if index == tensor.canonical(index) and index not in covered:
-                yield Finding(status="unchecked", **self._names(index))  # type: ignore[arg-type]
+                yield Finding(status="unchecked", **self._names(index))
 
-    def _names(self, index: Index) -> dict[str, str]:
+    def _names(self, index: Index) -> dict[str, Any]:
         symbols = [self._truth.geometry.parameters[i] for i in index]
         return {
             "name": self._tensor.label(symbols),
@@ -86,8 +87,8 @@ class TensorCheck:
             return f"{factor} In two dimensions that is the Gaussian curvature."
         if claim == 0:
             return ""
-        for slip, *entry in self._confusions(index):
-            if self._truth.values(*entry).match(claimed):
+        for slip, tensor, at, alpha in self._confusions(index):
+            if self._truth.values(tensor, at, alpha).match(claimed):
                 return f"{factor} {slip}".strip()
         return factor
 

@@ -10,7 +10,8 @@ import sympy
 from geoclust.symbolic import components
 from geoclust.symbolic.components import Component
 from geoclust.symbolic.evaluation import Array
-from geoclust.symbolic.kinks import kinks
+from geoclust.symbolic.fitting.likelihood import kinked
+from geoclust.symbolic.notation import is_closed
 from geoclust.symbolic.numeric import make_rule
 from geoclust.symbolic.verify.comparison import Values, judge
 from geoclust.symbolic.verify.local import Local
@@ -56,9 +57,10 @@ def _duality(local: Local, found: Moments) -> Sides:
     return local.metric_slopes(0 * local.scale), both, 2 * local.tensor("first_kind", 0)[1]
 
 
-_FIRST_ORDER = {"E[∂i l] = 0": _score}
-_CLOSED_FORMS = {"g_ij = E[∂i l ∂j l]": _metric, "T_ijk = E[∂i l ∂j l ∂k l]": _skewness}
-_SECOND_ORDER = {
+_Laws = dict[str, Callable[[Local, Moments], Sides]]
+_FIRST_ORDER: _Laws = {"E[∂i l] = 0": _score}
+_CLOSED_FORMS: _Laws = {"g_ij = E[∂i l ∂j l]": _metric, "T_ijk = E[∂i l ∂j l ∂k l]": _skewness}
+_SECOND_ORDER: _Laws = {
     "g_ij = -E[∂i ∂j l]": _hessian,
     "Γ(0) is the Levi-Civita connection of g": _levi_civita,
     "∂k g_ij = Γ(α)_ki,j + Γ(-α)_kj,i": _duality,
@@ -94,10 +96,9 @@ def _block_identities(
     compare = functools.partial(
         _compare, names=[truth.symbols[i] for i in positions], points=points
     )
-    forms = zip(_CLOSED_FORMS.items(), (block.quadratic, block.cubic), strict=True)
-    laws: dict[str, Callable[[Local, Moments], Sides]]
-    laws = _FIRST_ORDER | dict(law for law, form in forms if form is not None) | _SECOND_ORDER
-    moving = any(kink.free_symbols for x in component.variables for kink in kinks(component, x))
+    forms = zip(_CLOSED_FORMS.items(), truth.geometry._forms[block][:2], strict=True)
+    laws = _FIRST_ORDER | dict(law for law, form in forms if is_closed(form)) | _SECOND_ORDER
+    moving = kinked(component.log_density, {*component.variables})
     for name, law in laws.items():
         if moving and name in _SECOND_ORDER:
             yield Finding(name + place, "unchecked", "(at a kink, ∂i ∂j l is an impulse)")
@@ -142,8 +143,8 @@ def _total_mass(family: Any) -> Finding:
 def _log_masses(component: Component) -> Array:
     """Return the logarithm of a component's integral at its probes, and the error of each."""
     rules = [make_rule(component, theta.tolist()) for theta in component.probes(_POINTS)]
-    fine, rough = np.log([[rule.weights.sum(), rule.rough.sum()] for rule in rules]).T
-    return np.array([fine, abs(fine - rough)])
+    masses, errors = np.array([rule.integrate(np.ones_like(rule.weights)) for rule in rules]).T
+    return np.array([np.log(masses), errors / masses])
 
 
 def _positive_definite(truth: Truth) -> Finding:

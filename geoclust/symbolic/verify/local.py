@@ -14,6 +14,8 @@ from geoclust.symbolic.algebra import entries_of
 from geoclust.symbolic.block import Block
 from geoclust.symbolic.components import Component
 from geoclust.symbolic.evaluation import Array, array_function
+from geoclust.symbolic.notation import is_closed
+from geoclust.symbolic.routes.forms import Forms
 from geoclust.symbolic.verify.moments import moments, outer_power
 
 Source = Callable[[tuple[float, ...]], tuple[Array, Array, float]]
@@ -33,9 +35,9 @@ _SHAPES = {
 }
 
 
-def source_of(block: Block, component: Component | None) -> Source:
+def source_of(block: Block, forms: Forms, component: Component | None) -> Source:
     """Return g and T from the block's closed forms or, failing them, by quadrature."""
-    metric, skewness = _dense(block, block.quadratic, 2), _dense(block, block.cubic, 3)
+    metric, skewness = _dense(block, forms.quadratic, 2), _dense(block, forms.cubic, 3)
 
     @functools.cache
     def source(theta: tuple[float, ...]) -> tuple[Array, Array, float]:
@@ -48,8 +50,8 @@ def source_of(block: Block, component: Component | None) -> Source:
     return source
 
 
-def _dense(block: Block, form: sympy.Expr | None, rank: int) -> Callable[..., Array] | None:
-    if form is None:
+def _dense(block: Block, form: sympy.Expr, rank: int) -> Callable[..., Array] | None:
+    if not is_closed(form):
         return None
     entries, d = entries_of(form, block.velocities), len(block.coordinates)
     values = array_function([sympy.S.Zero, *entries.values()], block.coordinates)
@@ -117,7 +119,7 @@ class Local:
 
     @functools.cached_property
     def _inverse(self) -> Array:
-        return np.linalg.inv(self.metric)
+        return np.asarray(np.linalg.inv(self.metric), float)
 
     def _lowered(self, offset: Array, alpha: float) -> Array:
         slopes = self.metric_slopes(offset)

@@ -45,7 +45,8 @@ def moments(component: Component, theta: tuple[float, ...]) -> tuple[Moments, fl
     fine, rough = (integrate(weights[finite] / total) for weights in (rule.weights, rule.rough))
     scale = np.sqrt(fine.metric.diagonal())
     errors = [abs(a - b) / outer_power(scale, a.ndim) for a, b in zip(fine, rough, strict=True)]
-    lost = rule.weights[~finite].sum() / total
+    # A sampled rule is too coarse to judge anything by.
+    lost = 1 if rule.sampled else rule.weights[~finite].sum() / total
     return fine, float(np.max([error.max() for error in errors]) + 1e3 * lost)
 
 

@@ -40,7 +40,7 @@ class Finding:
         return "\n    ".join([f"{self.name}: {verdict}", *lines, *filter(None, [self.slip])])
 
 
-_VERDICTS = {
+_VERDICTS: dict[Status, str] = {
     "proved": "proved symbolically",
     "numerical": "agrees numerically",
     "wrong": "WRONG",

@@ -9,7 +9,7 @@ import sympy
 from geoclust.symbolic.curvature import Components
 from geoclust.symbolic.evaluation import Array, precise_values
 from geoclust.symbolic.geometry import Geometry
-from geoclust.symbolic.notation import Index, Tensor
+from geoclust.symbolic.notation import Index, Tensor, is_closed
 from geoclust.symbolic.verify.comparison import Values, probe_points
 from geoclust.symbolic.verify.local import Local, source_of
 from geoclust.symbolic.worker import OutOfTime
@@ -36,11 +36,9 @@ class Truth:
     def formula(self, tensor: Tensor, index: Index, alpha: sympy.Expr) -> sympy.Expr | None:
         """Return an entry for α given as a formula in the symbol, or None without a closed form."""
         entries = self._formulas(tensor)
-        return (
-            None
-            if entries is None
-            else entries.get(index, sympy.S.Zero).xreplace({self.alpha: alpha})
-        )
+        if entries is None or not is_closed(entry := entries.get(index, sympy.S.Zero)):
+            return None
+        return entry.xreplace({self.alpha: alpha})
 
     def values(self, tensor: Tensor, index: Index, alpha: sympy.Expr) -> Values:
         """Return an entry at the points."""
@@ -61,16 +59,15 @@ class Truth:
         """Return one block of the geometry around one of the points."""
         parts = getattr(self.geometry, "_parts", None)
         block = self.geometry.factors[factor].block
-        source = self._source(block, parts[factor].component if parts else None)
+        component = parts[factor].component if parts else None
+        source = self._source(block, self.geometry._forms[block], component)
         return Local(block, source, self.points[row, self.geometry._positions[factor]])
 
     def _find_formulas(self, tensor: Tensor) -> Components | None:
+        if tensor.has_alpha and not tensor.is_closed(self.geometry):
+            return None
         try:
-            return (
-                tensor.entries(self.geometry, self.alpha)
-                if tensor.is_closed(self.geometry)
-                else None
-            )
+            return tensor.entries(self.geometry, self.alpha)
         except OutOfTime:
             return None
 
