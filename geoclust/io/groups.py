@@ -38,12 +38,12 @@ class Groups:
         if (np.diff(self.codes) >= 0).all():
             return rows
         # Distinct keys allow the vectorised sort, which is several times faster than a stable one.
-        return np.asarray(np.sort(self.codes * len(rows) + rows) % len(rows))
+        return np.asarray(np.sort((self.codes << 32) | rows) & 0xFFFFFFFF)
 
     @cached_property
     def first(self) -> Indices:
         """The first row of each group."""
-        return self.order[np.cumsum(self.sizes) - self.sizes]
+        return self.order.take(np.cumsum(self.sizes) - self.sizes)
 
     @cached_property
     def positions(self) -> Indices:
@@ -88,7 +88,8 @@ def labels_in(table: Table, column: int) -> tuple[Indices, list[str]]:
     if "" in texts:
         row = int((codes == texts.index("")).argmax())
         raise table.error(row, column, "the cell is empty; fill it in, or delete the row")
-    if len(set(map(str.casefold, texts))) < len(texts):
+    joined = "".join(texts)
+    if joined != joined.casefold() and len(set(map(str.casefold, texts))) < len(texts):
         warnings.warn(
             f"Some values of {table.names[column]!r} differ only in letter case; "
             "they are kept apart.",

@@ -13,6 +13,7 @@ from geoclust.errors import InputError
 from geoclust.io.layout import Layout
 
 _MOST_SURPLUS_SEPARATORS = 100
+_SCAN_BYTES = 2**16
 
 
 def parse_columns(body: bytes, layout: Layout, as_text: Collection[int], name: str) -> list[Any]:
@@ -39,14 +40,20 @@ def parse_columns(body: bytes, layout: Layout, as_text: Collection[int], name: s
 
 
 def has_plain_integers(body: bytes, separator: str) -> bool:
-    """Return whether no cell starts with + or like 007, so that integers print as typed."""
-    characters = np.frombuffer(b"\n" + body + b"\n", np.uint8)
-    starts_cell = np.zeros(256, dtype=bool)
-    starts_cell[list(f'\n\t "{separator}'.encode())] = True
-    suspects = (characters[1:-1] == ord("0")) & (characters[2:] - ord("0") < 10)
-    if b"+" in body:
-        suspects |= characters[1:-1] == ord("+")
-    return not starts_cell[characters[np.flatnonzero(suspects)]].any()
+    """Return whether columns of digits will be parsed as integers that print as they were typed.
+
+    A cell that starts with + or like 007 would not, and an empty line turns integers into floats.
+    """
+    for start in range(0, len(body), _SCAN_BYTES):
+        chunk = (body[start - 1 : start] or b"\n") + body[start : start + _SCAN_BYTES + 1] + b" "
+        characters = np.frombuffer(chunk, np.uint8)
+        before, this, after = characters[:-2], characters[1:-1], characters[2:]
+        # White space and the quotation mark come first in ASCII.
+        starts_cell = (before <= ord('"')) | (before == ord(separator))
+        decorated = (this == ord("+")) | ((this == ord("0")) & (after - ord("0") < 10))
+        if (starts_cell & decorated).any() or ((before == ord("\n")) & (this == before)).any():
+            return False
+    return True
 
 
 def _parse(body: bytes, layout: Layout, as_text: Collection[int], width: int) -> list[Any]:

@@ -225,7 +225,7 @@ class Table:
         keys = set(map(cells.name_key, names))
         ids = {j for j, n in enumerate(self.names) if cells.name_key(n) in keys or is_id_name(n)}
         integers = ids & self._layout.digits
-        if integers and self._plain_integers and b"\n\n" not in self._body:
+        if integers and self._plain_integers:
             ids -= integers
         return ids | self.padded
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from geoclust import InputError
-from geoclust.io import Dialect, layout, read_table, text
+from geoclust.io import Dialect, layout, parsing, read_table, text
 
 CLEAN = [[1.5, -2.0], [3.25, 4.0], [5.0, 1200.5]]
 
@@ -150,3 +150,11 @@ def test_an_id_among_integers_stays_as_typed(saved, odd):
     ids = [*map(str, range(300)), odd]
     read = read_table(saved("id,x\n" + "".join(f"{name},1\n" for name in ids)))
     assert read.text(0) == [name.strip('"') for name in ids]
+
+
+@pytest.mark.parametrize("scanned", [1, 2, 3, 7])
+def test_a_leading_zero_is_seen_across_the_ends_of_scanned_chunks(monkeypatch, scanned):
+    monkeypatch.setattr(parsing, "_SCAN_BYTES", scanned)
+    assert parsing.has_plain_integers(b"100,0.05\n0,1e+05\n2,0", ",")
+    for body in (b"01,2", b"100,2\n3,04", b"100,2\n+3,4", b"100,2\n\n3,4"):
+        assert not parsing.has_plain_integers(body, ",")
