@@ -14,7 +14,7 @@ from geoclust.symbolic.fitting.newton import NOT_FINITE
 from geoclust.symbolic.fitting.results import FitError, Fits
 from geoclust.symbolic.fitting.samples import Samples, pack, quote, unusable
 from geoclust.symbolic.fitting.search import Climbs, Search
-from geoclust.symbolic.fitting.uncertainty import standard_errors
+from geoclust.symbolic.fitting.uncertainty import estimates
 
 if TYPE_CHECKING:
     from geoclust.symbolic.derivation import Part
@@ -68,7 +68,8 @@ def _fit_all(family: Family, samples: Samples) -> tuple[Floats, Floats, Failures
         faults = unusable(family.sample_space, chunk)
         failures.update({start + g: ("invalid data", reason) for g, reason in faults.items()})
         for part, model in jobs:
-            own = chunk._replace(X=chunk.X[:, [variable[s] for s in symbols_of(part.sample_space)]])
+            used = [variable[symbol] for symbol in symbols_of(part.sample_space)]
+            own = chunk if used == [*range(len(variable))] else chunk._replace(X=chunk.X[:, used])
             groups, theta, spread, failed = _fit_part(part, model, own, [*faults])
             cells = (
                 start + groups[:, None],
@@ -102,8 +103,7 @@ def _fit_part(
         features = features[:, np.repeat(usable, samples.sizes)]
     search = Search(model, samples.where(usable), features)
     best = search.run()
-    theta = model.parameters(best.U)
-    errors = standard_errors(model, part.block, best, theta, search.counts)
+    theta, errors = estimates(model, part.block, best, search.counts)
     for row in np.flatnonzero(~np.isfinite(errors).all(axis=1)).tolist():
         failures[int(groups[row])] = _diagnosis(part, best.take(row), theta[row])
     return groups, theta, errors, failures

@@ -53,6 +53,11 @@ class Model:
         self._chart = array_function(
             [*chart.unconstrained(component.parameter_space, u).values()], u
         )
+        self._stencil = np.hstack([np.zeros((self.size, 1)), np.eye(self.size), -np.eye(self.size)])
+        domains = enumerate(
+            domain for symbols, domain in component.parameter_space for _ in symbols
+        )
+        self._circles = {column: d.bounds for column, d in domains if d.shape == "circle"}
 
     def features(self, X: Floats) -> Floats:
         """Return the (features, n) array of (n, variables) observations."""
@@ -68,23 +73,17 @@ class Model:
         heads = np.hstack([np.tile([*u, 1.0], (len(X), 1)), rows])
         return evaluate(self.address, heads, rows, 1 + self.size + self.size**2)
 
-    def parameters(self, U: Floats) -> Floats:
-        """Return the (n, width) points at (n, size) coordinates, with angles on their circles."""
-        points = self._chart(*U.T).T
-        for column, domain in enumerate(d for s, d in self.component.parameter_space for _ in s):
-            if domain.shape == "circle":
-                lower, upper = domain.bounds
-                points[:, column] -= (upper - lower) * (
-                    (points[:, column] - lower) // (upper - lower)
-                )
-        return points
-
-    def jacobians(self, U: Floats) -> Floats:
-        """Return ∂θ/∂u with the shape (n, width, size)."""
-        steps = 1e-6 * np.maximum(1, abs(U))
-        moves = steps[:, :, None] * np.eye(self.size)
-        ends = self._chart(*np.moveaxis(U[:, None] + np.array([moves, -moves]), -1, 0))
-        return np.moveaxis((ends[:, 0] - ends[:, 1]) / (2 * steps), 0, 1)
+    def parameters(self, U: Floats) -> tuple[Floats, Floats]:
+        """Return the (n, width) points at (n, size) coordinates, and ∂θ/∂u as (n, width, size)."""
+        steps, size = 1e-6 * np.maximum(1, abs(U.T)), self.size
+        values = self._chart(*(U.T[:, None] + steps[:, None] * self._stencil[:, :, None]))
+        points, slopes = (
+            values[:, 0].T,
+            (values[:, 1 : 1 + size] - values[:, 1 + size :]) / (2 * steps),
+        )
+        for column, (lower, upper) in self._circles.items():
+            points[:, column] -= (upper - lower) * ((points[:, column] - lower) // (upper - lower))
+        return points, slopes.transpose(2, 0, 1)
 
 
 model_of = functools.lru_cache(maxsize=64)(Model)
@@ -113,6 +112,9 @@ def _derive(component: Component) -> _Formulas:
     formula = sympy.expand_log(
         likelihood.extract(formula, {*symbols_of(space)}, features).xreplace(values)
     )
+    if any(group.domain.shape == "simplex" for group in space):
+        # Every probability brings the logarithm of the same total, which is differentiated once.
+        formula = sympy.collect(sympy.expand_mul(formula), [*formula.atoms(sympy.log)])
     held = {coordinate for coordinate, kink in zip(u, kinks, strict=True) if kink}
     source = likelihood.likelihood_source(formula, u, [*features.values()], held)
     return _Formulas(source, [*map(compilable, features)], base, kinks)

@@ -58,7 +58,7 @@ class Search:
             features = features[:, ~samples.censored]
         self.counts = exact.sizes
         """The number of observations in each group that are not censored."""
-        self._exact = (features.T.copy(), exact.bounds, exact.means(features).copy())
+        self._exact = (np.ascontiguousarray(features.T), exact.bounds, exact.means(features).copy())
         self._tails = np.empty((0, len(features) + 2)), np.zeros_like(exact.bounds)
 
     def run(self) -> Climbs:
@@ -141,7 +141,7 @@ class Search:
         X, bounds, censored = self._samples
         if censored is None:
             return
-        kinks = self._model.parameters(climbs.U)[:, np.flatnonzero(self._model.kinks)]
+        kinks = self._model.parameters(climbs.U)[0][:, np.flatnonzero(self._model.kinks)]
         tails = [self._tails[0][:0]] * len(self.counts)
         for group, places in zip(climbs.groups, kinks, strict=True):
             rows = slice(bounds[group], bounds[group + 1])

@@ -19,15 +19,14 @@ _UNDETERMINED = 1e3
 _SMALLEST = 1e-140
 
 
-def standard_errors(
-    model: Model, block: Block, best: Climbs, theta: Floats, counts: Indices
-) -> Floats:
-    """Return √diag(J (n I)⁻¹ Jᵀ) with J = ∂θ/∂u, or NaN where no maximum is determined.
+def estimates(model: Model, block: Block, best: Climbs, counts: Indices) -> tuple[Floats, Floats]:
+    """Return θ and its standard errors, which are NaN where no maximum is determined.
 
+    They are √diag(J (n I)⁻¹ Jᵀ) with J = ∂θ/∂u.
     I is the observed information. The curvature at a kink is an impulse, so there it is the
     expected information.
     """
-    size, jacobians = model.size, model.jacobians(best.U)
+    size, (theta, jacobians) = model.size, model.parameters(best.U)
     information = -best.jets[:, 1 + size :].reshape(-1, size, size)
     found = best.converged
     if model.kinks.any() and found.any():
@@ -35,13 +34,14 @@ def standard_errors(
         free = [symbols.index(symbol) for symbol in model.component.coordinates]
         J = jacobians[found][:, free]
         information[found] = J.mT @ _expected(block)(theta[found][:, free]) @ J
+    found &= np.linalg.slogdet(information)[0] > 0
     information[~found] = np.eye(size)
     covariances = np.linalg.inv(information) / counts[:, None, None]
     spreads = np.sqrt(covariances.diagonal(0, 1, 2))
     found &= (spreads < _UNDETERMINED * (best.units + abs(best.U))).all(axis=1)
     found &= ~((theta > 0) & (theta < _SMALLEST)).any(axis=1)
     errors = np.sqrt((jacobians @ covariances * jacobians).sum(axis=2))
-    return np.where(found[:, None], errors, np.nan)
+    return theta, np.where(found[:, None], errors, np.nan)
 
 
 @functools.lru_cache(maxsize=16)
