@@ -48,7 +48,8 @@ class Euclidean(Metric):
 
         run_chunks(work, len(X), first=max(_TILE, (1 << 20) // centres.size))
         # Squares that overflow get their error from the general search.
-        return super().nearest(X, centres) if np.isinf(distances).any() else (labels, distances)
+        overflowed = distances.max(initial=0) == math.inf
+        return super().nearest(X, centres) if overflowed else (labels, distances)
 
     def initial_mean(self, X: Floats, weights: Floats) -> Floats:
         return np.asarray(weights @ X / weights.sum())
@@ -163,9 +164,10 @@ def _search(centres: Floats, tile: Floats, best: Floats, label: Indices, roots: 
         for i in range(len(best)):
             nearer = found[i] < best[i]
             narrow += nearer & (found[i] > best[i] * (1 - 1e-15))
-            # Counting the centres since the last win avoids a conditional store, which is slow.
+            # Conditional stores are slow. Counting the centres since the last win, and the abs,
+            # keep the compiler from making any.
             label[i] = 0 if nearer else label[i] + 1
-            best[i] = min(best[i], found[i])
+            best[i] = found[i] if nearer else abs(best[i])
     for i in range(len(best)):
         label[i] = max(len(centres) - 1 - label[i], 0)
     return narrow

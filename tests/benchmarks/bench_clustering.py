@@ -74,7 +74,7 @@ def lloyd_row(count):
 def pruning_row(count):
     X, metric = np.exp(groups(count, 8, 2, 0.2)), gc.get_metric("fisher-rao", family="beta")
     lloyd(X[:20], X[:2], metric)
-    init = gc.FrechetKMeans(8, n_init=1, random_state=0).fit(X[:100]).cluster_centers_
+    init = gc.FrechetKMeans(8, n_init=1, random_state=0).fit(X[: count // 5]).cluster_centers_
     return versus(
         f"k-means, {count:,} betas, k = 8",
         lambda: lloyd(X, init, metric).labels_,
