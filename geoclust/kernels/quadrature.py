@@ -26,7 +26,7 @@ _SUMS = 1 + 4 * 8 + MOMENTS
 _NEGLIGIBLE = 1e-14
 _SETTLED = 2e-7
 """A change this small in one halving leaves an error of about its square."""
-_HALVINGS = 11
+_HALVINGS = 14
 _FARTHEST = 700.0
 # Counts are summed one by one, and fade about here into an integral over the endless tail.
 _FADE, _FADE_WIDTH = 256, 24.0
@@ -135,7 +135,7 @@ def _integrate(plan: Floats, place: Floats, axis: int, tail: bool, sums: Floats)
             quiet = quiet + 1 if _is_negligible(plan, terms, sums) or terms[0] == 0 else 0
             reach[side] = t - step * (1 - 2 * side)
             t += step * (1 - 2 * side)
-    for halving in range(_HALVINGS - 3 * (plan[AXES] > 1)):
+    for halving in range(_HALVINGS - 6 * (plan[AXES] > 1)):
         _clear(fresh, count)
         for k in range(round((reach[0] - reach[1]) / step)):
             t = reach[1] + (k + 0.5) * step
@@ -143,13 +143,17 @@ def _integrate(plan: Floats, place: Floats, axis: int, tail: bool, sums: Floats)
             _add(fresh, terms, count)
         step /= 2
         # An inner integral that adds little to the whole needs few digits of its own.
-        tolerance = _SETTLED / math.sqrt(min(sums[0] + fresh[0], 1.0)) if axis else _SETTLED
+        share = min(sums[0] + fresh[0] + 1e-300, 1.0) if axis else 1.0
+        tolerance = _SETTLED / math.sqrt(share)
         settled = _agree(sums, fresh, 0, 1 + d, tolerance)
-        cubes_converge = _agree(sums, fresh, 1 + d, 1 + 2 * d, max(tolerance, 1e-2))
+        cubes_settled = _agree(sums, fresh, 1 + d, 1 + 2 * d, max(tolerance, 1e-2))
+        if halving > 5 and _diverges(d, sums, fresh):
+            break
         for i in range(count):
             sums[i] = 0.5 * (sums[i] + fresh[i])
-        if settled and (halving >= 6 or axis or not place[_THOROUGH]):
-            if not cubes_converge:
+        hurried = halving < 6 and (not cubes_settled or (place[_THOROUGH] and not axis))
+        if settled and not hurried:
+            if not cubes_settled:
                 _spoil_cubes(d, sums)
             return
     sums[0] = math.nan
@@ -161,6 +165,15 @@ def _agree(sums: Floats, fresh: Floats, start: int, stop: int, tolerance: float)
     for i in range(start, stop):
         agree &= abs(sums[i] - fresh[i]) <= tolerance * (sums[i] + fresh[i]) + 1e-290
     return agree
+
+
+@subroutine
+def _diverges(d: int, sums: Floats, fresh: Floats) -> bool:
+    """Return whether a squared score's sum is both vast and nowhere near settling."""
+    diverges = False
+    for i in range(1, 1 + d):
+        diverges |= sums[i] > 1e12 and not _agree(sums, fresh, i, i + 1, 0.1)
+    return diverges
 
 
 @subroutine

@@ -1,20 +1,20 @@
-"""The few rewritings that derivations need. Unlike ``simplify``, none of them searches."""
+"""Symmetric tensors as polynomials in a velocity, and sums split by what they depend on."""
 
 import functools
 import itertools
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import sympy
+
+from geoclust.symbolic.simplification import tidy as tidy
 
 Terms = dict[sympy.Expr, sympy.Expr]
 """A sum, as the coefficient of each basis function."""
 Entries = dict[tuple[int, ...], sympy.Expr]
 """The entries of a symmetric tensor that are not zero, by their sorted indices."""
-
-_LARGEST_POWER = 12
 
 
 def along(
@@ -91,7 +91,7 @@ def separate(formula: sympy.Expr, variables: Iterable[sympy.Symbol]) -> Terms:
             return _summed(pair for term in part.args for pair in split(term).items())
         if part.is_Mul:
             return functools.reduce(product, map(split, part.args))
-        if part.is_Pow and part.base.is_Add and part.exp.is_Integer and 0 < part.exp <= 8:
+        if part.is_Pow and part.exp.is_Integer and 0 < part.exp <= 8:
             return functools.reduce(product, [split(part.base)] * int(part.exp))
         opened = _opened(part, inner)
         if opened.is_Add:
@@ -124,80 +124,3 @@ def _opened(part: sympy.Expr, variables: frozenset[sympy.Symbol]) -> sympy.Expr:
         outer, inner = sympy.expand_mul(part.args[0]).as_independent(*variables, as_Add=True)
         return sympy.exp(outer) * sympy.exp(inner) if outer.is_number else part
     return sympy.expand_power_base(part, deep=False)
-
-
-def tidy(formula: sympy.Expr) -> sympy.Expr:
-    """Return a short form of a formula, as a rational function of its special functions."""
-    if formula.is_Atom:
-        return formula
-    masks: dict[sympy.Expr, sympy.Symbol] = {}
-    masked = _mask(formula.replace(sympy.polygamma, _unshifted), masks)
-    candidates = [whole := sympy.factor(_without_sines(masked, masks))]
-    numerator, denominator = whole.as_numer_denom()
-    special = [s for s in masks.values() if numerator.has(s)]
-    if special and not denominator.has(*special):
-        terms = sympy.Poly(numerator, *special).as_dict().items()
-        candidates.append(
-            sympy.Add(
-                *(
-                    sympy.factor(value / denominator) * sympy.Mul(*map(sympy.Pow, special, powers))
-                    for powers, value in terms
-                )
-            )
-        )
-    best = min(candidates, key=sympy.count_ops)
-    return _turned(best).xreplace({symbol: part for part, symbol in masks.items()})
-
-
-def _unshifted(order: sympy.Expr, argument: sympy.Expr) -> sympy.Expr:
-    """Return ψₙ(a + k) in terms of ψₙ(a), so that like terms can cancel."""
-    argument = sympy.expand(argument)
-    whole = sympy.floor(argument.as_coeff_Add()[0])
-    base = argument - whole
-    if not (order.is_Integer and 0 < whole <= _LARGEST_POWER and base.is_positive):
-        return sympy.polygamma(order, argument)
-    steps = sum((base + k) ** (-order - 1) for k in range(whole))
-    return sympy.polygamma(order, base) + (-1) ** order * sympy.factorial(order) * steps
-
-
-def _mask(formula: sympy.Expr, masks: dict[sympy.Expr, sympy.Symbol]) -> sympy.Expr:
-    """Replace by a symbol each part that polynomial arithmetic should not look into."""
-    if formula.is_Symbol or formula.is_Number:
-        return formula
-    if formula.is_Add or formula.is_Mul:
-        return formula.func(*(_mask(part, masks) for part in formula.args))
-    base, exponent = formula.as_base_exp()
-    if exponent.is_Rational and exponent != 1 and base is not sympy.E:
-        if max(abs(exponent.p), exponent.q) <= 4 * _LARGEST_POWER:
-            return _mask(base, masks) ** exponent
-    elif exponent.is_Add:
-        return sympy.Mul(*(_mask(base**term, masks) for term in exponent.args))
-    elif exponent != 1:
-        times, rest = exponent.as_coeff_Mul()
-        if times.is_Integer and times != 1 and abs(times) <= _LARGEST_POWER:
-            return _mask(base**rest, masks) ** times
-    return masks.setdefault(formula, sympy.Dummy())
-
-
-def _without_sines(masked: sympy.Expr, masks: Mapping[sympy.Expr, sympy.Symbol]) -> sympy.Expr:
-    """Use sin² + cos² = 1 and cosh² − sinh² = 1 where both functions appear."""
-    for part, sine in masks.items():
-        if isinstance(part, sympy.sin | sympy.sinh):
-            circular = isinstance(part, sympy.sin)
-            cosine = masks.get((sympy.cos if circular else sympy.cosh)(part.args[0]))
-            if cosine is not None:
-                relation = cosine**2 + (sine**2 if circular else -(sine**2)) - 1
-                top, bottom = sympy.together(masked).as_numer_denom()
-                masked = sympy.rem(top, relation, cosine) / sympy.rem(bottom, relation, cosine)
-    return masked
-
-
-def _turned(formula: sympy.Expr) -> sympy.Expr:
-    """Write −1/(p − 1) as 1/(1 − p)."""
-    if formula.is_Mul and formula.as_coeff_Mul()[0] < 0:
-        for factor in formula.args:
-            base, exponent = factor.as_base_exp()
-            if base.is_Add and exponent.is_odd and base.as_coeff_Add()[0] < 0:
-                others = (other for other in formula.args if other != factor)
-                return sympy.Mul(-1, *others, (-base) ** exponent)
-    return formula

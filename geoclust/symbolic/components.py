@@ -13,12 +13,13 @@ from geoclust.symbolic.domains import (
     Space,
     columns_of,
     free_symbols_of,
+    implied_symbols_of,
     implied_values,
     make_group,
     random_points,
     symbols_of,
 )
-from geoclust.symbolic.evaluation import Array
+from geoclust.symbolic.evaluation import Array, with_loggamma
 
 
 @dataclass(frozen=True)
@@ -52,20 +53,25 @@ class Component:
     @functools.cached_property
     def scores(self) -> list[sympy.Expr]:
         """The derivatives ∂_i l, away from any kink."""
+        implied = implied_values(self.parameter_space)
+        return [score.xreplace(implied) for score in self.compact_scores]
+
+    @functools.cached_property
+    def compact_scores(self) -> list[sympy.Expr]:
+        """The scores with the last parameter of each simplex still a symbol."""
         slopes = defaultdict(list)
         for term in sympy.Add.make_args(self.log_density):
             for symbol in term.free_symbols.difference(self.variables):
                 slopes[symbol].append(smooth_part(term.diff(symbol)))
-        implied = implied_values(self.parameter_space)
-        for last, value in implied.items():
-            slopes[last] = [sympy.Add(*slopes[last]).xreplace(implied)]
+        for last, value in implied_values(self.parameter_space).items():
             for other in value.free_symbols:
-                slopes[other] = [sympy.Add(*slopes[other]).xreplace(implied), -slopes[last][0]]
+                slopes[other].append(-sympy.Add(*slopes[last]))
         return [sympy.Add(*slopes[theta]) for theta in self.coordinates]
 
-    def with_log_density(self, log_density: sympy.Expr) -> "Component":
-        """Return a component on the same spaces."""
-        return Component(log_density, self.sample_space, self.parameter_space)
+    @property
+    def key(self) -> str:
+        """Text that tells this component from every other."""
+        return str(sympy.srepr((self.log_density, self.sample_space, self.parameter_space)))
 
     def at(self, theta: Iterable[float]) -> dict[sympy.Symbol, sympy.Float]:
         """Return the substitution of numbers for the coordinates."""
@@ -76,7 +82,7 @@ class Component:
         if not self.parameter_space:
             return np.empty((count, 0))
         points = random_points(self.parameter_space, np.random.default_rng(1), count, spread)
-        implied = implied_values(self.parameter_space)
+        implied = implied_symbols_of(self.parameter_space)
         return points[:, [symbol not in implied for symbol in symbols_of(self.parameter_space)]]
 
 
@@ -141,9 +147,14 @@ def split(
     for i, part in enumerate(parts):
         sample = tuple(group for group in part if group.symbols[0] in variables)
         parameters = tuple(group for group in part if group.symbols[0] not in variables)
-        x, theta = standard(sample, "x"), standard(parameters, "t")
-        formula = sympy.Add(*members[i]).xreplace(renaming(sample + parameters, x + theta))
-        yield Component(formula, x, theta), sample, parameters
+        yield standardise(sympy.Add(*members[i]), sample, parameters), sample, parameters
+
+
+def standardise(log_density: sympy.Expr, sample_space: Space, parameter_space: Space) -> Component:
+    """Return a log density in standard symbols."""
+    x, theta = standard(sample_space, "x"), standard(parameter_space, "t")
+    formula = log_density.xreplace(renaming(sample_space + parameter_space, x + theta))
+    return Component(with_loggamma(formula), x, theta)
 
 
 def _terms(formula: sympy.Expr, variables: set[sympy.Symbol]) -> Iterator[sympy.Expr]:

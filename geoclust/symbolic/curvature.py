@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 
 import sympy
 
-from geoclust.symbolic.algebra import Entries, entries_of, tidy
+from geoclust.symbolic.algebra import Entries, entries_of
+from geoclust.symbolic.simplification import tidy
 
 ALPHA = sympy.Symbol("alpha", real=True)
 
@@ -146,8 +147,27 @@ def tensor_of(
     forms: tuple[sympy.Expr, sympy.Expr],
     simplified: bool,
 ) -> Components:
-    """Return one of the tensors that `Connection` defines."""
-    return getattr(_connection(coordinates, velocities, forms, simplified), name)  # type: ignore[no-any-return]
+    """Return one of the tensors that `Connection` defines.
+
+    Each unevaluated expectation is an unknown function meanwhile, so that its derivatives are too.
+    """
+    whole = sympy.Tuple(*forms)
+    integrals = sympy.ordered(whole.atoms(sympy.Integral, sympy.Sum))
+    unknown = {part: sympy.Function(f"E{i}")(*coordinates) for i, part in enumerate(integrals)}
+    connection = _connection(coordinates, velocities, whole.xreplace(unknown), simplified)
+    tensor: Components = getattr(connection, name)
+    known = {function: part for part, function in unknown.items()}
+    for slope in sympy.Tuple(*tensor.values()).atoms(sympy.Derivative) if known else ():
+        known[slope] = functools.reduce(
+            _under_the_integral, slope.variables, slope.expr.xreplace(known)
+        )
+    return {index: value.xreplace(known) for index, value in tensor.items()}
+
+
+def _under_the_integral(formula: sympy.Expr, symbol: sympy.Symbol) -> sympy.Expr:
+    if isinstance(formula, sympy.Sum):
+        return sympy.Sum(formula.function.diff(symbol), *formula.limits)
+    return formula.diff(symbol)
 
 
 @functools.lru_cache(maxsize=16)

@@ -3,6 +3,7 @@
 import functools
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import sympy
@@ -13,7 +14,7 @@ from geoclust.symbolic import components, quadrature, symmetry, validation
 from geoclust.symbolic.algebra import Entries, form_of, sorted_indices
 from geoclust.symbolic.block import Block
 from geoclust.symbolic.components import Component
-from geoclust.symbolic.domains import Group, Space, symbols_of
+from geoclust.symbolic.domains import Group, Space, free_symbols_of, implied_symbols_of
 from geoclust.symbolic.kinks import pieces
 from geoclust.symbolic.rewriting import Logarithms
 from geoclust.symbolic.routes import (
@@ -52,8 +53,9 @@ class Derivation(NamedTuple):
 
 def derive(density: sympy.Expr, sample_space: Space, parameter_space: Space) -> Derivation:
     """Return the derivation of a density, or raise an InputError that says why it has none."""
-    for symbol in symbols_of(parameter_space):
-        if symbol not in _used(density, parameter_space):
+    # The last member of a simplex may be left out.
+    for symbol in set(free_symbols_of(parameter_space)) - density.free_symbols:
+        if not density.has(*implied_symbols_of(parameter_space)):
             raise validation.unidentifiable([str(symbol)])
     warm_up()
     log_density = Logarithms(sample_space + parameter_space).of(density)
@@ -68,12 +70,6 @@ def derive(density: sympy.Expr, sample_space: Space, parameter_space: Space) -> 
     return Derivation(log_density, [Part(c, x, t, *derived[c]) for c, x, t in found if t])
 
 
-@functools.lru_cache(maxsize=1)
-def _used(density: sympy.Expr, parameter_space: Space) -> set[sympy.Symbol]:
-    """Return the density's symbols, and the last member of each simplex, which may be left out."""
-    return density.free_symbols | {s[-1] for s, d in parameter_space if d.shape == "simplex"}  # type: ignore[no-any-return]
-
-
 def _checked(
     found: list[tuple[Component, Space, Space]], constant: sympy.Expr
 ) -> dict[Component, Survey]:
@@ -81,12 +77,13 @@ def _checked(
     surveys: dict[Component, Survey] = {}
     named = []
     for component, sample, parameters in found:
-        own = component.sample_space + component.parameter_space
+        fresh = component not in surveys
+        survey = surveys[component] = Survey(_narrowed(component)) if fresh else surveys[component]
+        own = survey.component.sample_space + component.parameter_space
         names = components.renaming(own, sample + parameters)
-        if component not in surveys:
-            validation.check_support(component, names)
-            surveys[component] = Survey(component)
-        named.append((surveys[component], names))
+        if fresh:
+            validation.check_support(survey.component, names)
+        named.append((survey, names))
     validation.check_total(named, constant)
     for survey, names in dict(reversed(named)).items():
         if not survey.component.variables:
@@ -98,20 +95,20 @@ def _checked(
 
 def _log_factor(survey: Survey) -> sympy.Expr:
     """Return the logarithm of the number that normalises one of several components."""
-    mass = survey.masses[0, 0]
-    for power in range(4):
-        square = sympy.Rational(mass**2 / math.pi**power).limit_denominator(1000)
-        if math.isclose(square * math.pi**power, mass**2, rel_tol=1e-9):
+    log_mass = survey.log_masses[0, 0]
+    for power in range(4 if abs(log_mass) < 10 else 0):
+        value = math.exp(2 * log_mass) / math.pi**power
+        if math.isclose(square := sympy.Rational(value).limit_denominator(1000), value):
             return -sympy.log(square * sympy.pi**power) / 2
-    return sympy.Float(-math.log(mass))
+    return sympy.Float(-log_mass)
 
 
 def _derive_component(survey: Survey, log_factor: sympy.Expr) -> tuple[str, Forms, Block]:
-    component = _narrowed(survey.component)
-    component = component.with_log_density(component.log_density + log_factor)
+    component = replace(survey.component, log_density=survey.component.log_density + log_factor)
     reduction = functools.cache(lambda: symmetry.reduce(component))
-    for route, forms in _closed_forms(component, reduction):
+    for forms in _closed_forms(component, reduction):
         if forms is not None and survey.confirms(forms):
+            route = "exponential family" if forms.natural else "standardised variable"
             break
     else:
         quadrature.check_size(component)
@@ -123,19 +120,23 @@ def _derive_component(survey: Survey, log_factor: sympy.Expr) -> tuple[str, Form
     )
     if _compiles_well(component, forms):
         return route, forms, Block(*frame, *forms[:4])
+    origin = digest(component.key)
     routine = quadrature.Quadrature(component, reduction())
     maps = (None, None) if forms.quadratic.has(sympy.Derivative) else forms[2:4]
     return (
         route,
         forms,
-        Block(*frame, None, None, *maps, routine, digest(sympy.srepr(vars(component)))),
+        Block(*frame, None, None, *maps, routine, origin),
     )
 
 
 def _narrowed(component: Component) -> Component:
     """Return a density that an indicator confines to one interval as a density on that interval."""
-    (box, formula), *others = pieces(component)
-    if others or formula == component.in_coordinates or any(d.lower.free_symbols for d in box):
+    found = pieces(component)
+    if len(found) != 1 or found[0].log_density == component.in_coordinates:
+        return component
+    box, formula = found[0]
+    if any(domain.lower.free_symbols | domain.upper.free_symbols for domain in box):
         return component
     space = tuple(Group(g.symbols, d) for g, d in zip(component.sample_space, box, strict=True))
     narrow = components.standard(space, "x")
@@ -145,15 +146,16 @@ def _narrowed(component: Component) -> Component:
 
 def _closed_forms(
     component: Component, reduction: Callable[[], symmetry.Reduction]
-) -> Iterator[tuple[str, Forms | None]]:
-    for route in (gaussian, saturated, exponential):
-        yield "exponential family", _attempt(ROUTE_SECONDS, route.derive, component)
-    yield "standardised variable", _attempt(ROUTE_SECONDS, standardised.derive, component)
+) -> Iterator[Forms | None]:
+    """Yield what each route gives, the quickest first."""
+    special = [gaussian, saturated]
+    # The general route inverts a Jacobian, which the special ones spare a large family.
+    large = len(component.coordinates) > 4 or component.log_density.has(sympy.KroneckerDelta)
+    for route in [*special, exponential] if large else [exponential, *special]:
+        yield _attempt(ROUTE_SECONDS, route.derive, component)
     if len(component.variables) == 1:
-        yield (
-            "standardised variable",
-            _attempt(ROUTE_SECONDS / 2, constants.derive, component, reduction()),
-        )
+        yield _attempt(ROUTE_SECONDS, standardised.derive, component)
+        yield _attempt(ROUTE_SECONDS / 2, constants.derive, component, reduction())
 
 
 def _entry_by_entry(component: Component, survey: Survey) -> tuple[str, Forms]:
@@ -180,7 +182,7 @@ def _compiles_well(component: Component, forms: Forms) -> bool:
     """Return whether kernels should use the closed forms; quadrature stands in where it can."""
     if not quadrature.is_small_enough(component):
         return True
-    return forms.evaluable and validation.keeps_its_digits(component, forms)
+    return forms.evaluable and validation.keeps_its_digits(component, forms.quadratic)
 
 
 def _attempt(seconds: float, function: Callable[..., Any], *arguments: Any) -> Any:
@@ -197,8 +199,4 @@ def _guarded(function: Callable[..., Any], *arguments: Any) -> Any:
         return function(*arguments)
     except Exception:
         # SymPy has no one way of saying that it cannot do something.
-        import os, traceback
-
-        if os.environ.get("DERIVE_DEBUG"):
-            traceback.print_exc(limit=-3)
         return None

@@ -44,6 +44,11 @@ class Domain(NamedTuple):
         return float(self.lower), float(self.upper)
 
     @property
+    def states(self) -> float:
+        """The number of values of a domain of integers."""
+        return float((self.upper - self.lower) / self.step + 1)
+
+    @property
     def joint(self) -> bool:
         """Whether several names share this domain."""
         return self.shape in ("simplex", "positive-definite")
@@ -80,14 +85,28 @@ def symbols_of(space: Space) -> tuple[sympy.Symbol, ...]:
 
 def free_symbols_of(space: Space) -> tuple[sympy.Symbol, ...]:
     """Return the symbols of a space, less the last of each simplex."""
-    implied = implied_values(space)
+    implied = implied_symbols_of(space)
     return tuple(symbol for symbol in symbols_of(space) if symbol not in implied)
+
+
+def implied_symbols_of(space: Space) -> list[sympy.Symbol]:
+    """Return the last member of each simplex."""
+    return [symbols[-1] for symbols, domain in space if domain.shape == "simplex"]
 
 
 def implied_values(space: Space) -> dict[sympy.Symbol, sympy.Expr]:
     """Return the last member of each simplex, as one less the others."""
     simplices = (symbols for symbols, domain in space if domain.shape == "simplex")
     return {last: 1 - sympy.Add(*others) for *others, last in simplices}
+
+
+def completed(space: Space, point: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return a point with the last member of each simplex put in."""
+    for group, columns in columns_of(space):
+        if group.domain.shape == "simplex":
+            last = columns.stop - 1
+            point = np.insert(point, last, 1 - point[columns.start : last].sum())
+    return point
 
 
 def columns_of(space: Space) -> Iterator[tuple[Group, slice]]:
@@ -100,11 +119,11 @@ def columns_of(space: Space) -> Iterator[tuple[Group, slice]]:
 def make_group(names: list[str], domain: Domain) -> Group:
     """Return symbols with these names, whose assumptions tell SymPy what the domain implies."""
     if domain.shape == "integers":
-        sign = {"positive" if domain.lower > 0 else "nonnegative": True}
-        facts = {"integer": True, **(sign if domain.lower >= 0 else {})}
+        # Of a whole number, SymPy would write loggamma as log(gamma), which overflows.
+        fact = "positive" if domain.lower > 0 else "nonnegative" if domain.lower == 0 else "real"
     else:
-        facts = {"positive" if domain.lower >= 0 and domain.shape != "circle" else "real": True}
-    symbols = [sympy.Symbol(name, **facts) for name in names]
+        fact = "positive" if domain.lower >= 0 else "real"
+    symbols = [sympy.Symbol(name, **{fact: True}) for name in names]
     if domain.shape == "positive-definite":
         for row in range(1, matrix_order(len(names)) + 1):
             diagonal = row * (row + 1) // 2 - 1
@@ -120,22 +139,23 @@ def matrix_order(entries: int) -> int:
 def declare(
     declarations: object,
     what: str,
-    constants: Mapping[str, sympy.Expr],
+    known: Mapping[str, sympy.Expr],
     own: Mapping[str, sympy.Symbol],
-    moving: Mapping[str, sympy.Symbol],
 ) -> Space:
     """Return the space of a mapping from names to domains.
 
-    Symbols in ``own`` are the user's, and are kept. A bound may use ``constants``; one that uses
-    a name in ``moving`` is refused.
+    Symbols in ``own`` are the user's, and are kept. An end may use the ``known`` names of numbers.
     """
     if not isinstance(declarations, Mapping) or not declarations:
         raise InputError(f"Give the {what} as a dict from names to domains, like {{'x': 'real'}}.")
     groups: list[Group] = []
+    declared = {
+        str(name): sympy.Symbol(str(name)) for key in declarations for name in _members(key)
+    }
     for key, description in declarations.items():
         keys = _members(key)
         names = [str(member) for member in keys]
-        domain = _parse_domain(description, {**moving, **constants})
+        domain = _parse_domain(description, {**declared, **known})
         _check_declaration(names, domain, what)
         given = {**own, **{str(k): k for k in keys if isinstance(k, sympy.Symbol)}}
         for members in [names] if domain.joint else [[name] for name in names]:
@@ -197,8 +217,12 @@ def _describe(description: Any) -> tuple[Any, ...]:
             return "interval", *interval.groups(), 1
         if text.count("..") == 1:
             return "integers", *text.split(".."), 1
+    if isinstance(description, tuple | list) and len(description) == 2:
+        return "interval", *description, 1
+    if isinstance(description, set) and all(isinstance(x, int) for x in description):
+        description = sympy.FiniteSet(*description)
     if isinstance(description, range):
-        description = sympy.Range(description)
+        description = sympy.Range(description.start, description.stop, description.step)
     if isinstance(description, sympy.Interval):
         return "interval", description.start, description.end, 1
     if isinstance(description, sympy.Range) and description.free_symbols:
@@ -250,52 +274,3 @@ def _random_group(
         origin = next(end for end in (lower, upper, 0.0) if math.isfinite(end))
         return origin + group.domain.step * np.round((x - origin) / group.domain.step)
     return x
-
-
-def faults(
-    space: Space, points: NDArray[np.float64]
-) -> Iterator[tuple[int, str]]:  # fmt: skip
-    """Yield, for each group that some points leave, the first such point and the reason."""
-    symbols = symbols_of(space)
-    ends = [
-        (-np.inf, np.inf) if domain.shape == "circle" else domain.bounds
-        for members, domain in space
-        for _ in members
-    ]
-    lower, upper = np.array(ends).T
-    # One probability rounds to 1 while the others are still positive.
-    upper[[d.shape == "simplex" for members, d in space for _ in members]] = np.inf
-    outside = ~((points > lower) & (points < upper))
-    if outside.any():
-        index, column = divmod(int(outside.argmax()), len(symbols))
-        value = points[index, column]
-        need = _requirement(lower[column], upper[column]) if np.isfinite(value) else "finite"
-        yield index, f"has {symbols[column]} = {value:g}, which must be {need}"
-        points = points[:index]
-    for group, columns in columns_of(space):
-        if group.domain.joint:
-            yield from _joint_faults(group, points[:, columns])
-
-
-def _requirement(lower: float, upper: float) -> str:
-    if upper == np.inf:
-        return "positive" if lower == 0 else f"above {lower:g}"
-    return f"below {upper:g}" if lower == -np.inf else f"strictly between {lower:g} and {upper:g}"
-
-
-def _joint_faults(group: Group, values: NDArray[np.float64]) -> Iterator[tuple[int, str]]:
-    span = f"{group.symbols[0]} … {group.symbols[-1]}"
-    if group.domain.shape == "simplex":
-        totals = values.sum(axis=1)
-        for index in np.flatnonzero(abs(totals - 1) > SIMPLEX_TOLERANCE)[:1]:
-            yield int(index), f"has {span} that sum to {totals[index]:.9g}, not 1"
-        return
-    order = matrix_order(values.shape[1])
-    matrices = np.zeros((len(values), order, order))
-    matrices[:, *np.tril_indices(order)] = values
-    # Scaled to a unit diagonal, the test does not depend on the units of each row.
-    scale = np.sqrt(np.maximum(np.diagonal(matrices, axis1=1, axis2=2), 1e-300))
-    correlations = np.clip(matrices / scale[:, :, None], -2 * scale[:, None], 2 * scale[:, None])
-    least = np.linalg.eigvalsh(correlations / scale[:, None])[:, 0]
-    for index in np.flatnonzero(least <= order * np.finfo(float).eps)[:1]:
-        yield int(index), f"has a matrix {span} that is not positive definite"

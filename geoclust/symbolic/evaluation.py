@@ -57,6 +57,12 @@ def precise_values(
     return np.where(values.imag == 0, values.real, np.nan)
 
 
+def with_loggamma(formula: sympy.Expr) -> sympy.Expr:
+    """Undo SymPy's log(gamma(n)) for the loggamma of a symbol that is declared an integer."""
+    calls = formula.atoms(sympy.gamma)
+    return formula.xreplace({sympy.log(call): sympy.loggamma(*call.args) for call in calls})
+
+
 def ordinary(formula: sympy.Expr) -> sympy.Expr:
     """Return a formula with the kernels' LogBesselI0 written in SymPy's own functions."""
     special = (f for f in formula.atoms(sympy.Function) if type(f).__name__ == "LogBesselI0")
@@ -68,20 +74,22 @@ def _lambdified(
     formulas: tuple[sympy.Expr, ...], symbols: tuple[sympy.Symbol, ...], precise: bool
 ) -> Any:
     # The code is run, so no symbol's own name may appear in it.
-    plain = {s: sympy.Symbol(f"a{i}", **s.assumptions0) for i, s in enumerate(symbols)}
-    bodies = [ordinary(sympy.sympify(f, strict=True)).xreplace(plain) for f in formulas]
-    delta = sympy.Function("delta")
-    bodies = [_differenced(body).replace(sympy.KroneckerDelta, delta) for body in bodies]
+    plain = {symbol: sympy.Symbol(f"a{i}", real=True) for i, symbol in enumerate(symbols)}
+    whole = _differenced(with_loggamma(ordinary(sympy.Tuple(*formulas)).xreplace(plain)))
+    whole = whole.replace(sympy.KroneckerDelta, sympy.Function("delta"))
     own = {"delta": lambda i, j: (i == j) * 1.0, "DiracDelta": lambda x, *_: 0 * x}
     if precise:
         modules: list[Any] = [own | {"polygamma": mpmath.psi}, "mpmath"]
     else:
-        from scipy.special import gammaln
+        from scipy.special import gammaln, ive
 
-        modules = [own | {"loggamma": gammaln}, "scipy", "numpy"]
+        log_i = {sympy.log(f): sympy.Function("log_i")(*f.args) for f in whole.atoms(sympy.besseli)}
+        whole = whole.xreplace(log_i)
+        own |= {"loggamma": gammaln, "log_i": lambda n, x: np.log(ive(n, x)) + abs(x)}
+        modules = [own, "scipy", "numpy"]
     try:
         return sympy.lambdify(
-            list(plain.values()), bodies, modules, cse=_common_parts, docstring_limit=0
+            list(plain.values()), list(whole), modules, cse=_common_parts, docstring_limit=0
         )
     except NotImplementedError as error:
         raise InputError(f"A formula cannot be evaluated: {str(error).splitlines()[0]}") from None

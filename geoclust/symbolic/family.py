@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import sympy
@@ -14,9 +14,13 @@ from geoclust.symbolic import components, domains, numeric
 from geoclust.symbolic.derivation import derive
 from geoclust.symbolic.domains import Domain
 from geoclust.symbolic.evaluation import Array, array_function
-from geoclust.symbolic.geometry import Alpha, Geometry, place
+from geoclust.symbolic.geometry import Alpha, Geometry, placed
 from geoclust.symbolic.parser import parse_formula
 from geoclust.symbolic.store import remembered
+
+if TYPE_CHECKING:
+    from geoclust.symbolic.fitting import Fits
+    from geoclust.symbolic.verify import Report
 
 
 class Family(Geometry):
@@ -42,32 +46,31 @@ class Family(Geometry):
         self.name = name or "custom"
         self.constants = {str(k): parse_formula(x, {}) for k, x in (constants or {}).items()}
         own = {str(s): s for s in getattr(density, "free_symbols", ())}
-        unknown = (
-            {str(key): sympy.Symbol(str(key)) for key in parameters}
-            if isinstance(parameters, Mapping)
-            else {}
-        )
-        self.parameter_space = domains.declare(
-            parameters, "parameters", self.constants, own, unknown
-        )
+        self.parameter_space = domains.declare(parameters, "parameters", self.constants, own)
         names = domains.names_in(self.parameter_space, self.constants)
-        self.sample_space = domains.declare(variables, "variables", self.constants, own, names)
-        self._density = parse_formula(density, domains.names_in(self.sample_space, names))
-        self._key = digest(sympy.srepr((self._density, self.sample_space, self.parameter_space)))
+        self.sample_space = domains.declare(variables, "variables", names, own)
+        self._formula = density
+        self._names = domains.names_in(self.sample_space, names)
+        spaces = self.sample_space, self.parameter_space
+        self._key = digest(sympy.srepr((density, self.constants, *spaces)))
+        # Reading a long formula takes more time than loading all that was derived from it.
         self._log_density, self._parts = remembered(
-            self._key, lambda: derive(self._density, self.sample_space, self.parameter_space)
+            self._key, lambda: derive(self._density, *spaces)
         )
-        self.factors = tuple(
-            place(part.block, part.parameter_space, self.parameter_space) for part in self._parts
-        )
+        blocks = [(part.block, part.parameter_space) for part in self._parts]
+        self.factors = placed(blocks, self.parameter_space)
         self._forms = {part.block: part.forms for part in self._parts}
 
     def __reduce__(self) -> tuple[Any, ...]:
         spaces = dict(self.sample_space), dict(self.parameter_space)
-        return Family, (self._density, *spaces, self.constants, self.name)
+        return Family, (self._formula, *spaces, self.constants, self.name)
 
     def __repr__(self) -> str:
         return f"<Family {self.name}, with the parameters {self._needed().partition(': ')[2]}>"
+
+    @functools.cached_property
+    def _density(self) -> sympy.Expr:
+        return parse_formula(self._formula, self._names)
 
     @functools.cached_property
     def density(self) -> sympy.Expr:
@@ -137,36 +140,41 @@ class Family(Geometry):
         as the second derivative of a kink, are left out.
         """
         point = dict(zip(self.names, self.full_point(theta), strict=True))
-        x = components.standard(self.sample_space, "x")
-        parameters = components.standard(self.parameter_space, "t")
-        rename = components.renaming(self.sample_space + self.parameter_space, x + parameters)
-        whole = components.Component(self._log_density.xreplace(rename), x, parameters)
+        whole = components.standardise(self._log_density, self.sample_space, self.parameter_space)
+        rename = dict(
+            zip(self.variables + self.parameters, whole.variables + whole.coordinates, strict=True)
+        )
         integrands = [self.parse(formula).xreplace(rename) for formula in formulas]
         return numeric.expectations(whole, integrands, [point[str(p)] for p in self.parameters])
 
-    def verify(self, **claims: Any) -> Any:
+    def verify(self, **claims: Any) -> "Report":
         """Check the derivation's identities, or claimed formulas entry by entry."""
         from geoclust.symbolic.verify import verify
 
         return verify(self, **claims)
 
-    def fit(self, samples: ArrayLike, censored: ArrayLike | None = None) -> Any:
+    def fit(self, samples: ArrayLike, censored: ArrayLike | None = None) -> Array:
         """Return the maximum-likelihood parameters; ``censored`` marks right-censored samples."""
         from geoclust.symbolic.fitting import fit
 
         return fit(self, samples, censored)
 
-    def fit_many(self, groups: Any, censored: Any = None, drop_failed: bool = False) -> Any:
+    def fit_many(self, groups: Any, censored: Any = None, drop_failed: bool = False) -> "Fits":
         """Fit each group of samples, and return parameters, standard errors and statuses."""
         from geoclust.symbolic.fitting import fit_many
 
         return fit_many(self, groups, censored, drop_failed)
 
-    def reparametrize(self, *arguments: Any, **keywords: Any) -> "Family":
-        """Return the same distributions in new parameters."""
+    def reparametrize(
+        self,
+        substitutions: Mapping[Any, Any],
+        parameters: Mapping[Any, Any],
+        name: str | None = None,
+    ) -> "Family":
+        """Return the same distributions, with old parameters given as formulas in new ones."""
         from geoclust.symbolic.reparametrize import reparametrize
 
-        return reparametrize(self, *arguments, **keywords)
+        return reparametrize(self, substitutions, parameters, name)
 
     def export(self, format: str = "text", alpha: Alpha | None = None) -> str:
         """Return the derivation as "text", "latex", "json" or a stand-alone "python" module."""
@@ -180,7 +188,7 @@ class Family(Geometry):
         return notebook_latex(self)
 
     def _vocabulary(self) -> dict[str, sympy.Expr]:
-        return self.constants | super()._vocabulary()
+        return self._names
 
     def _public_symbols(self, number: int) -> dict[sympy.Symbol, sympy.Symbol]:
         part = self._parts[number]

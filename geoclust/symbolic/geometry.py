@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,8 +16,10 @@ from geoclust.symbolic.block import Block, Factor
 from geoclust.symbolic.curvature import ALPHA, Components
 from geoclust.symbolic.domains import Domain, Space
 from geoclust.symbolic.evaluation import Array, ordinary, precise_values
+from geoclust.symbolic.faults import faults
 from geoclust.symbolic.parser import parse_formula
 from geoclust.symbolic.routes.forms import Forms
+from geoclust.symbolic.simplification import tidy
 from geoclust.symbolic.store import remembered
 from geoclust.symbolic.worker import OutOfTime, limited
 
@@ -80,7 +82,7 @@ class Geometry:
         """Raise a PointError for the first row of an (n, len(names)) array outside the domain."""
         if points.shape[1] != len(self.names):
             raise PointError(0, f"has {points.shape[1]} entries, but needs {self._needed()}")
-        if fault := min(domains.faults(self.parameter_space, points), default=None):
+        if fault := min(faults(self.parameter_space, points), default=None):
             raise PointError(*fault)
 
     def _needed(self) -> str:
@@ -96,10 +98,7 @@ class Geometry:
         if point.ndim > 1:
             raise InputError(f"A point is one flat list of numbers, {self._needed()}.")
         if len(point) == len(self.parameters):
-            for group, columns in domains.columns_of(self.parameter_space):
-                if group.domain.shape == "simplex":
-                    last = columns.stop - 1
-                    point = np.insert(point, last, 1 - point[columns.start : last].sum())
+            point = domains.completed(self.parameter_space, point)
         try:
             self.check_points(point[None])
         except PointError as error:
@@ -172,7 +171,7 @@ class Geometry:
             for (m, k, i, j), value in self._components("covariant_riemann", alpha).items()
         )
         try:
-            return limited(SIMPLIFYING_SECONDS, curvature.tidy, turn / area)
+            return limited(SIMPLIFYING_SECONDS, tidy, turn / area)
         except OutOfTime:
             return turn / area
 
@@ -217,7 +216,7 @@ class Geometry:
                 self._positions[number],
             )
             tensor = _block_tensor(name, block, self._forms[block])
-            public = {entry: ordinary(entry).xreplace(symbols) for entry in set(tensor.values())}
+            public = {entry: _published(entry, symbols) for entry in set(tensor.values())}
             for index, entry in tensor.items():
                 place = tuple(positions[i] for i in index)
                 whole[place] = whole[place] + public[entry] if place in whole else public[entry]
@@ -229,11 +228,20 @@ class Geometry:
         return dict(zip(self.factors[number].block.coordinates, own, strict=True))
 
 
-def place(block: Block, part: Space, whole: Space) -> Factor:
-    """Return the factor whose coordinates are one part of a parameter space."""
+def _published(entry: sympy.Expr, symbols: dict[sympy.Symbol, sympy.Expr]) -> sympy.Expr:
+    """Return an entry in the user's symbols and in SymPy's ordinary functions."""
+    return ordinary(entry).xreplace(symbols).replace(sympy.Subs, lambda *x: sympy.Subs(*x).doit())
+
+
+def placed(blocks: Iterable[tuple[Block, Space]], whole: Space) -> tuple[Factor, ...]:
+    """Return the factors of blocks whose coordinates are each one part of a parameter space."""
     column = {symbol: i for i, symbol in enumerate(domains.symbols_of(whole))}
-    free, implied = domains.free_symbols_of(part), domains.implied_values(part)
-    return Factor(block, tuple(column[s] for s in free), tuple(column[s] for s in implied))
+    factors = []
+    for block, part in blocks:
+        free = tuple(column[symbol] for symbol in domains.free_symbols_of(part))
+        implied = tuple(column[symbol] for symbol in domains.implied_symbols_of(part))
+        factors.append(Factor(block, free, implied))
+    return tuple(factors)
 
 
 @functools.lru_cache(maxsize=256)
@@ -253,13 +261,16 @@ def _block_tensor(name: str, block: Block, forms: Forms) -> Components:
 def _block_metric(factor: Factor, forms: Forms, point: Array) -> Array:
     block, size = factor.block, len(factor.columns)
     theta = point[list(factor.columns)]
-    if block.quadrature is not None and not forms.evaluable:
+    matrix = np.full((size, size), np.nan)
+    if forms.evaluable or block.quadrature is None:
+        formulas, symbols, layout = _metric_layout(block, forms.quadratic)
+        matrix = precise_values(formulas, symbols, [*theta, *point[list(factor.implied)]])[layout]
+    if block.quadrature is not None and not np.isfinite(matrix).all():
         from geoclust.kernels import evaluate
 
-        values = evaluate(block.quadrature(), theta[None], np.zeros((1, size)), size * (size + 2))
-        return values[0, : size * size].reshape(size, size)
-    formulas, symbols, layout = _metric_layout(block, forms.quadratic)
-    return precise_values(formulas, symbols, [*theta, *point[list(factor.implied)]])[layout]
+        values = evaluate(block.quadrature(), theta, np.zeros(size), size * (size + 2))
+        matrix = values[0, : size * size].reshape(size, size)
+    return matrix
 
 
 @functools.lru_cache(maxsize=64)

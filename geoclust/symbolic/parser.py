@@ -26,6 +26,7 @@ sech csch asinh acosh atanh Abs sign Heaviside Max Min floor ceiling KroneckerDe
 erf erfc erfi erfinv Ei"""
 _COSTLY = """gamma loggamma digamma trigamma polygamma lowergamma uppergamma beta factorial binomial
 zeta besseli besselj besselk bessely expint"""
+_GROWING = ("exp", "expm1", "sinh", "cosh", "sech", "csch", "erfi", "Ei")
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: getattr(sympy, name) for name in (_ELEMENTARY + " " + _COSTLY).split()},
     "abs": sympy.Abs,
@@ -77,7 +78,7 @@ def parse_formula(formula: object, names: Mapping[str, sympy.Expr]) -> sympy.Exp
         raise _too_deep() from None
     except InputError:
         raise
-    except (SyntaxError, TypeError, ValueError, AttributeError, ZeroDivisionError) as error:
+    except (SyntaxError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
         reason = error.msg if isinstance(error, SyntaxError) else error
         hint = " Write each product with *." if isinstance(error, SyntaxError) else ""
         raise InputError(f"Cannot read the formula {_quote(formula)}: {reason}.{hint}") from None
@@ -148,6 +149,10 @@ class _Reader:
                 return sympy.And(*(_RELATIONS[type(test)](a, b) for test, a, b in pairs))
             case ast.Call(func=ast.Name(id="Piecewise"), args=cases, keywords=[]):
                 return sympy.Piecewise(*(self._case(case, depth) for case in cases))
+            case ast.Call(func=ast.Name(id=name)) if (
+                name in self._values and name not in _FUNCTIONS
+            ):
+                raise InputError(f"{name} is not a function; write a product as {name}*(...).")
             case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
                 return _apply(name.removeprefix(_ESCAPE), [self.read(x, depth) for x in arguments])
         found = _quote(ast.unparse(node).replace(_ESCAPE, ""))
@@ -182,16 +187,21 @@ def _apply(name: str, arguments: list[sympy.Expr]) -> Any:
     if name not in _FUNCTIONS:
         raise unknown_name("function", name, _FUNCTIONS)
     function = _FUNCTIONS[name]
-    if name == "exp" and len(arguments) == 1 and arguments[0].has(sympy.log):
-        # SymPy turns exp(n log c) into the power c**n.
-        for term in sympy.Add.make_args(arguments[0]):
-            for logarithm in term.atoms(sympy.log):
-                _check_power(logarithm.args[0], term.as_coeff_Mul()[0])
+    if name in _GROWING and len(arguments) == 1:
+        _check_exponential(arguments[0])
     if name in _COSTLY.split() and any(x.is_number and abs(x) > MAX_ARGUMENT for x in arguments):
         if name == "binomial" and not all(x.is_number for x in arguments):
             return function(*arguments)
         raise InputError(f"The numbers given to {name} must be at most {MAX_ARGUMENT:,}.")
     return _bounded(function(*arguments))
+
+
+def _check_exponential(argument: sympy.Expr) -> None:
+    for term in sympy.Add.make_args(argument):
+        _check_power(sympy.E, term)
+        # SymPy turns exp(n log c) into the power c**n.
+        for logarithm in term.atoms(sympy.log):
+            _check_power(logarithm.args[0], term.as_coeff_Mul()[0])
 
 
 def _power(base: sympy.Expr, exponent: sympy.Expr) -> sympy.Expr:

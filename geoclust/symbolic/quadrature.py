@@ -57,8 +57,7 @@ def _address(job: Quadrature) -> int:
     from geoclust import kernels
 
     component, reduction = job.component, job.reduction
-    key = sympy.srepr((component.log_density, component.sample_space, component.parameter_space))
-    source, states = remembered(key, lambda: _integrand_source(component, reduction))
+    source, states = remembered(component.key, lambda: _integrand_source(component, reduction))
     title = "an integrand"
     domain_of = {s: domain for symbols, domain in component.parameter_space for s in symbols}
     shapes = [(i, *domain_of[component.coordinates[i]].bounds) for i in reduction.shapes]
@@ -100,7 +99,7 @@ def _integrand_source(component: Component, reduction: Reduction) -> tuple[str, 
 def _states(members: int, domain: Domain) -> list[float]:
     """Return the number of values of a count, or 0 for each continuous axis."""
     if domain.shape == "integers":
-        return [float((domain.upper - domain.lower) / domain.step + 1)]
+        return [domain.states]
     return [0.0] * max(members - 1, 1)
 
 

@@ -137,6 +137,7 @@ def with_log_bessel(formula: sympy.Expr) -> sympy.Expr:
 def with_erfc(formula: sympy.Expr) -> sympy.Expr:
     """Write 1 ± erf as erfc, which keeps its digits in the tail."""
     # SymPy turns erfc(−a) back into 2 − erfc(a), unless the sign is hidden.
+    formula = _pairs(formula, sympy.erfc, lambda c, k, a: -k * Tail(-a) if c == -2 * k else None)
     return _pairs(
         formula, sympy.erf, lambda c, k, a: c * Tail(-k / c * a) if k in (c, -c) else None
     )

@@ -12,7 +12,7 @@ from geoclust.symbolic import components, domains
 from geoclust.symbolic.algebra import form_of
 from geoclust.symbolic.block import Block, Factor
 from geoclust.symbolic.evaluation import array_function
-from geoclust.symbolic.geometry import Geometry, place
+from geoclust.symbolic.geometry import Geometry, placed
 from geoclust.symbolic.parser import parse_formula
 from geoclust.symbolic.routes.forms import Forms
 from geoclust.symbolic.store import remembered
@@ -31,7 +31,7 @@ class MetricTensor(Geometry):
             raise InputError("The tensor must be a square matrix: a list of rows of formulas.")
         given = (entry for row in rows for entry in row if isinstance(entry, sympy.Expr))
         own = {str(symbol): symbol for entry in given for symbol in entry.free_symbols}
-        self.parameter_space = domains.declare(coordinates, "coordinates", {}, own, {})
+        self.parameter_space = domains.declare(coordinates, "coordinates", {}, own)
         names = domains.names_in(self.parameter_space, {})
         size = len(self.parameters)
         if len(rows) != size or any(len(row) != size for row in rows):
@@ -59,7 +59,7 @@ class MetricTensor(Geometry):
         theta = self.parameters
         links = (value.free_symbols | {theta[i], theta[j]} for (i, j), value in entries.items())
         parts = components.connected(self.parameter_space, links)
-        return tuple(place(self._block(part), part, self.parameter_space) for part in parts)
+        return placed([(self._block(part), part) for part in parts], self.parameter_space)
 
     def _block(self, part: domains.Space) -> Block:
         space = components.standard(part, "t")

@@ -10,10 +10,11 @@ from geoclust.errors import InputError
 from geoclust.symbolic import numeric
 from geoclust.symbolic.algebra import Entries, entries_of
 from geoclust.symbolic.components import Component, is_positive_definite
-from geoclust.symbolic.domains import MOVING_SUPPORT, implied_values, random_points, symbols_of
-from geoclust.symbolic.evaluation import Array, array_function, precise_values
+from geoclust.symbolic.domains import MOVING_SUPPORT, completed, random_points, symbols_of
+from geoclust.symbolic.evaluation import Array, array_function, ordinary, precise_values
 from geoclust.symbolic.kinks import pieces
 from geoclust.symbolic.routes.forms import Forms
+from geoclust.symbolic.worker import OutOfTime, limited
 
 PROBES = 3
 _TOLERANCE = 1e-7
@@ -35,33 +36,36 @@ class Survey:
         return [numeric.make_rule(self.component, theta) for theta in self.points]
 
     @functools.cached_property
-    def masses(self) -> Array:
-        """The integral of exp(l) and its error, as a row for each point."""
+    def log_masses(self) -> Array:
+        """The logarithm of the integral of exp(l) and its error, as a row for each point."""
         if not self.component.variables:
             evaluate = array_function([self.component.in_coordinates], self.component.coordinates)
-            return np.column_stack([np.exp(evaluate(*self.points.T)[0]), np.zeros(PROBES)])
-        return np.array([rule.integrate(np.ones_like(rule.weights)) for rule in self._rules])
+            return np.column_stack([evaluate(*self.points.T)[0], np.zeros(PROBES)])
+        return np.array([rule.log_mass() for rule in self._rules])
 
     @functools.cached_property
     def _scores(self) -> list[Array]:
         """The scores at the nodes of each rule."""
-        component = self.component
-        evaluate = array_function(component.scores, component.variables + component.coordinates)
-        return [evaluate(*r.nodes, *t) for r, t in zip(self._rules, self.points, strict=True)]
+        component, space = self.component, self.component.parameter_space
+        evaluate = array_function(component.compact_scores, component.variables + symbols_of(space))
+        pairs = zip(self._rules, self.points, strict=True)
+        return [evaluate(*rule.nodes, *completed(space, theta)) for rule, theta in pairs]
 
     def moment(self, probe: int, vectors: Sequence[Array]) -> tuple[float, float, float]:
         """Return E[Π v·∂l] over ``vectors``, its error, and the mean of its absolute value."""
         with np.errstate(all="ignore"):
             values = np.prod(np.array(vectors) @ self._scores[probe], axis=0)
         (mean, size), (error, _) = self._rules[probe].integrate(np.array([values, abs(values)]))
-        mass, mass_error = self.masses[probe]
-        return mean / mass, (error + size * mass_error / mass) / mass, size / mass
+        mass, doubt = self._rules[probe].weights.sum(), self.log_masses[probe, 1]
+        return mean / mass, (error + size * doubt) / mass, size / mass
 
     def metric(self, probe: int) -> Array:
         """Return the Fisher matrix at one of the points."""
         scores = np.nan_to_num(self._scores[probe], posinf=0, neginf=0)
+        weights = self._rules[probe].weights
         with np.errstate(all="ignore"):
-            return (scores * self._rules[probe].weights) @ scores.T / self.masses[probe, 0]  # type: ignore[no-any-return]
+            matrix: Array = (scores * weights) @ scores.T / weights.sum()
+        return matrix
 
     def confirms(self, forms: Forms) -> bool:
         """Return whether both forms are right, in random directions."""
@@ -102,33 +106,39 @@ def _agree(comparisons: Iterable[tuple[float, tuple[float, float, float]]]) -> b
 
 def check_support(component: Component, names: Names) -> None:
     """Refuse a density that is negative or undefined somewhere, or whose support moves."""
-    space = component.sample_space + component.parameter_space
-    symbols, rng = symbols_of(space), np.random.default_rng(0)
-    points = np.vstack([random_points(space, rng, 200, spread) for spread in (1, 3, 6)])
-    logs = array_function([component.log_density], symbols)(*points.T)[0]
-    # In floating point, an overflow can look the same.
-    for point in points[np.isnan(logs)][:20]:
-        if np.isnan(precise_values([component.log_density], symbols, point)[0]):
-            where = describe([names[symbol] for symbol in symbols], point)
-            raise InputError(
-                f"The density is negative or undefined at {where}; narrow the domains. {_HINT}"
-            )
     for axis, group in enumerate(component.sample_space):
         boxes = [piece.domains[axis] for piece in pieces(component)]
         edges = {box.lower for box in boxes} ^ {box.upper for box in boxes}
         moving = {symbol for edge in edges for symbol in edge.free_symbols}
         if moving and group.domain.shape != "circle":
             raise InputError(f"The support depends on {names[moving.pop()]}. {MOVING_SUPPORT}")
+    space = component.sample_space + component.parameter_space
+    symbols, rng = symbols_of(space), np.random.default_rng(0)
+    points = np.vstack([random_points(space, rng, 200, spread) for spread in (1, 3, 6)])
+    logs = array_function([component.log_density], symbols)(*points.T)[0]
+    # In floating point, an overflow can look the same.
+    for point in points[np.isnan(logs)][:20]:
+        if _is_undefined(component.log_density, symbols, point):
+            where = describe([names[symbol] for symbol in symbols], point)
+            raise InputError(
+                f"The density is negative or undefined at {where}; narrow the domains. {_HINT}"
+            )
+
+
+def _is_undefined(formula: sympy.Expr, symbols: Sequence[sympy.Symbol], point: Array) -> bool:
+    try:
+        return bool(np.isnan(limited(1, precise_values, [formula], symbols, point)[0]))
+    except OutOfTime:
+        return False
 
 
 def check_total(surveys: Sequence[tuple[Survey, Names]], constant: sympy.Expr) -> None:
     """Refuse a density whose components, with the factor exp(constant), do not integrate to 1."""
     if not constant.is_extended_real:
         raise InputError("The density is negative.")
-    masses, errors = np.array([survey.masses for survey, _ in surveys]).T
-    with np.errstate(all="ignore"):
-        totals = np.exp(np.log(masses).sum(axis=1) + float(constant))
-        doubts = np.nan_to_num(errors / masses).sum(axis=1)
+    logs, doubts = np.sum([survey.log_masses for survey, _ in surveys], axis=0).T
+    with np.errstate(over="ignore"):
+        totals = np.exp(logs + float(constant))
     for probe, (total, doubt) in enumerate(zip(totals, doubts, strict=True)):
         if abs(total - 1) <= _TOLERANCE + min(3 * doubt, 0.1):
             continue
@@ -175,17 +185,24 @@ def unidentifiable(names: Sequence[str]) -> InputError:
     )
 
 
-def keeps_its_digits(component: Component, forms: Forms) -> bool:
-    """Return whether the metric's formulas hold up in floating point far out in the domain."""
-    entries = entries_of(forms.quadratic, component.velocities)
-    diagonal = [entries.get((i, i), sympy.S.Zero) for i in range(len(component.coordinates))]
-    if implied_values(component.parameter_space) or forms.quadratic.is_rational_function():
+def keeps_its_digits(component: Component, quadratic: sympy.Expr) -> bool:
+    """Return whether a metric's formulas hold up in floating point.
+
+    They are tried far out in the domain, and at the round values where 0/0 tends to hide.
+    """
+    if quadratic.is_rational_function() or ordinary(quadratic) != quadratic:
         return True
-    if any(type(f).__name__ == "LogBesselI0" for f in forms.quadratic.atoms(sympy.Function)):
-        return True
-    probes = component.probes(24, spread=12)
-    floats = array_function(diagonal, component.coordinates)(*probes.T).T
-    exact = np.array([precise_values(diagonal, component.coordinates, theta) for theta in probes])
+    theta = component.coordinates
+    entries = entries_of(quadratic, component.velocities)
+    diagonal = [entries.get((i, i), sympy.S.Zero) for i in range(len(theta))]
+    probes = [*component.probes(24, spread=12)]
+    for (symbol, *_), domain in component.parameter_space:
+        inside = (x for x in (0, 0.5, 1, 2) if domain.lower < x < domain.upper and not domain.joint)
+        probes += [np.where(np.equal(theta, symbol), x, component.probes(1)[0]) for x in inside]
+    floats = array_function(diagonal, theta)(*np.transpose(probes)).T
+    if not np.isfinite(floats).all():
+        return False
+    exact = [precise_values(diagonal, theta, point) for point in probes]
     return bool(np.allclose(floats, exact, rtol=1e-7, atol=1e-250))
 
 

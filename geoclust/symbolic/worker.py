@@ -17,6 +17,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from geoclust.errors import GeoclustError
+from geoclust.symbolic.store import dumps
 
 Result = TypeVar("Result")
 
@@ -72,7 +73,7 @@ def warm_up() -> None:
 
 def limited(seconds: float, function: Callable[..., Result], *arguments: Any) -> Result:
     """Return ``function(*arguments)``, or raise `OutOfTime` after so much processor time."""
-    request = pickle.dumps((seconds, function, arguments))
+    request = dumps((seconds, function, arguments))
     with _child.lock:
         process = _child.start()
         backstop = threading.Timer(_WALL_FACTOR * seconds + 10, process.kill)
@@ -100,16 +101,14 @@ def serve() -> None:
     """In the child, answer calls until the parent closes the pipe."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     replies, sys.stdout = sys.stdout.buffer, sys.stderr
-    import sympy  # noqa: F401
-
     while sys.stdin.buffer.peek(1):
         seconds, function, arguments = pickle.load(sys.stdin.buffer)
         done = threading.Event()
         threading.Thread(target=_watch, args=(time.process_time() + seconds, done)).start()
         try:
-            reply = pickle.dumps((function(*arguments), None))
+            reply = dumps((function(*arguments), None))
         except Exception as error:
-            reply = pickle.dumps((None, error))
+            reply = dumps((None, error))
         done.set()
         replies.write(reply)
         replies.flush()

@@ -29,7 +29,7 @@ _BASES = [
 def derive(component: Component, reduction: Reduction) -> Forms | None:
     """Return the tensors by quadrature in many digits at the standard point."""
     shape = component.sample_space[0].domain.shape
-    if reduction.shapes or len(component.variables) > 1 or shape == "integers":
+    if reduction.shapes or shape == "integers":
         return None
     point = dict(zip(component.coordinates, reduction.standard, strict=True))
     integrands = []

@@ -3,11 +3,12 @@
 import numpy as np
 import sympy
 
-from geoclust.symbolic.algebra import along, separate, tidy, tidy_form
+from geoclust.symbolic.algebra import along, separate, tidy_form
 from geoclust.symbolic.components import Component
 from geoclust.symbolic.evaluation import array_function
 from geoclust.symbolic.rewriting import with_log_bessel
 from geoclust.symbolic.routes.forms import Forms
+from geoclust.symbolic.simplification import tidy
 
 _DENSE = 8
 """Up to this many parameters, each entry is simplified; beyond, the forms are left compact."""

@@ -3,11 +3,12 @@
 import numpy as np
 import sympy
 
-from geoclust.symbolic.algebra import along, separate, tidy, tidy_form
+from geoclust.symbolic.algebra import along, separate, tidy_form
 from geoclust.symbolic.components import Component
 from geoclust.symbolic.domains import Domain
 from geoclust.symbolic.evaluation import array_function
 from geoclust.symbolic.routes.forms import Forms
+from geoclust.symbolic.simplification import tidy
 
 
 def derive(component: Component) -> Forms | None:

@@ -2,11 +2,12 @@
 
 import sympy
 
-from geoclust.symbolic.algebra import Entries, separate, sorted_indices, tidy
-from geoclust.symbolic.components import Component
-from geoclust.symbolic.domains import implied_values
+from geoclust.symbolic.algebra import Entries, separate, sorted_indices
+from geoclust.symbolic.components import Component, smooth_part
+from geoclust.symbolic.domains import Domain, implied_values
 from geoclust.symbolic.kinks import pieces
 from geoclust.symbolic.rewriting import exponentiate
+from geoclust.symbolic.simplification import tidy
 
 _LONGEST = 400
 _UNUSABLE = (
@@ -52,21 +53,26 @@ def integrated(component: Component, indices: list[tuple[int, ...]]) -> Entries:
 
 
 def unevaluated(component: Component, index: tuple[int, ...]) -> sympy.Expr:
-    """Return the mean of a product of scores as an integral or sum over the sample space."""
-    total = sympy.Mul(*(component.scores[i] for i in index))
-    total *= exponentiate(component.in_coordinates)
-    total = total.xreplace(implied_values(component.sample_space))
-    for symbols, domain in reversed(component.sample_space):
-        x = symbols[0]
-        if domain.shape == "simplex":
-            for i in reversed(range(len(symbols) - 1)):
-                total = sympy.Integral(total, (symbols[i], 0, 1 - sympy.Add(*symbols[:i])))
-        elif domain.shape != "integers":
-            total = sympy.Integral(total, (x, domain.lower, domain.upper))
-        elif domain.step == 1:
-            total = sympy.Sum(total, (x, domain.lower, domain.upper))
-        else:
-            start = domain.lower if domain.lower.is_finite else domain.upper
-            ends = ((end - start) / domain.step for end in (domain.lower, domain.upper))
-            total = sympy.Sum(total.xreplace({x: start + domain.step * x}), (x, *ends))
-    return total
+    """Return the mean of a product of scores as integrals or sums over the smooth pieces."""
+    terms = []
+    for box, formula in pieces(component):
+        scores = (smooth_part(formula.diff(component.coordinates[i])) for i in index)
+        term = sympy.Mul(*scores, exponentiate(formula))
+        term = term.xreplace(implied_values(component.sample_space))
+        for (symbols, domain), own in reversed([*zip(component.sample_space, box, strict=True)]):
+            uncut = domain.shape == "circle" and own.upper - own.lower == 2 * sympy.pi
+            term = _over(term, symbols, domain if uncut else own)
+        terms.append(term)
+    return sympy.Add(*terms)
+
+
+def _over(term: sympy.Expr, symbols: tuple[sympy.Symbol, ...], domain: Domain) -> sympy.Expr:
+    x, (shape, lower, upper, step) = symbols[0], domain
+    if shape == "simplex":
+        limits = [(symbols[i], 0, 1 - sympy.Add(*symbols[:i])) for i in range(len(symbols) - 1)]
+        return sympy.Integral(term, *reversed(limits))
+    if shape != "integers":
+        return sympy.Integral(term, (x, lower, upper))
+    start = 0 if step == 1 else lower if lower.is_finite else upper
+    ends = ((end - start) / step for end in (lower, upper))
+    return sympy.Sum(term.xreplace({x: start + step * x}), (x, *ends))

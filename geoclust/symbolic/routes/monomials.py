@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import sympy
 
-from geoclust.symbolic.algebra import tidy
+from geoclust.symbolic.simplification import tidy
 
 Z = sympy.Symbol("z", positive=True)
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 import sympy
 
-from geoclust.symbolic.algebra import Entries, form_of, sorted_indices, tidy
+from geoclust.symbolic.algebra import Entries, form_of, sorted_indices
 from geoclust.symbolic.components import Component
 from geoclust.symbolic.evaluation import array_function, precise_values
 from geoclust.symbolic.kinks import Piece, pieces, preimages
@@ -30,6 +30,7 @@ from geoclust.symbolic.routes.monomials import (
     Powers,
     Z,
 )
+from geoclust.symbolic.simplification import tidy
 
 _LINEAR = Powers(sympy.S.One)
 
@@ -44,7 +45,7 @@ class _Branch(NamedTuple):
 
 def derive(component: Component) -> Forms | None:
     """Return the tensors of a density of one continuous variable, if each piece has such a z."""
-    if len(component.variables) > 1 or component.sample_space[0].domain.shape != "interval":
+    if component.sample_space[0].domain.shape != "interval":
         return None
     found = [_standardise(component, piece) for piece in pieces(component)]
     if not all(found):
