@@ -167,7 +167,7 @@ def _search(centres: Floats, tile: Floats, best: Floats, label: Indices, roots: 
             # Conditional stores are slow. Counting the centres since the last win, and the abs,
             # keep the compiler from making any.
             label[i] = 0 if nearer else label[i] + 1
-            best[i] = found[i] if nearer else abs(best[i])
+            best[i] = min(abs(best[i]), found[i])
     for i in range(len(best)):
         label[i] = max(len(centres) - 1 - label[i], 0)
     return narrow
