@@ -8,7 +8,7 @@ import sympy
 from geoclust.errors import unknown_name
 from geoclust.symbolic import notation
 from geoclust.symbolic.curvature import Components
-from geoclust.symbolic.geometry import Alpha, Geometry
+from geoclust.symbolic.geometry import Geometry
 from geoclust.symbolic.notation import Tensor, latex, latex_text, text
 from geoclust.symbolic.numpy_module import numpy_module
 from geoclust.symbolic.worker import OutOfTime
@@ -58,7 +58,7 @@ class _Sheet(NamedTuple):
         return facts | {"parameters": _domains(geometry.parameter_space), "alpha": text(self.alpha)}
 
 
-def export(geometry: Geometry, format: str = "text", alpha: Alpha | str | None = None) -> str:
+def export(geometry: Geometry, format: str = "text", alpha: object = None) -> str:
     """Return the metric, skewness, connections, geodesic equations and curvature as one document.
 
     ``format`` is "text", "latex", "json" or "python". ``alpha`` stays a symbol if it is None.

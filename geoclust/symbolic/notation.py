@@ -10,7 +10,7 @@ from sympy.printing.str import StrPrinter
 
 from geoclust.errors import InputError
 from geoclust.symbolic.curvature import Components
-from geoclust.symbolic.geometry import Alpha, Geometry
+from geoclust.symbolic.geometry import Geometry
 from geoclust.symbolic.parser import parse_formula
 
 Index = tuple[int, ...]
@@ -44,7 +44,7 @@ class Tensor(NamedTuple):
         needed = 1 if self.source == "metric" else 2
         return all(is_closed(form) for forms in geometry._forms.values() for form in forms[:needed])
 
-    def entries(self, geometry: Geometry, alpha: Alpha) -> Components:
+    def entries(self, geometry: Geometry, alpha: sympy.Expr) -> Components:
         """Return the entries that are not zero."""
         entries = geometry._components(self.source, alpha)
         return {index: entries[index] for index in sorted(entries) if entries[index] != 0}
@@ -96,7 +96,7 @@ def alpha_symbol(geometry: Geometry) -> sympy.Symbol:
     return sympy.Symbol(name, real=True)
 
 
-def read_alpha(geometry: Geometry, alpha: Alpha | str | None) -> sympy.Expr:
+def read_alpha(geometry: Geometry, alpha: object) -> sympy.Expr:
     """Return α as an exact number, or as a real symbol if it is a name or None."""
     if alpha is None:
         return alpha_symbol(geometry)

@@ -1,6 +1,7 @@
 import json
 import threading
 
+import numba
 import numpy as np
 import pytest
 
@@ -166,6 +167,12 @@ def locked(self, a, b, lock=threading.Lock()):  # noqa: B008
 def test_a_sound_metric_passes_at_any_scale(metric, points):
     report = gc.check_metric(metric, points)
     assert report.passed, report
+
+
+def test_a_numba_distance_is_tried_on_threads_without_declaring_them():
+    report = gc.check_metric(numba.njit(lambda a, b: abs(a[0] - b[0])), VECTORS)
+    assert report.passed, report
+    assert "threads" in report.checks
 
 
 def test_points_that_obey_an_unstated_rule_are_not_blended():

@@ -102,7 +102,7 @@ def threads_agree(trial: Trial, points: list[Point]) -> str | None:
     pairs = [np.divmod(trial.rng.permutation(count**2), count) for _ in range(_THREADS)]
     races: dict[str, list[Callable[[], Floats]]]
     races = {"a distance within X": [partial(metric.distances, X, X, i, j) for i, j in pairs]}
-    if metric.mean_kind != "medoid":
+    if metric.thread_safe and metric.mean_kind != "medoid":
         weightings = trial.rng.uniform(0.1, 1, (_THREADS, count))
         races["a distance to a mean of X"] = [partial(from_mean, w) for w in weightings]
     for what, jobs in races.items():
@@ -113,7 +113,7 @@ def threads_agree(trial: Trial, points: list[Point]) -> str | None:
             for change in filter(
                 None, pool.map(partial(_race, trial, Barrier(_THREADS)), jobs, expected)
             ):
-                return f"thread_safe is declared, but on {_THREADS} threads {what} {change}"
+                return f"the metric is used from threads, but on {_THREADS} of them {what} {change}"
     return None
 
 

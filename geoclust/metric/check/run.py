@@ -86,7 +86,7 @@ def _promises(trial: Trial) -> Iterator[Check]:
         yield "improve_mean", centres.improvement_is_no_worse, trial.subsets()
     yield "cloning", conduct.survives_cloning, [points[:2], points[-2:]]
     yield "pickling", conduct.survives_pickling, [points[:2], points[-2:]]
-    if metric.thread_safe:
+    if metric.thread_safe or metric.compiled_distance is not None:
         yield "threads", conduct.threads_agree, [points[:8]]
 
 

@@ -17,7 +17,6 @@ from geoclust.symbolic.rewriting import compilable
 
 # |z| is written as √(z² + _TINY), so that its powers and logarithm have derivatives at 0.
 _TINY = sympy.Float("1e-300")
-_KINKS = (sympy.Abs, sympy.sign, sympy.Heaviside, sympy.Max, sympy.Min, sympy.core.relational.Rel)
 
 
 def extract(
@@ -37,12 +36,6 @@ def extract(
     if not arguments:
         return formula
     return formula.func(*(extract(argument, varying, found) for argument in arguments))
-
-
-def kinked(formula: sympy.Expr, variables: Set[sympy.Symbol]) -> set[sympy.Symbol]:
-    """Return the symbols that move a kink of the formula across the observations."""
-    kinks = [kink.free_symbols for kink in formula.atoms(*_KINKS)]
-    return set().union(*(symbols - variables for symbols in kinks if symbols & variables))
 
 
 def for_computing(formula: sympy.Expr, variables: Set[sympy.Symbol]) -> sympy.Expr:

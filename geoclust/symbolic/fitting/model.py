@@ -14,6 +14,7 @@ from geoclust.symbolic.components import Component
 from geoclust.symbolic.domains import free_symbols_of, symbols_of
 from geoclust.symbolic.evaluation import array_function
 from geoclust.symbolic.fitting import chart, likelihood
+from geoclust.symbolic.moving_kinks import kinked
 from geoclust.symbolic.rewriting import Logarithms, compilable
 from geoclust.symbolic.store import remembered
 
@@ -96,7 +97,7 @@ def _coordinates(component: Component) -> tuple[sympy.Symbol, ...]:
 def _derive(component: Component) -> _Formulas:
     space, u, variables = component.parameter_space, _coordinates(component), {*component.variables}
     base, rest = component.log_density.as_independent(*symbols_of(space), as_Add=True)
-    moving = likelihood.kinked(rest, variables)
+    moving = kinked(rest, variables)
     kinks = [symbol in moving for symbol in free_symbols_of(space)]
     values = chart.unconstrained(space, u)
     formula = likelihood.for_computing(

@@ -10,7 +10,7 @@ import sympy
 from geoclust.symbolic import components
 from geoclust.symbolic.components import Component
 from geoclust.symbolic.evaluation import Array
-from geoclust.symbolic.fitting.likelihood import kinked
+from geoclust.symbolic.moving_kinks import kinked
 from geoclust.symbolic.notation import is_closed
 from geoclust.symbolic.numeric import make_rule
 from geoclust.symbolic.verify.comparison import Values, judge
