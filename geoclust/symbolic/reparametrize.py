@@ -36,7 +36,7 @@ def reparametrize(
     formulas = {str(old): formula for old, formula in substitutions.items()}
     for old in sorted(formulas.keys() - family.names):
         raise unknown_name("parameter", old, family.names)
-    added = domains.declare(parameters, "parameters", family.constants, {}, {})
+    added = domains.declare(parameters, "parameters", family.constants, {})
     space = _merged(family.parameter_space, added, {*formulas})
     vocabulary = domains.names_in(space, family.constants)
     implied = domains.implied_values(family.parameter_space)
