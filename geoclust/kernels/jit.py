@@ -4,11 +4,13 @@ Numba's own cache misses a change to a callee in another file, and two processes
 index. Ours keys each kernel by the sources of everything that it can call.
 """
 
+import contextlib
 import functools
 import inspect
 import logging
 import pickle
 from collections.abc import Callable, Iterator
+from numbers import Number
 from pathlib import Path
 from types import CodeType
 from typing import Any, TypeVar, cast
@@ -76,10 +78,12 @@ class KernelCache(NullCache):  # type: ignore[misc]
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()
         entry = cache.load(self._key(signature, context.codegen()))
-        if entry is None:
-            _announce(self._title)
-            return None
-        return CompileResult._rebuild(context, *pickle.loads(entry))
+        # An entry imports its kernel's module by name, and a script that was run by path has none.
+        with contextlib.suppress(ImportError):
+            if entry is not None:
+                return CompileResult._rebuild(context, *pickle.loads(entry))
+        _announce(self._title)
+        return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         if not compiled.library.has_dynamic_globals:
@@ -112,7 +116,7 @@ def _ingredients(function: Callable[..., Any], seen: set[Any]) -> Iterator[str]:
                 yield from _ingredients(callee, seen)
         elif inspect.isfunction(definition := getattr(value, "_defn", value)):
             yield _source_digest(definition.__code__)  # an intrinsic, or an overloaded function
-        elif isinstance(value, int | float | tuple | np.ndarray):
+        elif isinstance(value, Number | str | tuple | np.generic | np.ndarray):
             yield cache.digest(name, value.tobytes() if isinstance(value, np.ndarray) else value)
 
 
