@@ -2,21 +2,26 @@
 
 LLVM does not vectorise a search for the least float, and the loops that it does vectorise spend
 more on their preambles and remainders than on a row of 20 numbers. Arrays given to `load` and
-`store` are contiguous, one-dimensional and `padded`; nothing checks their bounds.
+`store` are contiguous, one-dimensional and `padded`; nothing checks their bounds. Linear algebra
+puts one matrix in each lane, and then reads as scalar code.
 """
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.np.arrayobj import populate_array
 
 from geoclust.kernels.jit import subroutine
 
 WIDTH = 8
+
+Lanes: TypeAlias = Any
+"""Lanes, or an array of them."""
 
 
 @subroutine
@@ -38,7 +43,7 @@ class _Model(models.PrimitiveModel):  # type: ignore[misc]
 
 
 register_model(_Lanes)(_Model)
-_FLOATS, _KEYS = _Lanes(types.float64), _Lanes(types.int64)
+_FLOATS, _KEYS, _TRUTHS = _Lanes(types.float64), _Lanes(types.int64), _Lanes(types.boolean)
 
 
 def _operation(function: Callable[..., Any], result: Callable[..., Any]) -> Any:
@@ -73,6 +78,25 @@ def _store(_: Any, array: Any, start: Any, values: Any) -> Any:
     return (types.void(array, types.intp, values), generate) if array.is_c_contig else None
 
 
+def _view(_: Any, array: Any) -> Any:
+    kind = types.Array(_FLOATS, array.ndim - 1, "C", aligned=False)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        source = context.make_array(array)(context, builder, arguments[0])
+        view = context.make_array(kind)(context, builder)
+        populate_array(
+            view,
+            data=builder.bitcast(source.data, view.data.type),
+            shape=cgutils.unpack_tuple(builder, source.shape)[:-1],
+            strides=cgutils.unpack_tuple(builder, source.strides)[:-1],
+            itemsize=8 * WIDTH,
+            meminfo=None,
+        )
+        return view._getvalue()
+
+    return kind(array), generate
+
+
 def _repeat(builder: Any, value: Any) -> Any:
     lanes = ir.VectorType(value.type, WIDTH)(ir.Undefined)
     for lane in range(WIDTH):
@@ -102,6 +126,14 @@ def _least(builder: Any, keys: Any) -> Any:
     return _call(builder, f"vector.reduce.smin.v{WIDTH}i64", keys.type.element, keys)
 
 
+def _any(builder: Any, truths: Any) -> Any:
+    return _call(builder, f"vector.reduce.or.v{WIDTH}i1", ir.IntType(1), truths)
+
+
+def _on_floats(name: str) -> Callable[..., Any]:
+    return lambda builder, *values: _call(builder, f"{name}.v{WIDTH}f64", values[0].type, *values)
+
+
 def _tagged(builder: Any, values: Any, mask: Any, tags: Any) -> Any:
     return builder.or_(builder.and_(builder.bitcast(values, tags.type), mask), tags)
 
@@ -118,6 +150,8 @@ load: Any = intrinsic(_load)
 """``load(array, start)`` is ``array[start : start + WIDTH]``."""
 store: Any = intrinsic(_store)
 """``store(array, start, lanes)`` writes them back."""
+as_lanes: Any = intrinsic(_view)
+"""``as_lanes(array)`` views a contiguous (..., WIDTH) array as lanes, without keeping it alive."""
 repeat = _operation(_repeat, lambda value: _Lanes(types.unliteral(value)))
 """``repeat(value)`` has the value in every lane."""
 ramp = _operation(_ramp, lambda start: _KEYS)
@@ -128,7 +162,23 @@ least = _operation(_least, lambda keys: types.int64)
 """``least(keys)`` is the least of the integers in the lanes."""
 tagged = _operation(_tagged, lambda values, mask, tags: _KEYS)
 """``tagged(values, mask, tags)`` is ``bits & mask | tags``. Bits order as positive floats do."""
+below = _operation(lambda builder, a, b: builder.fcmp_ordered("<", a, b), lambda a, b: _TRUTHS)
+"""``below(a, b)`` is a < b in each lane."""
+where = _operation(lambda builder, *values: builder.select(*values), lambda truths, a, b: a)
+"""``where(truths, a, b)`` chooses lane by lane."""
+any_lane = _operation(_any, lambda truths: types.boolean)
+sqrt = _operation(_on_floats("sqrt"), lambda a: a)
+copysign = _operation(_on_floats("copysign"), lambda a, b: a)
 
 _define_operator(operator.add, "fadd")
 _define_operator(operator.sub, "fsub")
 _define_operator(operator.mul, "fmul")
+_define_operator(operator.truediv, "fdiv")
+_define_operator(operator.iadd, "fadd")
+_define_operator(operator.isub, "fsub")
+
+
+@subroutine
+def hypot(a: Lanes, b: Lanes) -> Lanes:
+    """Return √(a² + b²), with no guard against overflow."""
+    return sqrt(a * a + b * b)

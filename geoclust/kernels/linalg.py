@@ -7,9 +7,8 @@ import numpy as np
 
 from geoclust.kernels.arrays import Floats, Indices
 from geoclust.kernels.jit import kernel, reduction, subroutine
-from geoclust.kernels.lanes import WIDTH, repeat
+from geoclust.kernels.lanes import WIDTH, Lanes, as_lanes, repeat
 from geoclust.kernels.linalg_eigen import SAFE_RANGE, diagonalise
-from geoclust.kernels.linalg_lanes import Lanes, as_lanes
 
 # Above this size the lanes outgrow the processor's cache, and LAPACK is faster.
 _LARGEST_IN_LANES = 96

@@ -6,8 +6,7 @@ Computations", section 8.3). The errors are about ε times the trace, for traces
 """
 
 from geoclust.kernels.jit import subroutine
-from geoclust.kernels.lanes import repeat
-from geoclust.kernels.linalg_lanes import Lanes, any_lane, below, copysign, hypot, sqrt, where
+from geoclust.kernels.lanes import Lanes, any_lane, below, copysign, hypot, repeat, sqrt, where
 
 SAFE_RANGE = 1e60
 _EPSILON = 2.0**-52
