@@ -1,4 +1,8 @@
-"""Users' files in, results out."""
+"""Users' files in, results out.
+
+``reading`` leads a file through ``text``, ``tables`` and then ``points`` or ``landmarks`` to a
+`Dataset`. ``jobs`` runs an estimator on that, and ``output`` writes the result.
+"""
 
 import lazy_loader
 

@@ -11,16 +11,16 @@ from typing import Any
 import numpy as np
 
 from geoclust.errors import InputError
-from geoclust.io import documents
-from geoclust.io.cells import from_text, name_key
 from geoclust.io.dataset import Dataset, listed
-from geoclust.io.matrices import entry_names
 from geoclust.io.output import write_json, write_table
+from geoclust.io.points import documents
+from geoclust.io.points.matrices import entry_names
+from geoclust.io.points.roles import coordinate_names
+from geoclust.io.points.tabular import SEVERAL_ROWS, from_table
 from geoclust.io.reading import read_file, validated
-from geoclust.io.roles import coordinate_names
 from geoclust.io.settings import Dialect, Names, Selection
-from geoclust.io.table import Table, read_table
-from geoclust.io.tabular import SEVERAL_ROWS, from_table
+from geoclust.io.tables.cells import from_text, name_key
+from geoclust.io.tables.table import Table, read_table
 from geoclust.io.text import Source, read_text, suffix
 from geoclust.metric import Kind, Measure, Metric
 

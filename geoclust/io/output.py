@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from geoclust.errors import InputError
-from geoclust.io import cells
+from geoclust.io.tables import cells
 from geoclust.io.text import OTHER_FORMATS, Source, suffix
 
 

@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 
 from geoclust.errors import InputError
-from geoclust.io import documents
 from geoclust.io.dataset import Dataset
-from geoclust.io.landmarks import LandmarkSelection, read_landmarks
-from geoclust.io.roles import text_columns
-from geoclust.io.samples import fit_samples
+from geoclust.io.landmarks.reading import LandmarkSelection, read_landmarks
+from geoclust.io.points import documents
+from geoclust.io.points.roles import text_columns
+from geoclust.io.points.samples import fit_samples
+from geoclust.io.points.tabular import from_table
 from geoclust.io.settings import Dialect, Selection
-from geoclust.io.table import Table, refuse_binary
-from geoclust.io.tabular import from_table
+from geoclust.io.tables.table import Table, refuse_binary
 from geoclust.io.text import Source, read_text, suffix, title
 from geoclust.metric import Kind, Metric, Ragged
 
@@ -155,7 +155,7 @@ def _specimens(source: Source, metric: Any, selection: Selection, dialect: Diale
 
 def _nodes(source: Source, metric: Any, selection: Selection, dialect: Dialect) -> Dataset:
     """Return the nodes that a file lists, or all nodes if the file is the graph's edge list."""
-    from geoclust.io.edges import origin
+    from geoclust.io.metrics.edges import origin
 
     if metric.graph.graph.get("source") != origin(source):
         dataset = _parse(source, metric, selection, dialect)

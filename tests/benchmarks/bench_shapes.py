@@ -15,7 +15,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import geoclust as gc
 from geoclust.io import read_landmarks, write_tps
-from geoclust.io.specimens import Record
+from geoclust.io.landmarks.specimens import Record
 from geoclust.shapes import align
 from tests.benchmarks.harness import Row, once, peak_memory, timed
 

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from geoclust import InputError
-from geoclust.io import Dialect, layout, parsing, read_table, text
+from geoclust.io import Dialect, read_table, text
+from geoclust.io.tables import layout, parsing
 
 CLEAN = [[1.5, -2.0], [3.25, 4.0], [5.0, 1200.5]]
 

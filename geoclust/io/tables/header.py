@@ -5,8 +5,8 @@ from collections.abc import Collection
 from itertools import pairwise
 
 from geoclust.errors import InputError
-from geoclust.io import cells
-from geoclust.io.records import Record, body_of
+from geoclust.io.tables import cells
+from geoclust.io.tables.records import Record, body_of
 
 _ID_NAMES = {"id", "name", "sample"}
 

@@ -9,10 +9,10 @@ import pandas as pd
 
 import geoclust
 from geoclust.errors import InputError
-from geoclust.io.cells import as_text
 from geoclust.io.dataset import Dataset
 from geoclust.io.output import write_array, write_guarded_table, write_json
 from geoclust.io.settings import Plan
+from geoclust.io.tables.cells import as_text
 from geoclust.io.text import Source, suffix
 from geoclust.kernels import Floats, Indices, use_threads
 from geoclust.metric import Metric

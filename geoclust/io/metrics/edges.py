@@ -9,12 +9,12 @@ from typing import Any
 import networkx as nx
 
 from geoclust.errors import InputError
-from geoclust.io.cells import is_number, name_key
 from geoclust.io.dataset import listed
-from geoclust.io.groups import labels_in
-from geoclust.io.records import find_separator, sample
 from geoclust.io.settings import Dialect
-from geoclust.io.table import Table
+from geoclust.io.tables.cells import is_number, name_key
+from geoclust.io.tables.groups import labels_in
+from geoclust.io.tables.records import find_separator, sample
+from geoclust.io.tables.table import Table
 from geoclust.io.text import Source, read_text, title
 
 _ENDS = (("source", "target"), ("from", "to"), ("src", "dst"), ("node1", "node2"))

@@ -9,15 +9,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from geoclust.errors import InputError
-from geoclust.io import cells
 from geoclust.io.dataset import listed
-from geoclust.io.groups import Groups, labels_in
-from geoclust.io.landmark_columns import coordinate_columns, landmark_column
+from geoclust.io.landmarks.columns import coordinate_columns, landmark_column
+from geoclust.io.landmarks.specimens import MISSING_MARKERS, Record, Specimens, without_markers
+from geoclust.io.landmarks.tps import is_tps, parse_tps
 from geoclust.io.settings import Dialect, Names
-from geoclust.io.specimens import MISSING_MARKERS, Record, Specimens, without_markers
-from geoclust.io.table import Table, is_id_name, refuse_binary
+from geoclust.io.tables import cells
+from geoclust.io.tables.groups import Groups, labels_in
+from geoclust.io.tables.table import Table, is_id_name, refuse_binary
 from geoclust.io.text import Source, read_text, suffix, title
-from geoclust.io.tps import is_tps, parse_tps
 from geoclust.kernels import Floats, Indices
 
 _SPECIMEN_NAMES = ("specimen", "specimenid", "id", "individual", "shape", "name", "sample")

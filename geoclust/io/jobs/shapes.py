@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 from geoclust.errors import InputError
 from geoclust.io.dataset import Dataset
-from geoclust.io.jobs import Outcome
+from geoclust.io.jobs.clustering import Outcome
+from geoclust.io.landmarks.specimens import Specimens
+from geoclust.io.landmarks.tps import write_tps
 from geoclust.io.output import write_json, write_table
-from geoclust.io.specimens import Specimens
 from geoclust.io.text import Source, suffix
-from geoclust.io.tps import write_tps
 from geoclust.shapes import MirrorWarning, mirrored
 
 if TYPE_CHECKING:

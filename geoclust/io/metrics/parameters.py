@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from geoclust.errors import InputError
-from geoclust.io import geometries
+from geoclust.io.metrics import geometries
 from geoclust.io.reading import read_file
 from geoclust.io.settings import Dialect, Selection
 from geoclust.io.text import Source, suffix
@@ -113,7 +113,7 @@ def _factors(descriptions: Any, folder: Path, encoding: str) -> list[Metric]:
 
 
 def _graph(source: Source, dialect: Dialect, given: Mapping[str, Any]) -> Any:
-    from geoclust.io.edges import read_graph
+    from geoclust.io.metrics.edges import read_graph
 
     return read_graph(source, dialect, given.get("weight", "weight"))
 

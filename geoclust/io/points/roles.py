@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from geoclust.errors import InputError
-from geoclust.io import coordinates
-from geoclust.io.cells import name_key
 from geoclust.io.dataset import listed
-from geoclust.io.groups import Groups
+from geoclust.io.points import coordinates
 from geoclust.io.settings import Names, Selection
-from geoclust.io.table import Table
+from geoclust.io.tables.cells import name_key
+from geoclust.io.tables.groups import Groups
+from geoclust.io.tables.table import Table
 from geoclust.metric import Kind
 
 _MASS_NAMES = ("mass", "masses", "weight", "weights", "w")

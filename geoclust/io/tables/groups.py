@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from geoclust.errors import GeoclustWarning
-from geoclust.io.table import Table
+from geoclust.io.tables.table import Table
 from geoclust.kernels import Indices
 
 

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from geoclust.errors import GeoclustWarning, InputError
-from geoclust.io import matrices
-from geoclust.io.cells import name_key, why_not_number
 from geoclust.io.dataset import Dataset, Numerals, listed
-from geoclust.io.groups import labels_in
-from geoclust.io.roles import Roles, coordinate_names
-from geoclust.io.samples import Sample, variable_names
+from geoclust.io.points import matrices
+from geoclust.io.points.roles import Roles, coordinate_names
+from geoclust.io.points.samples import Sample, variable_names
 from geoclust.io.settings import Selection
-from geoclust.io.table import Table
+from geoclust.io.tables.cells import name_key, why_not_number
+from geoclust.io.tables.groups import labels_in
+from geoclust.io.tables.table import Table
 from geoclust.kernels import Floats, Indices
 from geoclust.metric import Kind, Measure, Ragged
 

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 
 from geoclust.errors import InputError, PointError, unknown_name
-from geoclust.io.cells import name_key
 from geoclust.io.dataset import Dataset, Numerals, listed
-from geoclust.io.roles import coordinate_names
-from geoclust.io.samples import Sample
+from geoclust.io.points.roles import coordinate_names
+from geoclust.io.points.samples import Sample
 from geoclust.io.settings import Selection
+from geoclust.io.tables.cells import name_key
 from geoclust.io.text import Source, check_size, read_bytes
 from geoclust.metric import Gaussian, Kind, Measure, as_weights
 

@@ -14,12 +14,12 @@ import numpy as np
 import pandas as pd
 
 from geoclust.errors import InputError, unknown_name
-from geoclust.io import cells
 from geoclust.io.dataset import Numerals
-from geoclust.io.layout import find_layout
-from geoclust.io.parsing import has_plain_integers, parse_columns
-from geoclust.io.records import records
 from geoclust.io.settings import Dialect
+from geoclust.io.tables import cells
+from geoclust.io.tables.layout import find_layout
+from geoclust.io.tables.parsing import has_plain_integers, parse_columns
+from geoclust.io.tables.records import records
 from geoclust.io.text import OTHER_FORMATS, Source, read_text, suffix, title
 from geoclust.kernels import Floats, Indices
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from geoclust.errors import InputError
-from geoclust.io.cells import name_key
+from geoclust.io.tables.cells import name_key
 from geoclust.kernels import Floats
 from geoclust.metric import Gaussian
 

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from geoclust.errors import GeoclustWarning, InputError
-from geoclust.io import cells
+from geoclust.io.landmarks.specimens import MISSING_MARKERS, Record, Specimens, without_markers
 from geoclust.io.output import atomic
-from geoclust.io.specimens import MISSING_MARKERS, Record, Specimens, without_markers
+from geoclust.io.tables import cells
 from geoclust.io.text import Source, read_text, title
 from geoclust.kernels import Floats
 

@@ -7,10 +7,10 @@ from collections.abc import Callable, Collection
 import numpy as np
 
 from geoclust.errors import InputError
-from geoclust.io.cells import is_missing, name_key
-from geoclust.io.groups import Groups
 from geoclust.io.settings import Names
-from geoclust.io.table import Table, is_id_name
+from geoclust.io.tables.cells import is_missing, name_key
+from geoclust.io.tables.groups import Groups
+from geoclust.io.tables.table import Table, is_id_name
 from geoclust.kernels import Floats
 
 Naming = Callable[[int], Names | None]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from geoclust.io import cells
+from geoclust.io.tables import cells
 
 _SEPARATORS = ("\t", ";", "|", ",", " ")
 """In the order in which they win a tie."""

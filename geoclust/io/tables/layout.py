@@ -5,10 +5,10 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from geoclust.errors import InputError
-from geoclust.io import cells
-from geoclust.io.header import find_header, first_data_row, first_full_row
-from geoclust.io.records import Record, find_separator, sample
 from geoclust.io.settings import Dialect
+from geoclust.io.tables import cells
+from geoclust.io.tables.header import find_header, first_data_row, first_full_row
+from geoclust.io.tables.records import Record, find_separator, sample
 
 MAX_COLUMNS = 100_000
 

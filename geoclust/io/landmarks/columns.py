@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection, Sequence
 
 from geoclust.errors import InputError
-from geoclust.io.cells import name_key
-from geoclust.io.table import Table, is_id_name
+from geoclust.io.tables.cells import name_key
+from geoclust.io.tables.table import Table, is_id_name
 
 Columns = dict[str, list[int]]
 """The columns of each landmark's x, y and perhaps z. A long table has one entry."""

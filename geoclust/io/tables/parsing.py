@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from geoclust.errors import InputError
-from geoclust.io.layout import Layout
+from geoclust.io.tables.layout import Layout
 
 _MOST_SURPLUS_SEPARATORS = 100
 _SCAN_BYTES = 2**16

@@ -1,0 +1,1 @@
+"""What each command does with the points, and the results that it writes."""

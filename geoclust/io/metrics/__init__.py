@@ -1,0 +1,1 @@
+"""From typed parameters, and the files that they name, to a metric."""

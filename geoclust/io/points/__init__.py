@@ -1,0 +1,1 @@
+"""From a table or a document to points of the kind that a metric declares."""

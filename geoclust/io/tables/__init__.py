@@ -1,0 +1,1 @@
+"""From text to a `Table` of cells, however the file was saved."""
