@@ -111,7 +111,7 @@ def cluster(
         read = io.read_partitions if scheduler else io.read_points
         dataset = read(sources, resolved, selection, dialect)
         if centers:
-            io.check_centres_path(centers, resolved, None if scheduler else dataset.points)
+            io.check_centres_path(centers, resolved.kind, None if scheduler else dataset.points)
         like_data = dataclasses.replace(selection, preferred=dataset.coordinates)
         start = io.read_centres(init, resolved, like_data, dialect).points if init else None
         outcome = io.cluster(dataset, resolved, plan, start)

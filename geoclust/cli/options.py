@@ -36,6 +36,11 @@ def split_names(_context: Any, _option: Any, value: str | None) -> tuple[str, ..
     return tuple(name.strip() for name in (value or "").split(",") if name.strip())
 
 
+def split_each(context: Any, option: Any, values: tuple[str, ...]) -> tuple[tuple[str, ...], ...]:
+    """Apply `split_names` to each value of a repeated option."""
+    return tuple(split_names(context, option, value) for value in values)
+
+
 def _separator(_context: Any, _option: Any, value: str | None) -> str | None:
     value = {"tab": "\t", "\\t": "\t", "space": " "}.get(value or "", value)
     if value is not None and (len(value) != 1 or not value.isascii() or value in '"\r\n'):
@@ -87,7 +92,7 @@ def selection(*more: Decorator) -> Decorator:
         click.option(
             "--columns",
             multiple=True,
-            callback=lambda _c, _o, texts: tuple(split_names(_c, _o, text) for text in texts),
+            callback=split_each,
             metavar="A,B",
             help="The coordinates; A..B is a range. Repeat it for each factor of a product. "
             "Default: the numeric columns that are not ids, row numbers or labels.",

@@ -23,6 +23,9 @@ def save_clusters(target: str, outcome: Any, metric: Any) -> None:
     panels = 1 + (outcome.choice is not None)
     with plot.saving(target, size=(7.5 * panels, 5)) as figure:
         axes = figure.subplots(1, panels, squeeze=False)[0]
-        plot.clusters(outcome.dataset.points, outcome.labels, outcome.centres, metric, ax=axes[0])
+        data = outcome.dataset
+        plot.clusters(
+            data.points, outcome.labels, outcome.centres, metric, axes[0], data.coordinates
+        )
         if outcome.choice is not None:
             plot.choice(outcome.choice, ax=axes[1])

@@ -7,7 +7,10 @@ import click
 import geoclust
 from geoclust import io, plot
 from geoclust.cli import options, pictures, summary
-from geoclust.io import Dialect, LandmarkSelection
+from geoclust.errors import unknown_name
+from geoclust.io import Dialect, Selection
+
+_TYPED = ("alpha", "solver", "deviation")
 
 
 def _markers(_context: Any, _option: Any, text: str | None) -> tuple[float, ...] | None:
@@ -21,7 +24,7 @@ def _markers(_context: Any, _option: Any, text: str | None) -> tuple[float, ...]
 
 selection = options.bundle(
     "selection",
-    LandmarkSelection,
+    Selection,
     click.option(
         "--group",
         callback=options.split_names,
@@ -30,7 +33,8 @@ selection = options.bundle(
     ),
     click.option(
         "--columns",
-        callback=options.split_names,
+        multiple=True,
+        callback=options.split_each,
         metavar="A,B",
         help="The coordinates; A..B is a range. Default: those named like x, y or x1, y1, ...",
     ),
@@ -66,6 +70,7 @@ selection = options.bundle(
 )
 @click.option("--alpha", type=float, help="For alpha-geodesic.")
 @click.option("--solver", type=click.Choice(["exact", "taylor"]), help="For alpha-geodesic.")
+@options.parameters("Another way to give those, as in alpha=0.7 or solver=taylor.", "typed")
 @click.option("--keep-size", is_flag=True, help="Count size as a difference.")
 @click.option("--reflect", is_flag=True, help="Count mirror images as the same shape.")
 @click.option("--drop-missing", is_flag=True, help="Leave out specimens that lack landmarks.")
@@ -75,14 +80,17 @@ selection = options.bundle(
 @selection
 @options.dialect
 @click.option("--out", metavar="FILE", help="Write each record's number, id, image and label here.")
-@click.option("--aligned", metavar="FILE", help="Write the aligned shapes here, as CSV or TPS.")
+@click.option(
+    "--aligned", metavar="FILE", help="Write the aligned shapes here, as CSV, TPS, JSON or .npy."
+)
 @click.option("--centers", metavar="FILE", help="Write the mean shapes and deviations here.")
 @click.option("--plot", "picture", metavar="FILE", help="Save a picture: PNG, SVG or PDF.")
 @options.as_json
 def shapes(
     file: str,
-    selection: LandmarkSelection,
+    selection: Selection,
     dialect: Dialect,
+    typed: dict[str, Any],
     drop_missing: bool,
     seed: int,
     jobs: int | None,
@@ -96,7 +104,8 @@ def shapes(
     """Align and cluster landmark shapes.
 
     FILE is a TPS file, a long table (specimen, landmark, x, y), a wide one (specimen, x1, y1, x2,
-    y2, ...), or - for standard input. Position, rotation and size are removed.
+    y2, ...), a JSON or .npy array, or - for standard input. Position, rotation and size are
+    removed.
 
     \b
     geoclust shapes wings.tps -k 3 --out labels.csv --plot wings.png
@@ -106,9 +115,10 @@ def shapes(
     summary.check_standard_output(as_json, *outputs)
     io.check_outputs(outputs, [file])
     pictures.check_path(picture)
+    if centers:
+        io.check_centres_path(centers, geoclust.Kind.SHAPE)
+    model = geoclust.ShapeKMeans(**_merged(parameters, typed), random_state=seed, n_jobs=jobs)
     specimens = io.read_landmarks(file, selection, dialect)
-    given = {name: value for name, value in parameters.items() if value is not None}
-    model = geoclust.ShapeKMeans(**given, random_state=seed, n_jobs=jobs)
     outcome = io.cluster_specimens(specimens, model, drop_missing=drop_missing)
     if out:
         outcome.write_labels(out)
@@ -122,3 +132,14 @@ def shapes(
             ax = figure.subplots()
             plot.shapes(*found, keep_size=model.keep_size, reflect=model.reflect, ax=ax)
     summary.show(outcome, as_json, *outputs)
+
+
+def _merged(parameters: dict[str, Any], typed: dict[str, Any]) -> dict[str, Any]:
+    """Return the estimator's parameters that are set, by their own options or by ``--param``."""
+    given = {name: value for name, value in parameters.items() if value is not None}
+    for name in typed:
+        if name not in _TYPED:
+            raise unknown_name("parameter", name, _TYPED)
+        if name in given:
+            raise click.UsageError(f"Give either --{name} or --param {name}.")
+    return given | typed

@@ -3,13 +3,11 @@ from .centres import read_centres as read_centres
 from .centres import write_centres as write_centres
 from .dataset import Dataset as Dataset
 from .jobs.clustering import Outcome as Outcome
-from .jobs.clustering import adjusted_rand_index as adjusted_rand_index
 from .jobs.clustering import assign as assign
 from .jobs.clustering import cluster as cluster
-from .jobs.clustering import distance_matrix as distance_matrix
-from .jobs.clustering import write_distances as write_distances
+from .jobs.distances import distance_matrix as distance_matrix
+from .jobs.distances import write_distances as write_distances
 from .jobs.shapes import cluster_specimens as cluster_specimens
-from .landmarks.reading import LandmarkSelection as LandmarkSelection
 from .landmarks.reading import read_landmarks as read_landmarks
 from .landmarks.specimens import Specimens as Specimens
 from .landmarks.tps import read_tps as read_tps
@@ -24,7 +22,6 @@ from .metrics.parameters import open_metric as open_metric
 from .output import atomic as atomic
 from .output import check_outputs as check_outputs
 from .output import write_json as write_json
-from .output import write_table as write_table
 from .output import write_text as write_text
 from .partitions import read_partitions as read_partitions
 from .reading import find_files as find_files
@@ -33,7 +30,4 @@ from .settings import Dialect as Dialect
 from .settings import Plan as Plan
 from .settings import Selection as Selection
 from .settings import parse_value as parse_value
-from .tables.groups import Groups as Groups
-from .tables.table import Table as Table
 from .tables.table import read_table as read_table
-from .text import read_text as read_text

@@ -22,30 +22,31 @@ from geoclust.io.settings import Dialect, Names, Selection
 from geoclust.io.tables.cells import from_text, name_key
 from geoclust.io.tables.table import Table, read_table
 from geoclust.io.text import Source, read_text, suffix
+from geoclust.kernels import Floats
 from geoclust.metric import Kind, Measure, Metric
 
 FORMAT, VERSION = "geoclust-centers", 1
 
 _CENTER, _MASS, _ROW = "center", "mass", "center_row"
+_LANDMARK, _DEVIATION = "landmark", " deviation"
 
 
-def check_centres_path(target: Source, metric: Metric, points: Any = None) -> None:
-    """Raise unless the metric's centres can be written in the format that the name asks for."""
-    if suffix(target) == ".npy":
-        raise InputError("Centres are written as .csv, .tsv or .json, not as .npy.")
-    unusual = metric.kind == Kind.OBJECT and points is not None and not _is_array(points[0])
-    if suffix(target) != ".json" and (metric.kind == Kind.TUPLE or unusual):
+def check_centres_path(target: Source, kind: str, points: Any = None) -> None:
+    """Raise unless centres of this kind can be written in the format that the name asks for."""
+    if suffix(target) in (".npy", ".tps"):
+        raise InputError(f"Centres are written as .csv, .tsv or .json, not as {suffix(target)}.")
+    unusual = kind == Kind.OBJECT and points is not None and not _is_array(points[0])
+    if suffix(target) != ".json" and (kind == Kind.TUPLE or unusual):
         raise InputError(f"A table cannot hold these centres; give {target} the extension .json.")
 
 
 def write_centres(target: Source, centres: Sequence[Any], metric: Any, columns: Names = ()) -> None:
     """Write centres as JSON or as a table. ``columns`` names their coordinates, if it can."""
-    check_centres_path(target, metric, centres)
+    check_centres_path(target, metric.kind, centres)
     names = _names(centres, metric, columns)
     if suffix(target) == ".json":
         points = [documents.to_document(centre, metric) for centre in centres]
-        about = {"format": FORMAT, "version": VERSION, "kind": metric.kind, "columns": names}
-        write_json(target, about | {"points": points})
+        write_json(target, _document(metric.kind, names, points))
         return
     header = [_CENTER, *names]
     if metric.kind == Kind.MEASURE:
@@ -58,6 +59,23 @@ def write_centres(target: Source, centres: Sequence[Any], metric: Any, columns: 
         for row in list(_rows(centre, metric.kind)) or [[""] * len(names)]
     )
     write_table(target, header, rows)
+
+
+def write_mean_shapes(
+    target: Source, means: Floats, deviations: Floats, landmarks: Sequence[str]
+) -> None:
+    """Write centres that are shapes, with each landmark's name and deviations beside it."""
+    axes = list("xyz"[: means.shape[2]])
+    if suffix(target) == ".json":
+        extras = {"landmarks": landmarks, "deviations": deviations}
+        write_json(target, _document(Kind.SHAPE, axes, means) | extras)
+        return
+    rows = (
+        [number, name, *values]
+        for number, centre in enumerate(np.concatenate([means, deviations], axis=2).tolist())
+        for name, values in zip(landmarks, centre, strict=True)
+    )
+    write_table(target, [_CENTER, _LANDMARK, *axes, *(axis + _DEVIATION for axis in axes)], rows)
 
 
 def read_centres(
@@ -87,6 +105,10 @@ def read_centres(
         dialect = dataclasses.replace(dialect or Dialect(), header=None)
         centres = read_file(source, metric, like_data, dialect)
     return validated(centres, metric)
+
+
+def _document(kind: str, names: list[str], points: Any) -> dict[str, Any]:
+    return {"format": FORMAT, "version": VERSION, "kind": kind, "columns": names, "points": points}
 
 
 def _names(centres: Sequence[Any], metric: Any, columns: Names) -> list[str]:
@@ -153,6 +175,9 @@ def _from_table(table: Table, metric: Any, selection: Selection) -> Dataset:
     table.rename([roles.get(j, from_text(name)) for j, name in enumerate(table.names)])
     has_rows = bool(table.matching(_ROW))
     free = [j for j, name in enumerate(table.names) if j not in roles and name != _ROW]
+    if metric.kind == Kind.SHAPE:
+        notes = {_LANDMARK, *(name + _DEVIATION for name in table.names)}
+        free = [j for j in free if table.names[j] not in notes]
     # Columns of text are the user's notes. Without any numbers, all centres are empty or nodes.
     names = [table.names[j] for j in [j for j in free if table.is_numeric(j)] or free]
     _check_names(table.name, tuple(names), metric)

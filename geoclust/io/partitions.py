@@ -1,11 +1,11 @@
 """Read each file on a Dask worker, where its points then stay."""
 
 import dataclasses
-import pickle
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from geoclust.cluster.partitions import _open, _seal
 from geoclust.errors import InputError
 from geoclust.io.dataset import Dataset
 from geoclust.io.reading import join, read_file, report, validated
@@ -28,8 +28,7 @@ def read_partitions(
         raise InputError("Workers cannot read standard input; give --scheduler files.")
     first = read_file(sources[0], metric, selection, dialect)
     report(first)
-    # The metric goes as bytes, so that the scheduler needs no plugin.
-    job = pickle.dumps((metric, dataclasses.replace(selection, columns=first.columns), dialect))
+    job = _seal((metric, dataclasses.replace(selection, columns=first.columns), dialect))
     read = dask.delayed(_read, nout=2, pure=False)
     batches, descriptions = zip(*(read(str(Path(s).absolute()), job) for s in sources), strict=True)
     batches, descriptions = dask.persist(batches, descriptions)
@@ -39,11 +38,6 @@ def read_partitions(
 
 def _read(path: str, job: bytes) -> tuple[Any, Dataset]:
     """Return a file's points, and the rest of its dataset, which alone goes to the client."""
-    try:
-        metric, selection, dialect = pickle.loads(job)
-    except (ImportError, AttributeError) as error:
-        raise InputError(
-            f"A Dask worker cannot load the metric ({error}); install its plugin on every worker."
-        ) from None
+    metric, selection, dialect = _open(job)
     dataset = validated(read_file(path, metric, selection, dialect), metric)
     return dataset.points, dataclasses.replace(dataset, points=None, locate=lambda _: path)

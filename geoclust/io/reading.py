@@ -13,14 +13,15 @@ import numpy as np
 
 from geoclust.errors import InputError
 from geoclust.io.dataset import Dataset
-from geoclust.io.landmarks.reading import LandmarkSelection, read_landmarks
+from geoclust.io.landmarks.reading import parse_landmarks
+from geoclust.io.landmarks.specimens import Specimens
 from geoclust.io.points import documents
 from geoclust.io.points.roles import text_columns
 from geoclust.io.points.samples import fit_samples
 from geoclust.io.points.tabular import from_table
 from geoclust.io.settings import Dialect, Selection
-from geoclust.io.tables.table import Table, refuse_binary
-from geoclust.io.text import Source, read_text, suffix, title
+from geoclust.io.tables.table import Table
+from geoclust.io.text import Source, title
 from geoclust.metric import Kind, Metric, Ragged
 
 
@@ -108,49 +109,26 @@ def join(sources: Sequence[Source], parts: Sequence[Dataset], selection: Selecti
 
 
 def _parse(source: Source, metric: Any, selection: Selection, dialect: Dialect) -> Dataset:
-    name = title(source)
-    if suffix(source) in (".npy", ".npz"):
-        return documents.from_document(documents.read_arrays(source), name, metric, selection)
-    if metric.kind == Kind.SHAPE and not selection.group and suffix(source) != ".json":
-        return _specimens(source, metric, selection, dialect)
-    refuse_binary(source)
-    text = read_text(source, dialect.encoding)
-    is_table = suffix(source) in (".csv", ".tsv")
-    if suffix(source) == ".json" or (not is_table and documents.looks_like_json(text)):
-        return documents.from_document(documents.parse_json(text, name), name, metric, selection)
-    table = Table(text, name, dialect, text_columns(selection))
+    content, name = documents.read_content(source, dialect.encoding), title(source)
+    if not isinstance(content, str):
+        return documents.from_document(content, name, metric, selection)
+    if metric.kind == Kind.SHAPE:
+        return _shapes(parse_landmarks(content, source, selection, dialect), metric)
+    table = Table(content, name, dialect, text_columns(selection))
     if metric.kind == Kind.NODE and dialect.header is None:
         header = 0 if any(name in metric.graph for name in table.names[:1]) else None
-        table = Table(text, name, dataclasses.replace(dialect, header=header))
+        table = Table(content, name, dataclasses.replace(dialect, header=header))
     return from_table(table, metric, selection)
 
 
-def _specimens(source: Source, metric: Any, selection: Selection, dialect: Dialect) -> Dataset:
-    """Return the shapes of a TPS file, or of a table whose header says how it holds them."""
-    if selection.sample_weight or selection.mass:
-        raise InputError(
-            "--sample-weight needs shapes in a table with --group, and --mass a measure."
-        )
-    group, columns = (selection.id,) if selection.id else (), sum(selection.columns, ())
-    roles = LandmarkSelection(group=group, columns=columns, truth=selection.truth)
-    specimens = read_landmarks(source, roles, dialect)
+def _shapes(specimens: Specimens, metric: Any) -> Dataset:
+    """Return specimens as points. If some share an id, all ids get their record's number."""
     if getattr(metric, "keep_size", False):
         specimens.require_one_unit()
-    records = specimens.records
-    ids = [record.id or str(record.number) for record in records]
-    if len(set(ids)) < len(ids):
-        ids = [f"{record.number}:{record.id}" for record in records]
-    for index in np.flatnonzero(np.isnan(specimens.landmarks).any(axis=(1, 2))):
-        raise InputError(
-            f"{title(source)}: {records[index]} has missing landmarks; fill them in, "
-            "or use 'geoclust shapes --drop-missing'."
-        )
-    return Dataset(
-        specimens.landmarks,
-        ids,
-        lambda index: f"{title(source)}, record {records[index].number}",
-        truth=[str(record.truth) for record in records] if selection.truth else None,
-    )
+    dataset = specimens.complete().dataset()
+    if len(set(dataset.ids)) < len(dataset.ids):
+        dataset.ids = [f"{record.number}:{record.id}" for record in specimens.records]
+    return dataset
 
 
 def _nodes(source: Source, metric: Any, selection: Selection, dialect: Dialect) -> Dataset:

@@ -40,6 +40,12 @@ class Selection:
     """Whether several files each number their own groups."""
     preferred: Names = ()
     """The coordinates of points read before. Columns of these names are matched to them."""
+    landmark: str | None = None
+    """The column of a long table that names the landmark; without one, rows are in order."""
+    dimensions: int | None = None
+    """Of landmarks whose columns are not named for an axis."""
+    missing: tuple[float, ...] | None = None
+    """The values that mark a missing landmark, in place of the usual ones."""
 
     def __post_init__(self) -> None:
         if not self.fit and (self.censored or self.drop_failed):

@@ -51,6 +51,8 @@ def read_bytes(source: Source) -> bytes:
 
 def read_text(source: Source, encoding: str = "utf-8") -> str:
     """Return the text of a source, without a byte-order mark and with "\\n" as the line end."""
+    if suffix(source) in OTHER_FORMATS:
+        raise InputError(f"{source}: {suffix(source)} files are not read; save the table as CSV.")
     try:
         codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
         text = io.TextIOWrapper(io.BytesIO(read_bytes(source)), codec).read()

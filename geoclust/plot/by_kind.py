@@ -1,5 +1,6 @@
 """Choose the picture that fits a metric's kind of point."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,23 +9,30 @@ from numpy.typing import ArrayLike
 
 from geoclust import plot, symbolic
 from geoclust.metric import Kind, as_sequence, resolve_metric
+from geoclust.plot.canvas import shortened
 
 _FLAT = Kind.VECTOR, Kind.HISTOGRAM, Kind.DISTRIBUTION
 
 
 def clusters(
-    X: Any, labels: ArrayLike | None, centres: Any, metric: Any, ax: Axes | None = None
+    X: Any,
+    labels: ArrayLike | None,
+    centres: Any,
+    metric: Any,
+    ax: Axes | None = None,
+    names: Sequence[str] = (),
 ) -> Axes:
     """Draw points by cluster with their centres, as the metric's kind suggests or else by `mds`.
 
     ``labels`` and ``centres`` may be None. A metric that lacks the ``family``, ``support`` or
-    ``graph`` that its kind implies gets a map too.
+    ``graph`` that its kind implies gets a map too. ``names`` are those of the coordinates, for
+    axes that show them as they are.
     """
     X, metric = as_sequence(X), resolve_metric(metric)
     width = np.size(X[0]) if len(X) and metric.kind in _FLAT else 0
     match metric.kind:
         case Kind.SET | Kind.MEASURE:
-            return plot.sets(X, labels, centres, ax)
+            return _named(plot.sets(X, labels, centres, ax), names)
         case Kind.SERIES:
             return plot.series(X, labels, centres, ax)
         case Kind.GAUSSIAN:
@@ -39,8 +47,18 @@ def clusters(
         case Kind.DISTRIBUTION if hasattr(metric, "family") and _has_graph(metric.family, width):
             return plot.densities(X, metric.family, labels, centres, ax)
         case Kind.VECTOR if width <= 2:
-            return plot.vectors(X, labels, centres, metric.coordinate_names(width), ax)
+            return _named(
+                plot.vectors(X, labels, centres, metric.coordinate_names(width), ax), names
+            )
     return plot.mds(X, labels, centres, metric, ax)
+
+
+def _named(ax: Axes, names: Sequence[str]) -> Axes:
+    """Name the axes of a line or a plane. Columns without a header have only numbers."""
+    if len(names) <= 2 and not any(map(str.isdigit, names)):
+        for set_label, name in zip((ax.set_xlabel, ax.set_ylabel), names, strict=False):
+            set_label(shortened(name), parse_math=False)
+    return ax
 
 
 def _has_graph(family: Any, width: int) -> bool:

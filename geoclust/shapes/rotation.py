@@ -16,6 +16,8 @@ _CROSS, _LEFT, _RIGHT, _ROTATION = range(4)
 _SWEEPS = 40
 # Below this share of ‖x‖² + ‖y‖², the residual taken from the overlap has lost four digits.
 _NEAR = 1e-4
+# Below this share it is rounding, which a mean of equal shapes would chase for ever.
+_SAME = 1e-29
 
 
 def rotate_onto(X: Floats, target: Floats, *, reflect: bool = False) -> Floats:
@@ -70,7 +72,7 @@ def _residuals(
         if square < _NEAR * norms:
             _apply(x, scratch[_ROTATION], rotated)
             square = _squared_distance(rotated, y)
-        result[k] = math.sqrt(square)
+        result[k] = 0.0 if square < _SAME * norms else math.sqrt(square)
     return result
 
 

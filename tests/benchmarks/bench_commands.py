@@ -156,7 +156,7 @@ def waiting(folder, quick):
         "metrics",
         "families",
     ):
-        seconds, messages = warm(command(arguments), 3 if arguments.startswith("cluster") else 2)
+        seconds, messages = warm(command(arguments))
         target = 0.5 if arguments.startswith("cluster") else None
         note = "**compiled again**" if "Compiling" in messages else "compiles nothing"
         yield Row(f"geoclust {arguments}", seconds, "import sklearn.cluster", sklearn, target, note)
@@ -164,16 +164,16 @@ def waiting(folder, quick):
 
 
 def cold_starts(folder):
-    """Time the demo from an empty cache, and then a new family on the solvers that it compiled."""
-    cache = {"GEOCLUST_CACHE_DIR": str(folder / "cache")}
+    """Time the demo and a new family, each from an empty cache of its own."""
     for job, arguments, allowed in (
         ("geoclust demo, empty cache", "demo", 45),
         (
-            "geoclust cluster with a new two-parameter family, after the demo",
+            "geoclust cluster with a new two-parameter family, empty cache",
             "cluster ab.csv -k 3 --metric fisher-rao --param family=new.toml",
             10,
         ),
     ):
-        seconds, messages = python(folder, command(arguments), **cache)
+        cache = tempfile.mkdtemp(dir=folder)
+        seconds, messages = python(folder, command(arguments), GEOCLUST_CACHE_DIR=cache)
         note = f"announces {messages.count('Compiling')} compilations"
         yield Row(job, seconds, "allowed", allowed, 1, note)

@@ -141,3 +141,10 @@ def test_check_metric_says_by_its_status_whether_the_promises_hold():
 def test_new_plugin_writes_a_package():
     assert "pip install -e ./my-distance" in run("new-plugin my-distance").stdout
     assert Path("my-distance/pyproject.toml").is_file()
+
+
+@pytest.mark.parametrize("alpha", ["nan", "NaN", "inf", "-inf", "oo", "1e999"])
+def test_derive_refuses_an_alpha_that_is_not_finite(alpha):
+    outcome = run(f"derive normal --alpha={alpha}")
+    assert (outcome.exit_code, outcome.stdout) == (2, "")
+    assert "finite" in outcome.stderr

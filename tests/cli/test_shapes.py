@@ -10,6 +10,7 @@ from geoclust.cli import main
 from geoclust.datasets import rat_skulls
 from geoclust.io import read_landmarks
 from geoclust.shapes import align
+from tests.cli.running import result_of
 
 X, AGES = rat_skulls(10, noise=2, random_state=0)
 
@@ -48,11 +49,54 @@ def test_results_carry_record_id_and_image_and_shared_ids_stay_apart():
     assert "principal axis 1" in Path("a.svg").read_text()
 
 
-@pytest.mark.parametrize("name", ["aligned.csv", "aligned.tps"])
+@pytest.mark.parametrize("name", ["aligned.csv", "aligned.tps", "aligned.json", "aligned.npy"])
 def test_the_aligned_shapes_can_be_read_back(name):
     save_tps()
     assert run(f"a.tps -k 2 --keep-size --aligned {name}").exit_code == 0
     np.testing.assert_allclose(read_landmarks(name).landmarks, align(X, keep_size=True).shapes)
+
+
+@pytest.mark.parametrize("name", ["centres.csv", "centres.json"])
+def test_the_mean_shapes_are_centres_that_other_commands_read(name):
+    save_tps()
+    assert run(f"a.tps -k 2 --centers {name}").exit_code == 0
+    for command in (f"assign a.tps --centers {name}", f"cluster a.tps -k 2 --init {name}"):
+        assert result_of(f"{command} --metric procrustes")["labels"] == AGES.tolist()
+
+
+def test_an_array_is_clustered_and_labels_can_be_one():
+    np.savez("a.npz", skulls=X, age=AGES)
+    assert result_of("shapes a.npz -k 2 --truth age --out labels.npy")["ari"] == 1
+    assert np.load("labels.npy").tolist() == AGES.tolist()
+    np.save("turned.npy", X.transpose(1, 2, 0))
+    assert "not (2, 10)" in run("turned.npy -k 2").stderr
+
+
+def test_the_ids_of_a_tps_file_can_be_the_truth():
+    save_tps(X[[0, 5, 1, 6, 2, 7]])
+    assert result_of("shapes a.tps -k 2 --truth ID")["ari"] == 1
+
+
+def test_alpha_is_given_as_for_any_other_command():
+    save_tps()
+    forms = ("--alpha 0.7", "--param alpha=0.7")
+    own, typed = (result_of(f"shapes a.tps -k 2 --metric alpha-geodesic {f}") for f in forms)
+    assert own == typed
+
+
+@pytest.mark.parametrize("header", ["scan,w,x,y", "scan,w,u,v", "scan,w,x1,y1,x2,y2"])
+def test_any_table_of_shapes_takes_a_group_and_weights(header):
+    segments, weights = [[0, 0, 2, 0], [5, 5, 5, 11]], [1, 3]
+    width = header.count(",") - 1
+    lines = [
+        ",".join(map(str, [f"s{i}", weights[i], *row]))
+        for i in range(2)
+        for row in np.reshape(segments[i], (-1, width))
+    ]
+    Path("a.csv").write_text("\n".join([header, *lines]))
+    options = "--metric procrustes --param keep_size=true --group scan --sample-weight w"
+    # The lengths 2 and 6 have the weighted mean 5, and a length L has the size L / √2.
+    assert result_of(f"cluster a.csv -k 1 {options}")["inertia"] == pytest.approx((9 + 3) / 2)
 
 
 def test_long_and_wide_tables_give_the_same_result():
@@ -62,9 +106,9 @@ def test_long_and_wide_tables_give_the_same_result():
     Path("wide.csv").write_text(
         "\n".join(["id,age," + ",".join(f"x{k},y{k}" for k in range(8)), *wide])
     )
-    first, second = (run(f"{name}.csv -k 2 --truth age --json").stdout for name in ("long", "wide"))
-    assert first == second
-    assert json.loads(first)["ari"] == 1
+    first, second = (result_of(f"shapes {name}.csv -k 2 --truth age") for name in ("long", "wide"))
+    assert first | {"columns": []} == second | {"columns": []}
+    assert (first["ari"], first["columns"]) == (1, ["x", "y"])
 
 
 def test_specimens_with_missing_landmarks_are_named_or_left_out():
@@ -93,6 +137,8 @@ def test_curves_mirror_images_and_mixed_scales_are_reported():
     [
         ("-k 2 --keep-size", "do without --keep-size"),
         ("-k 2 --alpha 0.7", "would ignore alpha"),
+        ("-k 2 --param alfa=1", "alpha"),
+        ("-k 2 --centers c.npy", "not as .npy"),
         ("-k 11", "11 clusters from 10 specimens"),
         ("-k 2 --truth age", "is a TPS file"),
         ("-k 2 --aligned a.tps", "is an input"),

@@ -64,6 +64,8 @@ def test_labels_and_text_are_left_out_and_that_is_said(read):
     [
         {"x": COUNT, "y": Y},
         {"dose": COUNT},
+        {"mean": COUNT, "sd": Y},
+        {"a": COUNT[:4], "b": Y[:4]},
         {"row": SCAN, "col": [5 * k % 7 for k in COUNT]},
         {"index": X, "b": Y},
     ],

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from geoclust import InputError
-from geoclust.io import LandmarkSelection, read_landmarks
+from geoclust.io import Selection, read_landmarks
 
 SHAPES = np.arange(18).reshape(3, 3, 2) ** 2 / 4
 IDS = ["007", "b", "c"]
@@ -13,7 +13,7 @@ def read(tmp_path):
     def read(header, rows, **selection):
         lines = [header] * bool(header) + [",".join(map(str, row)) for row in rows]
         (tmp_path / "a.csv").write_text("\n".join(lines))
-        return read_landmarks(tmp_path / "a.csv", LandmarkSelection(**selection))
+        return read_landmarks(tmp_path / "a.csv", Selection(**selection))
 
     return read
 
@@ -44,9 +44,9 @@ def test_without_a_landmark_column_rows_are_in_order(read):
 
 
 def test_columns_can_be_named(read):
-    chosen = {"group": ("a",), "landmark": "b", "columns": ("u", "v")}
+    chosen = {"group": ("a",), "landmark": "b", "columns": (("u", "v"),)}
     check(read("a,b,u,v", long_rows(), **chosen))
-    check(read("id,a,b,c,d,e,f", wide_rows(), columns=("a..f",), dimensions=2))
+    check(read("id,a,b,c,d,e,f", wide_rows(), columns=(("a..f",),), dimensions=2))
 
 
 @pytest.mark.parametrize(
@@ -66,6 +66,10 @@ def test_a_wide_table_is_read_by_its_names(read, names):
 def test_a_wide_table_may_list_all_x_first_and_have_a_z(read):
     shapes = SHAPES.reshape(3, 2, 3)
     check(read("id,x1,x2,y1,y2,z1,z2", wide_rows(shapes.swapaxes(1, 2))), shapes)
+
+
+def test_numbered_columns_are_taken_by_their_numbers(read):
+    check(read("id,x1,y1,x10,y10,x2,y2", wide_rows(SHAPES[:, [0, 2, 1]])))
 
 
 def test_rows_of_a_wide_table_that_share_an_id_stay_apart(read):
@@ -102,7 +106,7 @@ def test_minus_one_is_a_coordinate_among_other_negative_ones(read):
         ("id,x1,y1,x2,y2,x3,w", wide_rows(), {}, "'x3' has no matching column for y"),
         ("id,x,y,x,y,x,y", wide_rows(), {}, "two columns like 'x'"),
         ("id,a,b,c,d,e,f", wide_rows(), {}, r"--columns a\.\.f"),
-        ("id,a,b,c,d,e,f", wide_rows(), {"columns": ("a..f",)}, "--dimensions 2 or"),
+        ("id,a,b,c,d,e,f", wide_rows(), {"columns": (("a..f",),)}, "--dimensions 2 or"),
         ("x,y", SHAPES[0], {}, "--group"),
     ],
 )

@@ -1,7 +1,8 @@
 import pytest
 
 from geoclust import InputError
-from geoclust.io import check_outputs, write_table
+from geoclust.io import check_outputs
+from geoclust.io.output import write_table
 
 
 def test_no_name_of_an_input_is_written_over(saved, tmp_path):

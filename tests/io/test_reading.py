@@ -134,7 +134,8 @@ def test_pickles_are_not_read(tmp_path):
         ("scan,x,y\na,1,2\na,3,4\n", "distribution", SCAN, "line 3, .* pass --fit"),
         ("scan,x,mass\na,1,2\na,3,4\n", "measure", SCAN, "pass --mass mass"),
         ("mean,sd\n1,2\n", "gaussian", Selection(), "takes a variance"),
-        ("scan,x\na,1\na,2\nb,3\nc,4\nc,5\n", "shape", SCAN, r"Point 'b' \(.*line 4\) has shape"),
+        ("scan,x,y\na,1,0\na,2,0\nb,3,0\nc,4,0\nc,5,0\n", "shape", SCAN, "'b' has 1 rows, but"),
+        ("scan,x,y\na,1,0\na,-1,-1\na,3,5\n", "shape", SCAN, "missing landmarks"),
         ("t,x\np,1\nq,-2\n", "vector", Selection(sample_weight="x", columns=(("x",),)), "line 3"),
         (
             "scan,kind,x\na,p,1\na,q,2\n",
@@ -168,3 +169,14 @@ def test_a_group_lies_within_one_file_unless_each_numbers_its_own(saved):
         read_points(files, of_kind("set"), SCAN)
     dataset = read_points(files, of_kind("set"), Selection(group=("scan",), ids_per_file=True))
     assert dataset.ids == [f"{file}:a" for file in files]
+
+
+def test_a_first_row_of_decimals_that_count_up_is_data(saved):
+    dataset = read_points(saved("0.0,1.0\n1.0,1.5\n"), of_kind("vector"))
+    assert lists(dataset.points) == [[0, 1], [1, 1.5]]
+
+
+def test_the_one_key_without_a_role_holds_the_points(saved):
+    path = saved('{"ids": ["a", "b"], "scans": [[[1]], []], "kind": [0, 1]}', "a.json")
+    dataset = read_points(path, of_kind("set"), Selection(truth="kind"))
+    assert (dataset.ids, lists(dataset.points)) == (["a", "b"], [[[1]], []])

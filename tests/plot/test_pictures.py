@@ -174,3 +174,12 @@ def test_without_axes_a_figure_is_made():
 def test_labels_must_fit_the_points_and_centres(X, labels, centres, message):
     with pytest.raises(gc.InputError, match=message):
         plot.clusters(X, labels, centres, "euclidean")
+
+
+@pytest.mark.parametrize(
+    ("names", "shown"), [(("$a^$", "depth"), "$a^$"), (("1", "2"), "coordinate 1")]
+)
+def test_axes_take_the_names_of_the_coordinates(names, shown):
+    ax = plot.clusters(normal(12, 2), LABELS, None, "euclidean", names=names)
+    ax.figure.canvas.draw()
+    assert ax.get_xlabel() == shown

@@ -81,3 +81,12 @@ def test_a_configuration_without_extent_is_named():
 def test_a_switch_must_be_true_or_false():
     with pytest.raises(gc.InputError, match="reflect must be True or False"):
         gc.get_metric("procrustes", reflect="no")
+
+
+@pytest.mark.parametrize("keep_size", [False, True])
+def test_the_mean_of_copies_of_a_shape_settles_on_it(keep_size):
+    metric = gc.get_metric("procrustes", keep_size=keep_size)
+    for shape in np.random.default_rng(0).normal(10, 1, (40, 21, 3)):
+        copies = [shape, shape + 0.1]
+        assert metric.distance(shape, shape) == 0
+        assert metric.distance(metric.mean(copies), shape) < 1e-12

@@ -14,10 +14,8 @@ from geoclust.io.output import write_array, write_guarded_table, write_json
 from geoclust.io.settings import Plan
 from geoclust.io.tables.cells import as_text
 from geoclust.io.text import Source, suffix
-from geoclust.kernels import Floats, Indices, use_threads
+from geoclust.kernels import Indices, use_threads
 from geoclust.metric import Metric
-
-MAX_DISTANCE_POINTS = 20_000
 
 _ESTIMATORS = {
     "k-means": "FrechetKMeans",
@@ -44,7 +42,7 @@ class Outcome:
         result = {"ids": list(dataset.ids), "labels": self.labels, "inertia": float(self.inertia)}
         result |= {"k": len(self.centres), **self.details}
         if dataset.truth is not None:
-            result["ari"] = adjusted_rand_index(dataset.truth, self.labels)
+            result["ari"] = _adjusted_rand_index(dataset.truth, self.labels)
         if self.choice is not None:
             result["choice"] = {
                 name: getattr(self.choice, name) for name in ("ks", "silhouettes", "inertias")
@@ -95,30 +93,7 @@ def assign(dataset: Dataset, metric: Metric, centres: Any, jobs: int | None = No
     return Outcome(dataset, labels, centres, inertia, {"distances": distances})
 
 
-def distance_matrix(dataset: Dataset, metric: Metric, jobs: int | None = None) -> Floats:
-    """Return the distance from each point, a row, to each point, a column."""
-    if len(dataset.ids) > MAX_DISTANCE_POINTS:
-        raise InputError(
-            f"There are {len(dataset.ids):,} points, and the limit for a matrix of all distances "
-            f"is {MAX_DISTANCE_POINTS:,}; take a sample."
-        )
-    return metric.pairwise(dataset.points, n_jobs=jobs)
-
-
-def write_distances(
-    target: Source, ids: Sequence[str], matrix: Floats, as_json: bool = False
-) -> None:
-    """Write a matrix as JSON, as ``.npy``, or as a table with the ids along two sides."""
-    if as_json or suffix(target) == ".json":
-        write_json(target, {"ids": list(ids), "distances": matrix})
-    elif suffix(target) == ".npy":
-        write_array(target, matrix)
-    else:
-        rows = ([as_text(name), *row.tolist()] for name, row in zip(ids, matrix, strict=True))
-        write_guarded_table(target, ["id", *ids], rows)
-
-
-def adjusted_rand_index(truth: Sequence[str], labels: Indices) -> float:
+def _adjusted_rand_index(truth: Sequence[str], labels: Indices) -> float:
     """Return how well labels agree with known ones: 1 if fully, about 0 by chance."""
     from sklearn.metrics import adjusted_rand_score
 

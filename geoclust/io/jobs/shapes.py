@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from geoclust.errors import InputError
-from geoclust.io.dataset import Dataset
+from geoclust.io.centres import write_mean_shapes
 from geoclust.io.jobs.clustering import Outcome
 from geoclust.io.landmarks.specimens import Specimens
 from geoclust.io.landmarks.tps import write_tps
-from geoclust.io.output import write_json, write_table
+from geoclust.io.output import write_array, write_json, write_table
 from geoclust.io.text import Source, suffix
 from geoclust.shapes import MirrorWarning, mirrored
 
@@ -29,39 +29,33 @@ class ShapeOutcome(Outcome):
     model: "ShapeKMeans"
 
     def write_labels(self, target: Source) -> None:
-        """Write each record's number, id, image and label or, for ``.json``, `to_dict`."""
-        if suffix(target) == ".json":
+        """Write each record's number, id, image and label, unless as ``.json`` or ``.npy``."""
+        if suffix(target) in (".json", ".npy"):
             super().write_labels(target)
         else:
             write_table(target, _IDENTITY, self._identities())
 
     def write_aligned(self, target: Source) -> None:
-        """Write the aligned shapes as a long table or, for ``.tps``, as TPS."""
+        """Write the aligned shapes as TPS, JSON or ``.npy``, or else as a long table."""
         shapes, names = self.model.alignment_.shapes, self.specimens.landmark_names
         if suffix(target) == ".tps":
             write_tps(target, shapes, self.specimens.records)
-            return
-        rows = (
-            [*identity, name, *point]
-            for identity, shape in zip(self._identities(), shapes, strict=True)
-            for name, point in zip(names, shape.tolist(), strict=True)
-        )
-        write_table(target, [*_IDENTITY, "landmark", *self._axes], rows)
+        elif suffix(target) == ".json":
+            write_json(target, {"ids": self.dataset.ids, "points": shapes})
+        elif suffix(target) == ".npy":
+            write_array(target, shapes)
+        else:
+            rows = (
+                [*identity, name, *point]
+                for identity, shape in zip(self._identities(), shapes, strict=True)
+                for name, point in zip(names, shape.tolist(), strict=True)
+            )
+            write_table(target, [*_IDENTITY, "landmark", *self._axes], rows)
 
     def write_centres(self, target: Source) -> None:
-        """Write each cluster's mean shape and deviations, as a long table or as ``.json``."""
-        means, deviations = self.centres, self.model.deviations_
+        """Write each cluster's mean shape and deviations, as a file of centres."""
         names = self.specimens.landmark_names
-        if suffix(target) == ".json":
-            write_json(target, {"landmarks": names, "means": means, "deviations": deviations})
-            return
-        rows = (
-            [label, name, *means[label, k].tolist(), *deviations[label, k].tolist()]
-            for label in range(len(means))
-            for k, name in enumerate(names)
-        )
-        spreads = [f"{axis} deviation" for axis in self._axes]
-        write_table(target, ["cluster", "landmark", *self._axes, *spreads], rows)
+        write_mean_shapes(target, self.centres, self.model.deviations_, names)
 
     @property
     def _axes(self) -> str:
@@ -86,7 +80,7 @@ def cluster_specimens(
         )
     if with_curves := sum(bool(record.curves) for record in records):
         logger.warning("The curves of %d of %d specimens are ignored.", with_curves, len(records))
-    dataset = _dataset(specimens)
+    dataset = specimens.dataset()
     with dataset.naming_points(), warnings.catch_warnings(action="ignore", category=MirrorWarning):
         model.fit(specimens.landmarks)
     flipped = mirrored(specimens.landmarks)
@@ -103,13 +97,3 @@ def cluster_specimens(
     }
     found = model.labels_, model.cluster_centers_, model.inertia_
     return ShapeOutcome(dataset, *found, details, specimens=specimens, model=model)
-
-
-def _dataset(specimens: Specimens) -> Dataset:
-    records = specimens.records
-    return Dataset(
-        specimens.landmarks,
-        [record.id or str(record.number) for record in records],
-        lambda index: f"{specimens.source}, record {records[index].number}",
-        [record.truth for record in records if record.truth is not None] or None,
-    )

@@ -4,7 +4,10 @@ import re
 from collections.abc import Collection, Sequence
 
 from geoclust.errors import InputError
+from geoclust.io.points.coordinates import find_coordinates, order_by_name
+from geoclust.io.settings import Selection
 from geoclust.io.tables.cells import name_key
+from geoclust.io.tables.groups import Groups
 from geoclust.io.tables.table import Table, is_id_name
 
 Columns = dict[str, list[int]]
@@ -22,11 +25,16 @@ def landmark_column(table: Table) -> int | None:
 
 
 def coordinate_columns(
-    table: Table, chosen: Sequence[int], taken: Collection[int], dimensions: int | None
+    table: Table, keys: list[int], taken: Collection[int], selection: Selection
 ) -> Columns:
-    """Return the ``chosen`` columns, or else those named for an axis, landmark by landmark."""
+    """Return the columns that the user chose, or else those named for an axis, by landmark."""
+    chosen, dimensions = table.find_all(sum(selection.columns, ())), selection.dimensions
     free = chosen or [j for j in range(len(table.names)) if j not in taken]
     named = _by_name(table, free)
+    if keys and not (chosen or named) and len(groups := Groups(table, keys)) < len(table):
+        measured = find_coordinates(groups, taken, lambda _: None)
+        if len(measured) in (2, 3):
+            return {"": order_by_name(table, measured, selection.preferred)}
     if chosen and len(chosen) != sum(map(len, named.values())):
         return _in_order(table, chosen, dimensions)
     if not named and not table.has_header:
@@ -50,7 +58,9 @@ def coordinate_columns(
                 f"{table.name}: the column {table.names[min(columns.values())]!r} has no matching "
                 f"column for {axis}; add one, or name the coordinates with --columns."
             )
-    return {landmark: [columns[axis] for axis in axes] for landmark, columns in named.items()}
+    # Numbered landmarks go by number, as in a long table, even from columns x1, x10, x2.
+    order = sorted(named, key=int) if all(map(str.isdecimal, named)) else named
+    return {landmark: [named[landmark][axis] for axis in axes] for landmark in order}
 
 
 def _by_name(table: Table, free: Sequence[int]) -> dict[str, dict[str, int]]:

@@ -1,180 +1,69 @@
-"""Read specimens from a TPS file or from a long or wide table."""
+"""Read specimens from a TPS file, a table, or an array in JSON or NumPy's files."""
 
-import contextlib
-import logging
-import re
-from collections.abc import Collection
-from dataclasses import dataclass
+import dataclasses
 
 import numpy as np
 
 from geoclust.errors import InputError
-from geoclust.io.dataset import listed
-from geoclust.io.landmarks.columns import coordinate_columns, landmark_column
+from geoclust.io.dataset import Dataset
 from geoclust.io.landmarks.specimens import MISSING_MARKERS, Record, Specimens, without_markers
+from geoclust.io.landmarks.tabular import specimens_in_table
 from geoclust.io.landmarks.tps import is_tps, parse_tps
-from geoclust.io.settings import Dialect, Names
-from geoclust.io.tables import cells
-from geoclust.io.tables.groups import Groups, labels_in
-from geoclust.io.tables.table import Table, is_id_name, refuse_binary
-from geoclust.io.text import Source, read_text, suffix, title
-from geoclust.kernels import Floats, Indices
-
-_SPECIMEN_NAMES = ("specimen", "specimenid", "id", "individual", "shape", "name", "sample")
-_IMAGE = re.compile(r"(image|photo|file)(name|file)?")
-
-
-@dataclass(frozen=True)
-class LandmarkSelection:
-    """The role of each column of a table of landmarks. What is left out is read off its header."""
-
-    group: Names = ()
-    """The columns that name a specimen."""
-    columns: Names = ()
-    landmark: str | None = None
-    """The column of a long table that names the landmark; without one, rows are in order."""
-    truth: str | None = None
-    dimensions: int | None = None
-    missing: Collection[float] | None = None
-    """The values that mark a missing landmark, in place of `MISSING_MARKERS`."""
+from geoclust.io.points.documents import from_document, read_content
+from geoclust.io.points.roles import stand_in
+from geoclust.io.settings import Dialect, Selection
+from geoclust.io.text import Source, suffix, title
+from geoclust.metric import Kind
 
 
 def read_landmarks(
-    source: Source, selection: LandmarkSelection | None = None, dialect: Dialect | None = None
+    source: Source, selection: Selection | None = None, dialect: Dialect | None = None
 ) -> Specimens:
-    """Read a TPS file, a long table (a landmark to a row) or a wide one (a specimen to a row)."""
-    selection, dialect = selection or LandmarkSelection(), dialect or Dialect()
-    refuse_binary(source)
-    text, name = read_text(source, dialect.encoding), title(source)
-    if suffix(source) != ".tps" and not is_tps(text):
-        texts = [*selection.group, *_SPECIMEN_NAMES, *filter(None, [selection.truth])]
-        return _from_table(Table(text, name, dialect, texts), selection)
-    if selection != LandmarkSelection(missing=selection.missing):
+    """Read TPS, an array, or a table that is long (a landmark to a row) or wide (a specimen)."""
+    selection, dialect = selection or Selection(), dialect or Dialect()
+    content = read_content(source, dialect.encoding)
+    if isinstance(content, str):
+        return parse_landmarks(content, source, selection, dialect)
+    dataset = from_document(content, title(source), stand_in(Kind.SHAPE), selection)
+    return _from_arrays(dataset, title(source), selection)
+
+
+def parse_landmarks(text: str, source: Source, selection: Selection, dialect: Dialect) -> Specimens:
+    """Return the specimens in the text of a TPS file or of a table."""
+    if selection.mass:
+        raise InputError("--mass is for a metric on measures, such as wasserstein.")
+    if suffix(source) == ".tps" or is_tps(text):
+        return _from_tps(text, title(source), selection)
+    return specimens_in_table(text, title(source), selection, dialect)
+
+
+def _from_tps(text: str, name: str, selection: Selection) -> Specimens:
+    truth, missing = (selection.truth or "").casefold(), selection.missing
+    names_columns = selection.group or selection.columns or selection.id or selection.landmark
+    if names_columns or selection.sample_weight or truth not in ("", "id", "image"):
         raise InputError(
-            f"{name} is a TPS file, which has no columns; leave out --group, --columns, "
-            "--landmark, --dimensions and --truth."
+            f"{name} is a TPS file, which has no columns; leave out the options that name any. "
+            "--truth can be id or image."
         )
-    return parse_tps(
-        text, name, MISSING_MARKERS if selection.missing is None else selection.missing
-    )
+    specimens = parse_tps(text, name, MISSING_MARKERS if missing is None else missing)
+    if not truth:
+        return specimens
+    for record in specimens.records:
+        if not getattr(record, truth):
+            raise InputError(f"{name}: {record} has no {truth.upper()}=, which --truth needs.")
+    records = [record._replace(truth=getattr(record, truth)) for record in specimens.records]
+    return dataclasses.replace(specimens, records=records)
 
 
-def _from_table(table: Table, selection: LandmarkSelection) -> Specimens:
-    keys, chosen = table.find_all(selection.group), table.find_all(selection.columns)
-    truth = None if selection.truth is None else table.find(selection.truth)
-    taken = keys if truth is None else [*keys, truth]
-    landmarks = coordinate_columns(table, chosen, taken, selection.dimensions)
-    columns = [column for axes in landmarks.values() for column in axes]
-    table.refuse_totals(columns)
-    values = np.column_stack([_numbers(table, column) for column in columns])
-    free = [j for j in range(len(table.names)) if j not in columns]
-    if len(landmarks) > 1:
-        groups, names = Groups(table), list(landmarks)
-        keys = keys or _specimen_column(table, free)
-        points = values.reshape(len(table), len(names), -1)
-    else:
-        which = table.find(selection.landmark) if selection.landmark else landmark_column(table)
-        keys = keys or _grouping_column(table, [j for j in free if j not in (which, truth)])
-        groups = Groups(table, keys)
-        points, names = _gathered(groups, values, which)
-    logging.getLogger("geoclust").info(
-        "%s: %d specimens of %d landmarks, with coordinates from %s, and named by %s",
-        table.name,
-        *points.shape[:2],
-        listed([table.names[j] for j in columns]),
-        listed([table.names[j] for j in keys]) or "their row",
-    )
-    points = without_markers(points, _markers(values, selection.missing))
-    return Specimens(table.name, points, _records(groups, keys, truth), names)
-
-
-def _numbers(table: Table, column: int) -> Floats:
-    """Return a column, with NaN for each cell that is empty or says that it is missing."""
-    with contextlib.suppress(InputError):
-        return table.numbers([column], blanks=True)[:, 0]
-    values = table.values(column)
-    for row in np.flatnonzero(~np.isfinite(values)).tolist():
-        cell = table.cell(row, column)
-        if not cells.is_missing(cell) or "inf" in cell.lower():
-            raise table.error(row, column, cells.why_not_number(cell))
-    return values
-
-
-def _markers(values: Floats, missing: Collection[float] | None) -> Collection[float]:
-    """In a table that has other negative coordinates, (−1, −1) is a point like any other."""
-    if missing is not None:
-        return missing
-    signed = not np.isin(values[values < 0], MISSING_MARKERS).all()
-    return [marker for marker in MISSING_MARKERS if not (signed and marker == -1)]
-
-
-def _specimen_column(table: Table, free: list[int]) -> list[int]:
-    """Return the column whose name says that it names the specimens, or else the first of text."""
-    found = [j for name in _SPECIMEN_NAMES for j in table.matching(name) if j in free]
-    found += [j for j in free if table.names[j] and is_id_name(table.names[j])]
-    return found[:1] or [j for j in free if not table.is_numeric(j)][:1]
-
-
-def _grouping_column(table: Table, free: list[int]) -> list[int]:
-    """Return the column that tells apart the specimens of a long table."""
-    numbered = [j for j in table.matching("record") if j in free]
-    found = numbered or _specimen_column(table, free) or free[: len(free) == 1]
-    if not found:
+def _from_arrays(dataset: Dataset, name: str, selection: Selection) -> Specimens:
+    shape, *others = sorted(set(map(np.shape, dataset.points)))
+    if others or shape[1:] not in ((2,), (3,)):
+        found = " and ".join(map(str, [shape, *others[:1]]))
         raise InputError(
-            f"{table.name} has a landmark to a row; name the specimens' column with --group."
+            f"{name} must hold (landmarks, 2) or (landmarks, 3) arrays of one size, not {found}."
         )
-    return found
-
-
-def _gathered(groups: Groups, values: Floats, which: int | None) -> tuple[Floats, list[str]]:
-    """Return the rows of a long table as (n, landmarks, d), and the landmarks' names."""
-    places, names = _by_position(groups) if which is None else _by_label(groups, which)
-    points = np.full((len(groups), len(names), values.shape[1]), np.nan)
-    points[groups.codes, places] = values
-    return points, names
-
-
-def _by_position(groups: Groups) -> tuple[Indices, list[str]]:
-    usual = int(np.bincount(groups.sizes).argmax())
-    for odd in np.flatnonzero(groups.sizes != usual):
-        raise InputError(
-            f"{groups.table.name}: {groups.ids[odd]!r} has {groups.sizes[odd]} rows, but others "
-            f"have {usual}; correct it, or name the column of landmark numbers with --landmark."
-        )
-    return groups.positions, [str(k + 1) for k in range(usual)]
-
-
-def _by_label(groups: Groups, column: int) -> tuple[Indices, list[str]]:
-    table, numbers = groups.table, groups.table.values(column)
-    if np.isfinite(numbers).all():
-        distinct, places = np.unique(numbers, return_inverse=True)
-        names = [f"{number:.15g}" for number in distinct]
-    else:
-        places, names = labels_in(table, column)
-    cell = groups.codes * len(names) + places
-    order = np.argsort(cell, kind="stable")
-    for row in np.sort(order[1:][np.diff(cell[order]) == 0]).tolist():
-        reason = f"{groups.ids[groups.codes[row]]!r} has this landmark twice"
-        remedy = "if two specimens share the name, tell them apart with --group A,B"
-        raise table.error(row, column, f"{reason}; {remedy}")
-    counts = np.bincount(places)
-    if 2 * len(table) < len(groups) * len(names) or counts.min() == 1 < len(groups) - 1:
-        reason = (
-            "few specimens have this landmark; correct it, or choose the column with --landmark"
-        )
-        raise table.error(int(np.argmax(places == counts.argmin())), column, reason)
-    return places, names
-
-
-def _records(groups: Groups, keys: list[int], truth: int | None) -> list[Record]:
-    table = groups.table
-
-    def joined(columns: list[int]) -> list[str]:
-        coded = map(table.codes, columns)
-        parts = [[texts[k] for k in codes[groups.first].tolist()] for codes, texts in coded]
-        return list(map("/".join, zip(*parts, strict=True))) or [""] * len(groups)
-
-    image = [j for j, name in enumerate(table.names) if _IMAGE.fullmatch(cells.name_key(name))]
-    truths = [None] * len(groups) if truth is None else groups.text(truth)
-    details = zip(joined(keys), joined(image[:1]), truths, strict=True)
-    return [Record(k, name, file, truth=known) for k, (name, file, known) in enumerate(details, 1)]
+    truths = dataset.truth or [None] * len(dataset.ids)
+    named = enumerate(zip(dataset.ids, truths, strict=True), 1)
+    records = [Record(number, key, truth=truth) for number, (key, truth) in named]
+    points = without_markers(np.array(dataset.points), selection.missing or ())
+    return Specimens(name, points, records, [str(k + 1) for k in range(shape[0])])

@@ -2,13 +2,14 @@
 
 import logging
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from geoclust.errors import InputError
-from geoclust.io.dataset import listed
+from geoclust.io.dataset import Dataset, listed
+from geoclust.io.settings import Names
 from geoclust.kernels import Floats
 
 MISSING_MARKERS = (-1.0, -999.0, -9999.0, 9999.0)
@@ -27,6 +28,7 @@ class Record(NamedTuple):
     scale: float | None = None
     curves: tuple[Floats, ...] = ()
     truth: str | None = None
+    weight: float | None = None
 
     def __str__(self) -> str:
         names = [repr(name) for name in (self.id, self.image) if name]
@@ -42,11 +44,26 @@ class Specimens:
     """The (n, landmarks, d) coordinates, times each specimen's scale; NaN if missing."""
     records: list[Record]
     landmark_names: list[str]
+    columns: Names = ()
+    """The columns of a table that the coordinates came from."""
     dropped: list[Record] = field(default_factory=list)
     """The records that `complete` left out."""
 
     def __len__(self) -> int:
         return len(self.records)
+
+    def dataset(self) -> Dataset:
+        """Return the specimens as points. One without an id goes by its record's number."""
+        records = self.records
+        weights = [record.weight for record in records if record.weight is not None]
+        return Dataset(
+            self.landmarks,
+            [record.id or str(record.number) for record in records],
+            lambda index: f"{self.source}, record {records[index].number}",
+            truth=[record.truth for record in records if record.truth is not None] or None,
+            weights=np.array(weights) if weights else None,
+            columns=(self.columns,) if self.columns else (),
+        )
 
     def describe(self, indices: Iterable[int]) -> str:
         """Return the names of some specimens for a message."""
@@ -67,14 +84,16 @@ class Specimens:
         )
         found = f"{self.source}: {lacking.sum()} of {len(self)} specimens have missing landmarks"
         if lacking.all() or not drop:
-            remedy = "Fill them in" if lacking.all() else "Leave those out with --drop-missing"
+            remedy = (
+                "Fill them in" if lacking.all() else "Leave those out with 'shapes --drop-missing'"
+            )
             raise InputError(
                 f"{found}: {faults}. {remedy} or, if a landmark such as (-1, -1) is real, "
                 "pass --missing none."
             )
         logging.getLogger("geoclust").warning("%s and are left out: %s.", found, faults)
         kept, dropped = ([self.records[i] for i in np.flatnonzero(m)] for m in (~lacking, lacking))
-        return type(self)(self.source, self.landmarks[~lacking], kept, self.landmark_names, dropped)
+        return replace(self, landmarks=self.landmarks[~lacking], records=kept, dropped=dropped)
 
     def mixed_units(self) -> str | None:
         """Return a sentence that names the specimens without a scale, if others have one."""

@@ -9,6 +9,7 @@ from typing import Any
 
 from geoclust.errors import InputError
 from geoclust.io.metrics import geometries
+from geoclust.io.points.roles import stand_in
 from geoclust.io.reading import read_file
 from geoclust.io.settings import Dialect, Selection
 from geoclust.io.text import Source, suffix
@@ -119,24 +120,17 @@ def _graph(source: Source, dialect: Dialect, given: Mapping[str, Any]) -> Any:
 
 
 def _array(source: Source, dialect: Dialect) -> Any:
-    dataset = read_file(source, _any_metric(Kind.VECTOR), Selection(), dialect)
+    dataset = read_file(source, stand_in(Kind.VECTOR), Selection(), dialect)
     with dataset.naming_points():
-        return _any_metric(Kind.VECTOR).prepare(dataset.points)
+        return stand_in(Kind.VECTOR).prepare(dataset.points)
 
 
 def _points_for_advice(kind: str, source: Source, selection: Selection, dialect: Dialect) -> Any:
     with contextlib.suppress(InputError):
         if kind != Kind.DISTRIBUTION:
-            metric = _any_metric(kind)
+            metric = stand_in(kind)
             return metric.prepare(read_file(source, metric, selection, dialect).points)
     return None
-
-
-def _any_metric(kind: str) -> Metric:
-    """Return a stand-in that knows only its kind, which is enough to read points."""
-    metric = Metric()
-    metric.kind = kind
-    return metric
 
 
 def _files(value: Any, folder: Path, seen: set[Path]) -> Iterable[str]:

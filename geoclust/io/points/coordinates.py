@@ -24,6 +24,7 @@ _LABEL = re.compile(
 )
 _SERIAL = re.compile(r".*(id|no|nr|num|number|code|index)\.?")
 _COUNTER = re.compile(r"row|line|[ijnt]|num|obs|observation|point|step|time|item|case|record|scan")
+_QUANTITY = re.compile(r"[a-h]|mu|sigma|var|alpha|beta|kappa|lambda|shape|rate|scale|loc|value")
 _SYNONYMS = {"mean": "mu", "sd": "sigma", "std": "sigma", "stdev": "sigma", "variance": "var"}
 _RIVALS = ({"scale", "rate"}, {"var", "sigma"}, {"precision", "sigma"})
 _ENOUGH_ROWS = 8
@@ -127,7 +128,8 @@ def _is_row_number(groups: Groups, column: int) -> bool:
     """Return whether a column counts the rows of the file, or those of each group."""
     table, values = groups.table, groups.table.values(column)
     spans_rows = len(table) > 1 and np.ptp(values) + 1 in (len(table), groups.sizes.max())
-    if not spans_rows or _is_axis(table, column) or not _whole(values):
+    is_measured = _is_axis(table, column) or _is_quantity(table.names[column])
+    if not spans_rows or is_measured or not _whole(values):
         return False
     steps = values - values.min()
     counts_file = steps.max() == len(table) - 1 and np.bincount(steps.astype(np.intp)).all()
@@ -160,6 +162,11 @@ def _without_group_labels(groups: Groups, columns: list[int]) -> list[int]:
 
 def _is_axis(table: Table, column: int) -> bool:
     return table.has_header and bool(_AXIS.fullmatch(table.names[column].casefold()))
+
+
+def _is_quantity(name: str) -> bool:
+    """Return whether a name such as ``mean`` or ``rate`` is one that no row number would have."""
+    return bool(_QUANTITY.fullmatch(_SYNONYMS.get(name_key(name), name_key(name))))
 
 
 def _is_empty_axis(table: Table, column: int) -> bool:

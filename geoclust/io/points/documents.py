@@ -17,11 +17,21 @@ from geoclust.io.points.roles import coordinate_names
 from geoclust.io.points.samples import Sample
 from geoclust.io.settings import Selection
 from geoclust.io.tables.cells import name_key
-from geoclust.io.text import Source, check_size, read_bytes
+from geoclust.io.text import Source, check_size, read_bytes, read_text, suffix, title
 from geoclust.metric import Gaussian, Kind, Measure, as_weights
 
-_POINT_KEYS = ("points", "point", "X")
+_JSON_START = re.compile(r'\s*(\[\s*[\[\]{"\d-]|\{\s*")')
+_POINT_KEYS = ("points", "point", "X", "data")
 _KEYS = {"means": "mean", "covs": "cov", "covariance": "cov", "covariances": "cov"}
+
+
+def read_content(source: Source, encoding: str) -> Any:
+    """Return the lists or arrays of a JSON or NumPy file, and the text of any other."""
+    if suffix(source) in (".npy", ".npz"):
+        return _read_arrays(source)
+    text = read_text(source, encoding)
+    may_be_json = suffix(source) not in (".csv", ".tsv") and _JSON_START.match(text)
+    return parse_json(text, title(source)) if suffix(source) == ".json" or may_be_json else text
 
 
 def parse_json(text: str, name: str) -> Any:
@@ -42,12 +52,7 @@ def parse_json(text: str, name: str) -> Any:
         raise InputError(f"{name} is nested too deeply to hold points.") from None
 
 
-def looks_like_json(text: str) -> bool:
-    """Return whether a text starts as a list or an object of points does."""
-    return bool(re.match(r'\s*(\[\s*[\[\]{"\d-]|\{\s*")', text))
-
-
-def read_arrays(source: Source) -> Any:
+def _read_arrays(source: Source) -> Any:
     """Return the array of a ``.npy`` file, or the arrays of a ``.npz`` file by name."""
     data = io.BytesIO(read_bytes(source))
     try:
@@ -70,7 +75,7 @@ def from_document(document: Any, name: str, metric: Any, selection: Selection) -
     """Return the points of a list, of an object with ``points``, or of one from ids to points."""
     if selection.group or selection.mass or (selection.columns and not _has_records(document)):
         raise InputError(f"--group, --mass and --columns are for tables, which {name} is not.")
-    items, fields = _split(document, name)
+    items, fields = _split(document, name, selection)
 
     def field(key: str | None) -> Any:
         if key is None:
@@ -113,13 +118,15 @@ def to_document(point: Any, metric: Any) -> Any:
     return point._asdict() if isinstance(point, Gaussian | Measure) else point
 
 
-def _split(document: Any, name: str) -> tuple[Any, dict[str, Any]]:
+def _split(document: Any, name: str, selection: Selection) -> tuple[Any, dict[str, Any]]:
     """Return one item for each point, and by key the lists that have one value for each."""
     fields: dict[str, Any] = {}
     items = document
     if isinstance(document, dict):
         fields = _usual_keys(document)
-        key = next((key for key in _POINT_KEYS if key in fields), None)
+        rest = list(_without_roles(fields, selection))
+        alone = rest[0] if len(rest) == 1 < len(fields) else None
+        key = next((key for key in _POINT_KEYS if key in fields), alone)
         if key is not None:
             items = fields[key]
         elif all(_is_sequence(fields.get(key)) for key in Gaussian._fields):
@@ -138,6 +145,11 @@ def _split(document: Any, name: str) -> tuple[Any, dict[str, Any]]:
 
 def _usual_keys(record: dict[str, Any]) -> dict[str, Any]:
     return {_KEYS.get(key, key): value for key, value in record.items()}
+
+
+def _without_roles(record: dict[str, Any], selection: Selection) -> dict[str, Any]:
+    named = selection.id, selection.truth, selection.sample_weight, selection.censored
+    return {key: value for key, value in record.items() if key not in ("id", "ids", *named)}
 
 
 def _has_records(items: Any) -> bool:
@@ -166,8 +178,7 @@ def _unwrapped(item: Any, selection: Selection) -> Any:
         return item
     if selection.columns:
         return [item.get(key) for key in selection.columns[0]]
-    roles = {"id", selection.id, selection.truth, selection.sample_weight, selection.censored}
-    rest = {key: value for key, value in _usual_keys(item).items() if key not in roles}
+    rest = _without_roles(_usual_keys(item), selection)
     key = next((key for key in _POINT_KEYS if key in rest), None)
     return rest if key is None or "weights" in rest else rest[key]
 

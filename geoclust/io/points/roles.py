@@ -10,7 +10,7 @@ from geoclust.io.settings import Names, Selection
 from geoclust.io.tables.cells import name_key
 from geoclust.io.tables.groups import Groups
 from geoclust.io.tables.table import Table
-from geoclust.metric import Kind
+from geoclust.metric import Kind, Metric
 
 _MASS_NAMES = ("mass", "masses", "weight", "weights", "w")
 
@@ -18,6 +18,13 @@ _MASS_NAMES = ("mass", "masses", "weight", "weights", "w")
 def text_columns(selection: Selection) -> list[str]:
     """Return the names of the columns that are read as they were typed."""
     return list(filter(None, (*selection.group, selection.id, selection.truth, selection.censored)))
+
+
+def stand_in(kind: str) -> Metric:
+    """Return a stand-in that knows only its kind, which is enough to read points."""
+    metric = Metric()
+    metric.kind = kind
+    return metric
 
 
 def coordinate_names(metric: Any, width: int) -> Names | None:

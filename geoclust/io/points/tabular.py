@@ -31,13 +31,13 @@ def from_table(table: Table, metric: Any, selection: Selection) -> Dataset:
     reader = _Reader(table, selection)
     roles, groups = reader.roles, reader.groups
     points = reader.samples(metric) if selection.fit else reader.points(metric)
-    ids = roles.claim_ids()
+    ids, weight = roles.claim_ids(), selection.sample_weight
     return Dataset(
         points,
         ids or Numerals(np.arange(len(groups))),
         lambda index: f"{table.name}, line {table.line(groups.first[index])}",
         truth=groups.text(table.find(selection.truth)) if selection.truth else None,
-        weights=reader.weights(selection.sample_weight) if selection.sample_weight else None,
+        weights=groups.amounts(table.find(weight)) if weight else None,
         columns=tuple(roles.coordinates),
         named=ids is not None,
         notes=roles.report(),
@@ -82,10 +82,6 @@ class _Reader:
             parts.append(_flags(self.table, self.table.find(self.selection.censored)))
         order, sizes = self.groups.order, self.groups.sizes
         return list(map(Sample, *(Ragged.from_sizes(part[order], sizes) for part in parts)))
-
-    def weights(self, name: str) -> Floats:
-        column = self.table.find(name)
-        return self._one_row_each([column], self.table.amounts(column)[:, None], "")[:, 0]
 
     def _needs_group(self, what: str) -> InputError:
         other = " If each row is a histogram, pass --param support=." * (what == Kind.MEASURE)

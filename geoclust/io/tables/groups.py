@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from geoclust.errors import GeoclustWarning
 from geoclust.io.tables.table import Table
-from geoclust.kernels import Indices
+from geoclust.kernels import Floats, Indices
 
 
 class Groups:
@@ -58,8 +58,12 @@ class Groups:
         """The keys of each group, joined by "/"."""
         if len(self.columns) == 1:
             return self.table.codes(self.columns[0])[1]
-        keys = [map(self.table.codes(j)[1].__getitem__, self._first_codes(j)) for j in self.columns]
-        return list(map("/".join, zip(*keys, strict=True)))
+        return self.joined(self.columns)
+
+    def joined(self, columns: Sequence[int]) -> list[str]:
+        """Return the cells of each group's first row in these columns, joined by "/"."""
+        parts = [map(self.table.codes(j)[1].__getitem__, self._first_codes(j)) for j in columns]
+        return list(map("/".join, zip(*parts, strict=True))) or [""] * len(self)
 
     def varies(self, values: NDArray[np.generic]) -> NDArray[np.bool_]:
         """Return, for each row, whether its value differs from that of its group's first row."""
@@ -74,9 +78,14 @@ class Groups:
 
     def text(self, column: int) -> list[str]:
         """Return each group's one text in a column."""
-        codes, texts = labels_in(self.table, column)
-        self.require_constant(column, codes)
-        return [texts[code] for code in self._first_codes(column)]
+        self.require_constant(column, labels_in(self.table, column)[0])
+        return self.joined([column])
+
+    def amounts(self, column: int) -> Floats:
+        """Return each group's one number, such as a weight, in a column."""
+        values = self.table.amounts(column)
+        self.require_constant(column, values)
+        return values[self.first]
 
     def _first_codes(self, column: int) -> list[int]:
         return list(self.table.codes(column)[0][self.first].tolist())

@@ -45,9 +45,9 @@ def find_header(
     rows: list[Record], first: Record, separator: str, name: str, known: Collection[str]
 ) -> Record | None:
     """Return the header, given the first full row; raise if that row could also be data."""
-    numbers = _numbers(first.cells)
+    numbers = list(filter(cells.is_number, first.cells))
     # pandas names columns 0, 1, 2, …, and its index not at all.
-    counts_up = len(numbers) > 1 and numbers == list(range(len(numbers)))
+    counts_up = len(numbers) > 1 and numbers == list(map(str, range(len(numbers))))
     indexed = counts_up and not first.cells[0]
     if indexed or _is_words(first) or _names_any(first, {*known, *_ID_NAMES}):
         return first

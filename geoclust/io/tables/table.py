@@ -20,7 +20,7 @@ from geoclust.io.tables import cells
 from geoclust.io.tables.layout import find_layout
 from geoclust.io.tables.parsing import has_plain_integers, parse_columns
 from geoclust.io.tables.records import records
-from geoclust.io.text import OTHER_FORMATS, Source, read_text, suffix, title
+from geoclust.io.text import Source, read_text, title
 from geoclust.kernels import Floats, Indices
 
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?ids?|id[\W_].*|unnamed: \d+)|.*[a-z]I[Dd]|#?")
@@ -30,15 +30,8 @@ def read_table(
     source: Source, dialect: Dialect | None = None, text_columns: Collection[str] = ()
 ) -> "Table":
     """Read a CSV or TSV file. Naming the ``text_columns`` that hold ids saves a second pass."""
-    refuse_binary(source)
     dialect = dialect or Dialect()
     return Table(read_text(source, dialect.encoding), title(source), dialect, text_columns)
-
-
-def refuse_binary(source: Source) -> None:
-    """Raise for a spreadsheet or an archive, which would only fail as text of another encoding."""
-    if suffix(source) in OTHER_FORMATS:
-        raise InputError(f"{source}: {suffix(source)} files are not read; save the table as CSV.")
 
 
 def is_id_name(name: str) -> bool:
