@@ -56,8 +56,8 @@ def clusters(
 def _named(ax: Axes, names: Sequence[str]) -> Axes:
     """Name the axes of a line or a plane. Columns without a header have only numbers."""
     if len(names) <= 2 and not any(map(str.isdigit, names)):
-        for set_label, name in zip((ax.set_xlabel, ax.set_ylabel), names, strict=False):
-            set_label(shortened(name), parse_math=False)
+        for axis, name in zip((ax.xaxis, ax.yaxis), names, strict=False):
+            axis.set_label_text(shortened(name), parse_math=False)
     return ax
 
 

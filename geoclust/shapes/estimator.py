@@ -126,7 +126,12 @@ class ShapeKMeans(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ignor
         # Between Gaussians with equal deviations, W2 does not depend on what those are.
         standardise = shared == "pooled" and metric.kind == Kind.DISTRIBUTION
         plain = FrechetKMeans(
-            self.n_clusters, n_init=self.n_init, tol=MOVING, random_state=self.random_state
+            self.n_clusters,
+            n_init=self.n_init,
+            # Of two centres, swapping one is no better than another start.
+            local_search=self.n_clusters > 2,
+            tol=MOVING,
+            random_state=self.random_state,
         )
         spread = search(plain.fit_predict, shapes, self.n_clusters, standardise=standardise)
         rounds = self.max_rounds if self.deviation is None else 1

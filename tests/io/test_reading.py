@@ -133,7 +133,7 @@ def test_pickles_are_not_read(tmp_path):
         ("scan,x,y\na,1,2\n", "set", Selection(), "pass --group"),
         ("scan,x,y\na,1,2\na,3,4\n", "distribution", SCAN, "line 3, .* pass --fit"),
         ("scan,x,mass\na,1,2\na,3,4\n", "measure", SCAN, "pass --mass mass"),
-        ("mean,sd\n1,2\n", "gaussian", Selection(), "takes a variance"),
+        ("a,b,sd\n1,2,4\n", "gaussian", Selection(), "one deviation for each mean"),
         ("scan,x,y\na,1,0\na,2,0\nb,3,0\nc,4,0\nc,5,0\n", "shape", SCAN, "'b' has 1 rows, but"),
         ("scan,x,y\na,1,0\na,-1,-1\na,3,5\n", "shape", SCAN, "missing landmarks"),
         ("t,x\np,1\nq,-2\n", "vector", Selection(sample_weight="x", columns=(("x",),)), "line 3"),
@@ -180,3 +180,22 @@ def test_the_one_key_without_a_role_holds_the_points(saved):
     path = saved('{"ids": ["a", "b"], "scans": [[[1]], []], "kind": [0, 1]}', "a.json")
     dataset = read_points(path, of_kind("set"), Selection(truth="kind"))
     assert (dataset.ids, lists(dataset.points)) == (["a", "b"], [[[1]], []])
+
+
+@pytest.mark.parametrize(
+    ("content", "mean", "variances"),
+    [
+        ("sd,mean\n2,1\n", [1], [4]),
+        ("mu1,mu2,sigma1,sigma2\n0,7,2,3\n", [0, 7], [4, 9]),
+        ("mean_x,sd_y,mean_y,sd_x\n0,3,7,2\n", [0, 7], [4, 9]),
+        ("m1,m2,sigma11,sigma12,sigma22\n0,7,2,0,3\n", [0, 7], [2, 3]),
+    ],
+)
+def test_a_gaussian_may_have_deviations_in_place_of_a_covariance(saved, content, mean, variances):
+    (point,) = read_points(saved(content), of_kind("gaussian")).points
+    assert (point.mean.tolist(), point.cov.tolist()) == (mean, np.diag(variances).tolist())
+
+
+def test_records_of_x_and_y_are_vectors(saved):
+    path = saved('[{"id": "a", "x": 1, "y": 2}, {"y": 4, "x": 3, "id": "b"}]', "a.json")
+    assert lists(read_points(path, of_kind("vector")).points) == [[1, 2], [3, 4]]

@@ -62,8 +62,9 @@ def _from_arrays(dataset: Dataset, name: str, selection: Selection) -> Specimens
         raise InputError(
             f"{name} must hold (landmarks, 2) or (landmarks, 3) arrays of one size, not {found}."
         )
-    truths = dataset.truth or [None] * len(dataset.ids)
-    named = enumerate(zip(dataset.ids, truths, strict=True), 1)
-    records = [Record(number, key, truth=truth) for number, (key, truth) in named]
+    truth = dataset.truth
+    records = [
+        Record(i + 1, key, truth=truth[i] if truth else None) for i, key in enumerate(dataset.ids)
+    ]
     points = without_markers(np.array(dataset.points), selection.missing or ())
     return Specimens(name, points, records, [str(k + 1) for k in range(shape[0])])

@@ -13,11 +13,12 @@ from geoclust.io.dataset import listed
 from geoclust.io.settings import Dialect
 from geoclust.io.tables.cells import is_number, name_key
 from geoclust.io.tables.groups import labels_in
-from geoclust.io.tables.records import find_separator, sample
+from geoclust.io.tables.records import Record, find_separator, sample
 from geoclust.io.tables.table import Table
 from geoclust.io.text import Source, read_text, title
 
 _ENDS = (("source", "target"), ("from", "to"), ("src", "dst"), ("node1", "node2"))
+_END_NAME = re.compile(r"[uvij]|(node|vertex|source|target|from|to|start|end|origin|dest).*")
 _WEIGHTS = ("weight", "length", "distance", "cost")
 # networkx.write_edgelist ends each line with a dictionary.
 _ATTRIBUTES = re.compile(r"\{('[^{}\n]*)?\} *$", re.M)
@@ -72,9 +73,23 @@ def _with_header(text: str, dialect: Dialect) -> Dialect:
     rows = sample(text, dialect.separator or find_separator(text, dialect.decimal))
     named = (r for r in rows for pair in _ENDS if set(map(name_key, r.cells)).issuperset(pair))
     first = [row for row in rows if len(row.cells) > 1][:1]
-    words = (row for row in first if len(row.cells) > 2 and not any(map(is_number, row.cells)))
+    words = (row for row in first if _names_columns(row, rows, text))
     header = next(named, None) or next(words, None)
     return dataclasses.replace(dialect, header=header.line if header else 0)
+
+
+def _names_columns(first: Record, rows: list[Record], text: str) -> bool:
+    """Return whether a row is words: three, or two such as ``u,v`` that no other edge has."""
+    if any(map(is_number, first.cells)):
+        return False
+    if len(first.cells) > 2:
+        return True
+    below = [cell for row in rows if row.line > first.line for cell in row.cells]
+    like_header = all(map(is_number, below)) or all(
+        _END_NAME.fullmatch(name_key(cell)) for cell in first.cells
+    )
+    uses = (len(re.findall(rf"(?<!\w){re.escape(cell)}(?!\w)", text)) for cell in first.cells)
+    return bool(below) and like_header and max(uses) == 1
 
 
 def _weight_column(table: Table, ends: list[int], weight: str) -> int | None:

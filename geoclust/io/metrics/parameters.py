@@ -44,14 +44,16 @@ def open_metric(
     given = _expand(name, given, Path(), dialect.encoding)
     declared = declared_parameters(cls)
     required = {key for key, p in declared.items() if p.default is inspect.Parameter.empty}
-    points = None
-    if sources and required - given.keys() and cls.kind not in (Kind.NODE, Kind.TUPLE):
+    missing, points = sorted(required - given.keys()), None
+    if sources and missing and cls.kind not in (Kind.NODE, Kind.TUPLE):
         points = _points_for_advice(cls.kind, sources[0], selection or Selection(), dialect)
     try:
         return resolve_metric(name, given, points)
-    except (TypeError, ValueError) as error:
-        if isinstance(error, InputError):
+    except InputError as error:
+        if not missing:
             raise
+        raise InputError(f"{error} Pass --param {missing[0]}=VALUE.") from None
+    except (TypeError, ValueError) as error:
         raise InputError(f"The metric {name!r} cannot use these parameters: {error}.") from error
 
 

@@ -31,7 +31,11 @@ def read_content(source: Source, encoding: str) -> Any:
         return _read_arrays(source)
     text = read_text(source, encoding)
     may_be_json = suffix(source) not in (".csv", ".tsv") and _JSON_START.match(text)
-    return parse_json(text, title(source)) if suffix(source) == ".json" or may_be_json else text
+    if suffix(source) != ".json" and not may_be_json:
+        return text
+    if isinstance(document := parse_json(text, title(source)), str):
+        raise InputError(f"{title(source)} holds no list of points.")
+    return document
 
 
 def parse_json(text: str, name: str) -> Any:
@@ -218,6 +222,8 @@ def _by_name(index: int, item: Any, metric: Any) -> Any:
         keys = [name if name in item else name_key(name) for name in names]
         if names and all(key in values for key in keys):
             return [values[key] for key in keys]
+    if sorted(item) in (["x", "y"], ["x", "y", "z"]):
+        return [item[axis] for axis in sorted(item)]
     reason = f"has the keys {listed(list(item))}; name its coordinates with --columns"
     raise PointError(index, reason)
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from geoclust.errors import InputError
+from geoclust.io.dataset import listed
 from geoclust.io.tables.cells import name_key
 from geoclust.kernels import Floats
 from geoclust.metric import Gaussian
@@ -15,6 +16,8 @@ Entries = dict[int, tuple[int, int]]
 """The row and column in the matrix of each position in a table's row."""
 
 _INDEX_PAIRS = (r"(\d+)[_,. ]+(\d+)\W*$", r"(\d)(\d)$", r"([xyz])_?([xyz])$")
+_DEVIATION = re.compile(r"(sd|std|stdev|sigma)(\d*|[xyz])|[xyz](sd|std|stdev|sigma)")
+_MOMENT = re.compile(r"mean|mu|sd|stdev|std|sigma")
 _VARIANCE = re.compile(r"var(?:iance)?[_ ]?(\d+|[xyz])")
 
 
@@ -32,12 +35,14 @@ def matrices(values: Floats, names: Sequence[str], notes: list[str]) -> Floats:
 
 
 def gaussians(values: Floats, names: Sequence[str], notes: list[str]) -> list[Gaussian]:
-    """Return Gaussians from rows with a mean and then a covariance, whole or as a triangle."""
-    width = len(names)
-    for name in names:
-        if name_key(name) in ("sd", "std", "stdev", "sigma"):
-            raise InputError(f"A Gaussian takes a variance, not {name!r}; square and rename it.")
-    entries = _named_entries(names)
+    """Return Gaussians from rows with a mean and a covariance, whole or as a triangle.
+
+    Independent coordinates may have a deviation each in place of the covariance.
+    """
+    width, entries = len(names), _named_entries(names)
+    spreads = [j for j, name in enumerate(names) if _DEVIATION.fullmatch(name_key(name))]
+    if spreads and not entries:
+        return _independent(values, names, spreads, notes)
     if not entries or width - len(entries) != _size(entries):
         sizes = [d for d in range(1, width) if width - d in (d * d, d * (d + 1) // 2)]
         if not sizes:
@@ -55,6 +60,27 @@ def gaussians(values: Floats, names: Sequence[str], notes: list[str]) -> list[Ga
 def entry_names(prefix: str, size: int) -> list[str]:
     """Return names for the entries of a matrix, row by row, that `matrices` reads by name."""
     return [f"{prefix}{i + 1}_{j + 1}" for i in range(size) for j in range(size)]
+
+
+def _independent(
+    values: Floats, names: Sequence[str], spreads: list[int], notes: list[str]
+) -> list[Gaussian]:
+    """Return Gaussians with deviations at ``spreads``, paired with means by name or by place."""
+    means = [j for j in range(len(names)) if j not in spreads]
+    if len(means) != len(spreads):
+        raise InputError(
+            f"The columns {listed(names)} are not one deviation for each mean; "
+            "name the right ones with --columns."
+        )
+    axes = [_MOMENT.sub("", name_key(name), count=1) for name in names]
+    by_axis = {axes[j]: j for j in spreads}
+    if sorted(by_axis) == sorted(axes[j] for j in means):
+        spreads = [by_axis[axes[j]] for j in means]
+    pairs = [f"{names[j]} of {names[i]}" for i, j in zip(means, spreads, strict=True)]
+    notes.append(f"Reading as standard deviations: {listed(pairs)}")
+    # The sign is kept, so that the metric refuses a negative deviation.
+    variances = values[:, spreads] * np.abs(values[:, spreads])
+    return list(map(Gaussian, values[:, means], map(np.diag, variances)))
 
 
 def _named_entries(names: Sequence[str]) -> Entries:

@@ -46,3 +46,17 @@ def test_a_node_may_look_like_a_comment(saved):
 def test_a_bad_edge_is_named(saved, content, message):
     with pytest.raises(InputError, match=message):
         edges(saved(content))
+
+
+@pytest.mark.parametrize(
+    ("content", "nodes"),
+    [
+        ("u,v\na,b\nb,c\n", "abc"),
+        ("node_a,node_b\na,b\n", "ab"),
+        ("left,right\n1,2\n", "12"),
+        ("u v\nv w\n", "uvw"),
+        ("a b\nc d\n", "abcd"),
+    ],
+)
+def test_two_words_are_a_header_only_if_they_are_no_nodes(saved, content, nodes):
+    assert list(read_graph(saved(content), Dialect())) == list(nodes)
