@@ -71,7 +71,8 @@ def mean_is_not_beaten(trial: Trial, points: list[Point]) -> str | None:
 
 def improvement_is_no_worse(trial: Trial, points: list[Point]) -> str | None:
     """improve_mean costs no more than its start."""
-    metric, start = trial.metric, trial.metric.prepare(points)[0]
+    metric = trial.metric
+    start = metric.as_centre(metric.prepare(points)[0])
     for weights in _weightings(len(points)):
         centre = metric.improve_mean(metric.prepare(points), weights, *trial.copies([start]))
         before, after = (_spread(trial, points, weights, c) for c in (start, centre))
