@@ -16,8 +16,11 @@ from geoclust.kernels.pointers import call, stack
 
 # The plan is an array of floats. Its head holds:
 INTEGRAND, LINE, REDUCE, SIZE, AXES, PANELS, STATES, HEAD = range(8)
-# A place holds the panel, three axes and θ for the integrand, and then the state of the work.
-_PANEL, _AXIS, _THETA, _LEVEL, _LOG_WEIGHT, _THOROUGH, _MEANS, _PLACE = 0, 1, 4, 12, 13, 14, 15, 31
+# A place holds the panel, three axes and θ for the integrand, and then the state of the work: the
+# axis in hand, the weight of those outside it, the effort, the scores' means and the sums' sizes.
+_PANEL, _AXIS, _THETA = 0, 1, 4
+_LEVEL, _LOG_WEIGHT, _EFFORT, _MEANS, _SIZES, _PLACE = 12, 13, 14, 15, 31, 48
+_COARSE, _USUAL, _THOROUGH = -1, 0, 1
 _VALUES = 1 + 2 * 8 + 8 * 8
 # Sums hold 1, s_i², |s_i|³, s_i and D_m L; then for each i ≤ j, g_ij, the ∂_m g_ij and the T_ijk.
 MOMENTS = 36 * (1 + 2 * 8)
@@ -26,7 +29,7 @@ _SUMS = 1 + 4 * 8 + MOMENTS
 _NEGLIGIBLE = 1e-14
 _SETTLED = 2e-7
 """A change this small in one halving leaves an error of about its square."""
-_HALVINGS = 14
+_STEP, _HALVINGS = 0.5, 8
 _FARTHEST = 700.0
 # Counts are summed one by one, and fade about here into an integral over the endless tail.
 _FADE, _FADE_WIDTH = 256, 24.0
@@ -49,12 +52,20 @@ def moments(plan: Floats, theta: Floats, out: Floats) -> None:
     _clear(place, _PLACE)
     for i in range(d):
         place[_THETA + i] = theta[i]
+    if plan[PANELS] * plan[AXES] > 1:
+        # A part that adds little to a sum needs few digits of its own, so size the sums first.
+        place[_EFFORT] = _COARSE
+        _all_panels(plan, place, sums)
+        for i in range(1 + 2 * d):
+            place[_SIZES + i] = sums[i] if sums[i] < math.inf else 0.0
+        place[_EFFORT] = _USUAL
     for _ in range(3):
         _all_panels(plan, place, sums)
         whole = abs(sums[0] - 1) < 1e-6
-        if (whole and _centre(d, sums, place)) or (not whole and place[_THOROUGH]):
+        if not whole and sums[0] > 0 and place[_EFFORT] == _USUAL:
+            place[_EFFORT] = _THOROUGH
+        elif not whole or _centre(d, sums, place):
             break
-        place[_THOROUGH] += not whole
     for i in range(moment_count(d)):
         out[i] = sums[1 + 4 * d + i] / sums[0] if whole else math.nan
 
@@ -107,7 +118,7 @@ def _count(plan: Floats, place: Floats, axis: int, states: float, sums: Floats) 
         _node(plan, place, axis, _log_share(_FADE - n) if endless and n > 32 else 0.0, terms)
         _add(sums, terms, _sum_count(plan))
         quiet = quiet + 1 if _is_negligible(plan, terms, sums) else 0
-        if endless and quiet >= 4 and n < _FADE // 2 and not place[_THOROUGH]:
+        if endless and quiet >= 4 and n < _FADE // 2 and place[_EFFORT] != _THOROUGH:
             return True
     return not endless
 
@@ -120,39 +131,29 @@ def _log_share(excess: float) -> float:
 @subroutine
 def _integrate(plan: Floats, place: Floats, axis: int, tail: bool, sums: Floats) -> None:
     """Halve the step until the total and the squared scores settle."""
-    d, count = int(plan[SIZE]), _sum_count(plan)
-    terms, fresh, reach = stack(_SUMS), stack(_SUMS), stack(2)
-    peak, width = _peak(plan, place, axis, tail)
+    d, count, terms, fresh = int(plan[SIZE]), _sum_count(plan), stack(_SUMS), stack(_SUMS)
+    peak, width = _finest_peak(plan, place, axis, tail)
     _clear(sums, count)
     if width == 0:
         return
-    step = 0.5
-    for side in range(2):
-        t, quiet = -step * side, 0
-        while abs(t) < _FARTHEST and (quiet < 2 or (place[_THOROUGH] and abs(t) < 12)):
-            _trapezoid_node(plan, place, axis, tail, peak, width, t, step, terms)
-            _add(sums, terms, count)
-            quiet = quiet + 1 if _is_negligible(plan, terms, sums) or terms[0] == 0 else 0
-            reach[side] = t - step * (1 - 2 * side)
-            t += step * (1 - 2 * side)
-    for halving in range(_HALVINGS - 6 * (plan[AXES] > 1)):
+    last = _walk(plan, place, axis, tail, peak, width, 0.0, _STEP, sums)
+    first = _walk(plan, place, axis, tail, peak, width, -_STEP, -_STEP, sums)
+    if place[_EFFORT] == _COARSE:
+        return
+    for halving in range(_HALVINGS):
+        step = _STEP / 2**halving
         _clear(fresh, count)
-        for k in range(round((reach[0] - reach[1]) / step)):
-            t = reach[1] + (k + 0.5) * step
-            _trapezoid_node(plan, place, axis, tail, peak, width, t, step, terms)
+        for k in range(round((last - first) / step)):
+            _trapezoid_node(
+                plan, place, axis, tail, peak, width, first + (k + 0.5) * step, step, terms
+            )
             _add(fresh, terms, count)
-        step /= 2
-        # An inner integral that adds little to the whole needs few digits of its own.
-        share = min(sums[0] + fresh[0] + 1e-300, 1.0) if axis else 1.0
-        tolerance = _SETTLED / math.sqrt(share)
-        settled = _agree(sums, fresh, 0, 1 + d, tolerance)
-        cubes_settled = _agree(sums, fresh, 1 + d, 1 + 2 * d, max(tolerance, 1e-2))
-        if halving > 5 and _diverges(d, sums, fresh):
-            break
+        settled = _agree(place, sums, fresh, 0, 1 + d, _SETTLED)
+        cubes_settled = _agree(place, sums, fresh, 1 + d, 1 + 2 * d, 1e-2)
         for i in range(count):
             sums[i] = 0.5 * (sums[i] + fresh[i])
-        hurried = halving < 6 and (not cubes_settled or (place[_THOROUGH] and not axis))
-        if settled and not hurried:
+        hasty = halving < 5 and (not cubes_settled or (place[_EFFORT] == _THOROUGH and not axis))
+        if settled and not hasty:
             if not cubes_settled:
                 _spoil_cubes(d, sums)
             return
@@ -160,20 +161,38 @@ def _integrate(plan: Floats, place: Floats, axis: int, tail: bool, sums: Floats)
 
 
 @subroutine
-def _agree(sums: Floats, fresh: Floats, start: int, stop: int, tolerance: float) -> bool:
-    agree = True
-    for i in range(start, stop):
-        agree &= abs(sums[i] - fresh[i]) <= tolerance * (sums[i] + fresh[i]) + 1e-290
-    return agree
+def _walk(
+    plan: Floats,
+    place: Floats,
+    axis: int,
+    tail: bool,
+    peak: float,
+    width: float,
+    t: float,
+    step: float,
+    sums: Floats,
+) -> float:
+    """Add the nodes from t outwards until they are negligible, and return where that began."""
+    terms, quiet = stack(_SUMS), 0
+    while abs(t) < _FARTHEST and (quiet < 2 or (place[_EFFORT] == _THOROUGH and abs(t) < 12)):
+        _trapezoid_node(plan, place, axis, tail, peak, width, t, abs(step), terms)
+        _add(sums, terms, _sum_count(plan))
+        quiet = quiet + 1 if _is_negligible(plan, terms, sums) or terms[0] == 0 else 0
+        t += step
+    return t - 2 * step
 
 
 @subroutine
-def _diverges(d: int, sums: Floats, fresh: Floats) -> bool:
-    """Return whether a squared score's sum is both vast and nowhere near settling."""
-    diverges = False
-    for i in range(1, 1 + d):
-        diverges |= sums[i] > 1e12 and not _agree(sums, fresh, i, i + 1, 0.1)
-    return diverges
+def _agree(
+    place: Floats, sums: Floats, fresh: Floats, start: int, stop: int, tolerance: float
+) -> bool:
+    """Return whether two rules differ so little that their mean's error is tolerance² overall."""
+    agree = True
+    for i in range(start, stop):
+        own = sums[i] + fresh[i]
+        scale = math.sqrt(own) * math.sqrt(max(own, place[_SIZES + i]))
+        agree &= abs(sums[i] - fresh[i]) <= tolerance * scale + 1e-290 and own < math.inf
+    return agree
 
 
 @subroutine
@@ -249,6 +268,25 @@ def _products(d: int, weight: float, place: Floats, values: Floats, terms: Float
                 terms[slot + 1 + m] = moved + pair * values[1 + d + m]
                 terms[slot + 1 + d + m] = pair * values[1 + m]
             slot += 1 + 2 * d
+
+
+@subroutine
+def _finest_peak(plan: Floats, place: Floats, axis: int, tail: bool) -> tuple[float, float]:
+    """Return this panel's peak and width, or those of a much narrower panel that lies within it.
+
+    In a mixture, the scores change as quickly as the narrowest term does.
+    """
+    own, start = place[_PANEL], place[_AXIS + axis]
+    peak, width = _peak(plan, place, axis, tail)
+    top = _height(plan, place, axis, tail, peak)
+    for panel in range(int(plan[PANELS])):
+        if panel != own and plan[AXES] == 1:
+            place[_PANEL], place[_AXIS + axis] = panel, start
+            other, narrow = _peak(plan, place, axis, tail)
+            place[_PANEL] = own
+            if 0 < 4 * narrow < width and _height(plan, place, axis, tail, other) > top - 30:
+                peak, width = other, narrow
+    return peak, width
 
 
 @subroutine

@@ -1,9 +1,9 @@
 """The tensors of a density without closed forms, as a routine for the geodesic solvers.
 
 A point is first carried to its standard point, where locations are 0 and scales 1. If at most two
-shape parameters remain, the moments there are interpolated from Chebyshev nodes, on unit patches of
-the shapes' logarithms or logits. A patch is filled when it is first needed, and its values do not
-depend on who fills it. Everywhere else, and on a patch that is not smooth, they are integrated.
+shape parameters remain, the moments there are interpolated from Chebyshev nodes, on small patches
+of the shapes' logarithms or logits. A patch is filled when it is first needed, and its values do
+not depend on who fills it. Elsewhere, and on a patch that is not smooth, they are integrated.
 """
 
 import math
@@ -22,7 +22,6 @@ from geoclust.kernels.routines import compile_routine
 _ORDER = 14
 _BOTH_AXES, _PATCH_NODES = 2 * _ORDER, _ORDER**2
 _REACH = 12
-_PATCHES = 2 * _REACH + 1
 _ANGLES = (np.arange(_ORDER) + 0.5) * np.pi / _ORDER
 _NODES = np.cos(_ANGLES) / 2
 _WEIGHTS = np.sin(_ANGLES) * (-1.0) ** np.arange(_ORDER)
@@ -58,9 +57,11 @@ def tensor_quadrature(
     start = _BOUNDS + len(bounds)
     head = [integrand, line, reduce, size, len(states[0]), len(states), start]
     head += [-1 if shapes is None else len(shapes), start + len(counts), *bounds, *counts]
-    patch = 1 + _ORDER ** len(shapes or []) * moment_count(size)
+    varying = len(shapes or [])
+    patch = 1 + _ORDER**varying * moment_count(size)
     # Only the pages of the table that are written to take up memory.
-    plan = np.zeros(len(head) + _PATCHES ** len(shapes or []) * patch)
+    patches = (2 * _REACH * _per_unit(varying) + 1) ** varying
+    plan = np.zeros(len(head) + patches * patch)
     plan[: len(head)] = head
     return bind(tensors, plan, size)
 
@@ -101,14 +102,14 @@ def _interpolate(plan: Floats, standard: Floats, values: Floats) -> bool:
     if shapes < 0:
         return False
     middles, weights = stack(2), stack(_BOTH_AXES)
-    patch, nodes = 0, 1
+    patch, nodes, reach = 0, 1, _REACH * _per_unit(shapes)
     for axis in range(shapes):
-        y = _to_line(plan, axis, standard[int(plan[_BOUNDS + 3 * axis])])
-        if not abs(y) < _REACH + 0.5:
+        y = _per_unit(shapes) * _to_line(plan, axis, standard[int(plan[_BOUNDS + 3 * axis])])
+        if not abs(y) < reach:
             return False
         middles[axis] = math.floor(y + 0.5)
         _lagrange(y - middles[axis], weights, axis * _ORDER)
-        patch, nodes = patch * _PATCHES + int(middles[axis]) + _REACH, nodes * _ORDER
+        patch, nodes = patch * (2 * reach + 1) + int(middles[axis]) + reach, nodes * _ORDER
     start = int(plan[_TABLE]) + patch * (1 + nodes * count)
     status = plan[start]
     if status == _EMPTY:
@@ -119,6 +120,12 @@ def _interpolate(plan: Floats, standard: Floats, values: Floats) -> bool:
     if status == _FILLED:
         _combine(plan, start + 1, shapes, count, weights, values)
     return bool(status == _FILLED)
+
+
+@subroutine
+def _per_unit(shapes: int) -> int:
+    """Return the number of patches to a unit of each axis."""
+    return 2 if shapes > 1 else 4
 
 
 @subroutine
@@ -160,7 +167,7 @@ def _fill(plan: Floats, standard: Floats, middles: Floats, start: int, nodes: in
     for node in range(nodes):
         for axis in range(shapes):
             y = middles[axis] + _NODES[node // _ORDER if axis else node % _ORDER]
-            theta[int(plan[_BOUNDS + 3 * axis])] = _from_line(plan, axis, y)
+            theta[int(plan[_BOUNDS + 3 * axis])] = _from_line(plan, axis, y / _per_unit(shapes))
         moments(plan, theta, values)
         for i in range(moment_count(d)):
             if not abs(values[i]) < math.inf:

@@ -31,7 +31,9 @@ class Nodes(NamedTuple):
 def line(step: float) -> Nodes:
     """Return the trapezoid rule in t for the real line, written as sinh t."""
     index = np.arange(-int(60 / step), int(60 / step) + 1)
-    return Nodes(np.sinh(index * step), np.log(step * np.cosh(index * step)), 2.0 * (index % 2))
+    return Nodes(
+        np.sinh(index * step), np.log(step * np.cosh(index * step)), _every_other(len(index))
+    )
 
 
 def counts(domain: Domain) -> Nodes:
@@ -48,8 +50,12 @@ def counts(domain: Domain) -> Nodes:
     return Nodes(
         np.concatenate([direct, tail]),
         np.concatenate([log_ndtr(fading), log_ndtr(rising) + np.log(tail / 128)]),
-        np.concatenate([np.ones_like(direct), 2.0 * (index % 2)]),
+        np.concatenate([np.ones_like(direct), _every_other(len(index))]),
     )
+
+
+def _every_other(count: int) -> Array:
+    return np.resize([0.0, 2.0], count)
 
 
 def product(axes: list[Nodes], height: Height) -> tuple[Nodes, bool]:
@@ -102,4 +108,4 @@ def _sample(axes: list[Nodes], height: Height) -> Nodes:
         drawn = np.searchsorted(np.cumsum(shares)[:-1], levels)
         points.append(axis.points[drawn])
         log_weights += axis.log_weights[drawn] - np.log(shares[drawn])
-    return Nodes(np.array(points), log_weights, 2.0 * (np.arange(_SAMPLES) % 2))
+    return Nodes(np.array(points), log_weights, _every_other(_SAMPLES))

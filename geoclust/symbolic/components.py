@@ -37,6 +37,11 @@ class Component:
     def variables(self) -> tuple[sympy.Symbol, ...]:
         return symbols_of(self.sample_space)
 
+    @property
+    def counts(self) -> list[sympy.Symbol]:
+        """The variables that are whole numbers from 0 up."""
+        return [x for (x, *_), d in self.sample_space if d.shape == "integers" and d.lower == 0]
+
     @functools.cached_property
     def coordinates(self) -> tuple[sympy.Symbol, ...]:
         return free_symbols_of(self.parameter_space)
@@ -168,7 +173,7 @@ def _terms(formula: sympy.Expr, variables: set[sympy.Symbol]) -> Iterator[sympy.
 
 
 def is_positive_definite(matrix: Array, margin: float = 1e-13) -> bool:
-    """Return whether a symmetric matrix, scaled to a unit diagonal, has eigenvalues above a margin."""
+    """Return whether the eigenvalues exceed a margin, once the diagonal is scaled to 1."""
     diagonal = np.diagonal(matrix)
     if not (diagonal > 0).all():
         return False

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import sympy
 
-from geoclust.errors import InputError
 from geoclust.kernels.cache import digest
 from geoclust.symbolic import components, quadrature, symmetry, validation
 from geoclust.symbolic.algebra import Entries, form_of, sorted_indices
@@ -113,20 +112,22 @@ def _derive_component(survey: Survey, log_factor: sympy.Expr) -> tuple[str, Form
     else:
         quadrature.check_size(component)
         route, forms = _entry_by_entry(component, survey)
-    frame = (
-        component.coordinates,
-        component.velocities,
-        components.regions(component.parameter_space),
-    )
-    if _compiles_well(component, forms):
-        return route, forms, Block(*frame, *forms[:4])
-    origin = digest(component.key)
-    routine = quadrature.Quadrature(component, reduction())
-    maps = (None, None) if forms.quadratic.has(sympy.Derivative) else forms[2:4]
-    return (
-        route,
-        forms,
-        Block(*frame, None, None, *maps, routine, origin),
+    return route, forms, _block(component, forms, reduction)
+
+
+def _block(
+    component: Component, forms: Forms, reduction: Callable[[], symmetry.Reduction]
+) -> Block:
+    """Return what the solvers get: the closed forms, or quadrature if they would fail there."""
+    regions = components.regions(component.parameter_space)
+    block = Block(component.coordinates, component.velocities, regions, *forms[:4])
+    if not quadrature.is_small_enough(component):
+        return block
+    if forms.evaluable and validation.keeps_its_digits(component, forms.quadratic):
+        return block
+    routine, origin = quadrature.Quadrature(component, reduction()), digest(component.key)
+    return Block(
+        block.coordinates, block.velocities, regions, None, None, None, None, routine, origin
     )
 
 
@@ -176,13 +177,6 @@ def _entry_by_entry(component: Component, survey: Survey) -> tuple[str, Forms]:
     quadratic, cubic = (form_of(tensor, component.velocities) for tensor in tensors)
     # SymPy's conditions for convergence were dropped, so only quadrature is trusted everywhere.
     return "integration" if complete else "quadrature", Forms(quadratic, cubic, everywhere=False)
-
-
-def _compiles_well(component: Component, forms: Forms) -> bool:
-    """Return whether kernels should use the closed forms; quadrature stands in where it can."""
-    if not quadrature.is_small_enough(component):
-        return True
-    return forms.evaluable and validation.keeps_its_digits(component, forms.quadratic)
 
 
 def _attempt(seconds: float, function: Callable[..., Any], *arguments: Any) -> Any:

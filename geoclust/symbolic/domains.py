@@ -256,8 +256,9 @@ def _random_group(
 ) -> NDArray[np.float64]:
     u = spread * rng.uniform(-1, 1, (count, len(group.symbols)))
     lower, upper = group.domain.bounds
+    x: NDArray[np.float64] = np.exp(u)
     if group.domain.shape == "simplex":
-        return np.exp(u) / np.exp(u).sum(axis=1, keepdims=True)  # type: ignore[no-any-return]
+        return x / x.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]
     if group.domain.shape == "positive-definite":
         order = matrix_order(u.shape[1])
         rows, columns = np.tril_indices(order)
@@ -272,5 +273,5 @@ def _random_group(
         x = np.sinh(1.2 * u)
     if group.domain.shape == "integers":
         origin = next(end for end in (lower, upper, 0.0) if math.isfinite(end))
-        return origin + group.domain.step * np.round((x - origin) / group.domain.step)
+        x = origin + group.domain.step * np.round((x - origin) / group.domain.step)
     return x

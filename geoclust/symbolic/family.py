@@ -11,10 +11,11 @@ from numpy.typing import ArrayLike
 from geoclust.errors import InputError
 from geoclust.kernels.cache import digest
 from geoclust.symbolic import components, domains, numeric
+from geoclust.symbolic.blockwise import placed
 from geoclust.symbolic.derivation import derive
 from geoclust.symbolic.domains import Domain
 from geoclust.symbolic.evaluation import Array, array_function
-from geoclust.symbolic.geometry import Alpha, Geometry, placed
+from geoclust.symbolic.geometry import Alpha, Geometry
 from geoclust.symbolic.parser import parse_formula
 from geoclust.symbolic.store import remembered
 

@@ -1,33 +1,29 @@
 """The tensors of a product of blocks: what a family and a given metric tensor have in common."""
 
-import contextlib
 import functools
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 import sympy
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from geoclust.errors import ConvergenceError, InputError, PointError
-from geoclust.symbolic import curvature, domains
-from geoclust.symbolic.algebra import entries_of
+from geoclust.symbolic import domains
 from geoclust.symbolic.block import Block, Factor
+from geoclust.symbolic.blockwise import SIMPLIFYING_SECONDS, block_metric, block_tensor, published
 from geoclust.symbolic.curvature import ALPHA, Components
 from geoclust.symbolic.domains import Domain, Space
-from geoclust.symbolic.evaluation import Array, ordinary, precise_values
+from geoclust.symbolic.evaluation import Array
 from geoclust.symbolic.faults import faults
 from geoclust.symbolic.parser import parse_formula
 from geoclust.symbolic.routes.forms import Forms
 from geoclust.symbolic.simplification import tidy
-from geoclust.symbolic.store import remembered
 from geoclust.symbolic.worker import OutOfTime, limited
 
 MAX_ENTRIES = 2_000_000
-MAX_SIMPLIFIED = 9
-SIMPLIFYING_SECONDS = 20.0
 
-Alpha = float | sympy.Expr
+Alpha: TypeAlias = float | sympy.Expr
 
 
 class Geometry:
@@ -110,7 +106,7 @@ class Geometry:
         point = self.full_point(theta)
         matrix = np.zeros((len(self.parameters),) * 2)
         for factor, positions in zip(self.factors, self._positions, strict=True):
-            matrix[np.ix_(positions, positions)] = _block_metric(
+            matrix[np.ix_(positions, positions)] = block_metric(
                 factor, self._forms[factor.block], point
             )
         if not np.isfinite(matrix).all():
@@ -127,7 +123,7 @@ class Geometry:
         return sympy.ImmutableMatrix(sympy.SparseMatrix(size, size, self._components("metric")))
 
     def christoffel(self, alpha: Alpha = 0, kind: int = 2) -> sympy.Array:
-        """Return Γᵏ_ij as G[k, i, j], or with ``kind=1`` Γ_ij,k = Γ(0)_ij,k − α/2 T_ijk as G[i, j, k]."""
+        """Return Γᵏ_ij as G[k, i, j], or with ``kind=1`` Γ_ij,k as G[i, j, k]."""
         if kind not in (1, 2):
             raise InputError(f"kind must be 1 or 2, not {kind!r}.")
         return self._array("first_kind" if kind == 1 else "second_kind", 3, alpha)
@@ -210,13 +206,11 @@ class Geometry:
             raise InputError(f"{clash.pop()} is a parameter; use another symbol for alpha.")
         value = parse_formula(alpha, {"alpha": ALPHA} | {str(symbol): symbol for symbol in free})
         whole: Components = {}
-        for number, (block, *_) in enumerate(self.factors):
-            symbols, positions = (
-                self._public_symbols(number) | {ALPHA: value},
-                self._positions[number],
-            )
-            tensor = _block_tensor(name, block, self._forms[block])
-            public = {entry: _published(entry, symbols) for entry in set(tensor.values())}
+        for number, positions in enumerate(self._positions):
+            block, symbols = self.factors[number].block, self._public_symbols(number)
+            symbols[ALPHA] = value
+            tensor = block_tensor(name, block, self._forms[block])
+            public = {entry: published(entry, symbols) for entry in set(tensor.values())}
             for index, entry in tensor.items():
                 place = tuple(positions[i] for i in index)
                 whole[place] = whole[place] + public[entry] if place in whole else public[entry]
@@ -226,63 +220,3 @@ class Geometry:
         """Return the user's symbol for each standard one of a factor."""
         own = (self.parameters[i] for i in self._positions[number])
         return dict(zip(self.factors[number].block.coordinates, own, strict=True))
-
-
-def _published(entry: sympy.Expr, symbols: dict[sympy.Symbol, sympy.Expr]) -> sympy.Expr:
-    """Return an entry in the user's symbols and in SymPy's ordinary functions."""
-    return ordinary(entry).xreplace(symbols).replace(sympy.Subs, lambda *x: sympy.Subs(*x).doit())
-
-
-def placed(blocks: Iterable[tuple[Block, Space]], whole: Space) -> tuple[Factor, ...]:
-    """Return the factors of blocks whose coordinates are each one part of a parameter space."""
-    column = {symbol: i for i, symbol in enumerate(domains.symbols_of(whole))}
-    factors = []
-    for block, part in blocks:
-        free = tuple(column[symbol] for symbol in domains.free_symbols_of(part))
-        implied = tuple(column[symbol] for symbol in domains.implied_symbols_of(part))
-        factors.append(Factor(block, free, implied))
-    return tuple(factors)
-
-
-@functools.lru_cache(maxsize=256)
-def _block_tensor(name: str, block: Block, forms: Forms) -> Components:
-    """Return a tensor of one block, simplified if that can be done within the time limit."""
-    arguments = name, block.coordinates, block.velocities, (forms.quadratic, forms.cubic)
-
-    def derive() -> Components:
-        if len(block.coordinates) <= MAX_SIMPLIFIED:
-            with contextlib.suppress(OutOfTime):
-                return limited(SIMPLIFYING_SECONDS, curvature.tensor_of, *arguments, True)
-        return limited(3 * SIMPLIFYING_SECONDS, curvature.tensor_of, *arguments, False)
-
-    return remembered(sympy.srepr(arguments), derive)
-
-
-def _block_metric(factor: Factor, forms: Forms, point: Array) -> Array:
-    block, size = factor.block, len(factor.columns)
-    theta = point[list(factor.columns)]
-    matrix = np.full((size, size), np.nan)
-    if forms.evaluable or block.quadrature is None:
-        formulas, symbols, layout = _metric_layout(block, forms.quadratic)
-        matrix = precise_values(formulas, symbols, [*theta, *point[list(factor.implied)]])[layout]
-    if block.quadrature is not None and not np.isfinite(matrix).all():
-        from geoclust.kernels import evaluate
-
-        values = evaluate(block.quadrature(), theta, np.zeros(size), size * (size + 2))
-        matrix = values[0, : size * size].reshape(size, size)
-    return matrix
-
-
-@functools.lru_cache(maxsize=64)
-def _metric_layout(
-    block: Block, quadratic: sympy.Expr
-) -> tuple[list[sympy.Expr], list[sympy.Symbol], NDArray[np.intp]]:
-    """Return the distinct entries of a block's metric, their symbols, and where each one goes."""
-    simplices = [region.positions for region in block.regions if region.shape == "simplex"]
-    # A tiny last probability is taken as given: one less the others would have lost its digits.
-    last = {1 - sympy.Add(*(block.coordinates[i] for i in s)): sympy.Dummy() for s in simplices}
-    distinct = {sympy.S.Zero: 0}
-    layout = np.zeros((len(block.coordinates),) * 2, dtype=np.intp)
-    for (i, j), value in entries_of(quadratic.xreplace(last), block.velocities).items():
-        layout[i, j] = layout[j, i] = distinct.setdefault(value, len(distinct))
-    return list(distinct), [*block.coordinates, *last.values()], layout

@@ -115,7 +115,7 @@ def preimages(formula: sympy.Expr, value: sympy.Expr, x: sympy.Symbol) -> list[s
         if inner.func == formula.func:
             return []
         return preimages(inner, value - outer if formula.is_Add else value / outer, x)
-    inner = formula.args[0] if formula.args else None
+    inner = formula.args[0] if formula.args else formula
     if isinstance(formula, sympy.exp):
         values = [sympy.log(value)]
     elif isinstance(formula, sympy.log):

@@ -84,7 +84,7 @@ def make_rule(component: Component, theta: Sequence[float]) -> Rule:
     log_scale = top if 300 < abs(top) < np.inf else 0.0
     factors = np.hstack([np.full(len(r.weights), np.exp(r.log_scale - log_scale)) for r in rules])
     nodes, weights, rough, sampled, _ = map(np.hstack, zip(*rules, strict=True))
-    return Rule(nodes, weights * factors, rough * factors, sampled.any(), log_scale)
+    return Rule(nodes, weights * factors, rough * factors, bool(sampled.any()), log_scale)
 
 
 def _piece_rule(component: Component, piece: Piece, theta: Sequence[float]) -> Rule:

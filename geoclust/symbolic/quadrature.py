@@ -15,7 +15,13 @@ from geoclust.errors import InputError
 from geoclust.symbolic.components import Component, smooth_part
 from geoclust.symbolic.domains import Domain, free_symbols_of
 from geoclust.symbolic.kinks import Piece, pieces
-from geoclust.symbolic.rewriting import Logarithms, LogSum, compilable, with_gamma_ratios
+from geoclust.symbolic.rewriting import (
+    Logarithms,
+    LogSum,
+    compilable,
+    with_gamma_ratios,
+    with_limits_at_zero,
+)
 from geoclust.symbolic.store import remembered
 from geoclust.symbolic.symmetry import Reduction
 
@@ -37,7 +43,7 @@ def check_size(component: Component) -> None:
     if not is_small_enough(component):
         raise InputError(
             "This density has no closed form, and quadrature takes an independent factor of at "
-            f"most {MAX_PARAMETERS} parameters and {MAX_VARIABLES} variables, none of them a matrix."
+            f"most {MAX_PARAMETERS} parameters and {MAX_VARIABLES} variables, with no matrix."
         )
 
 
@@ -57,7 +63,8 @@ def _address(job: Quadrature) -> int:
     from geoclust import kernels
 
     component, reduction = job.component, job.reduction
-    source, states = remembered(component.key, lambda: _integrand_source(component, reduction))
+    key = "integrand", component.key
+    source, states = remembered(key, lambda: _integrand_source(component, reduction))
     title = "an integrand"
     domain_of = {s: domain for symbols, domain in component.parameter_space for s in symbols}
     shapes = [(i, *domain_of[component.coordinates[i]].bounds) for i in reduction.shapes]
@@ -80,27 +87,24 @@ def _integrand_source(component: Component, reduction: Reduction) -> tuple[str, 
     fixed = {t: x for t, x in zip(theta, reduction.standard, strict=True) if x.is_number}
     inputs = {u: f"place[{i}]" for i, u in enumerate(axes, 1)}
     inputs |= {t: f"place[{i}]" for i, t in enumerate(theta, 1 + MAX_VARIABLES)}
-    lines, states = [], []
+    lines: list[str] = []
+    states: list[list[float]] = []
     for piece in pieces(component):
         for formulas in _panels(component, piece, axes):
             outputs = {f"out[{i}]": compilable(f.xreplace(fixed)) for i, f in enumerate(formulas)}
             body = kernels.statements(outputs, inputs, f"panel{len(states)}_")
             lines += [f"if place[0] == {len(states)}:", *(f"    {line}" for line in body)]
-            states.append(
-                [
-                    n
-                    for g, d in zip(component.sample_space, piece.domains, strict=True)
-                    for n in _states(len(g.symbols), d)
-                ]
-            )
+            states.append(_states(component, piece))
     return "\n    ".join(["def routine(place, unused, out):", *lines, "return\n"]), states
 
 
-def _states(members: int, domain: Domain) -> list[float]:
-    """Return the number of values of a count, or 0 for each continuous axis."""
-    if domain.shape == "integers":
-        return [domain.states]
-    return [0.0] * max(members - 1, 1)
+def _states(component: Component, piece: Piece) -> list[float]:
+    """Return for each axis the number of values of a count, or 0 if it is continuous."""
+    return [
+        domain.states if domain.shape == "integers" else 0.0
+        for (symbols, _), domain in zip(component.sample_space, piece.domains, strict=True)
+        for _ in symbols[domain.joint :]
+    ]
 
 
 def _panels(
@@ -116,21 +120,18 @@ def _panels(
         return _factored(part, variables).xreplace(change)
 
     def slope(part: sympy.Expr, symbol: sympy.Symbol) -> sympy.Expr:
-        # The kernel centres the scores, so a term without a variable may be left out.
-        terms = (term.diff(symbol) for term in sympy.Add.make_args(part))
-        return smooth_part(
-            sympy.Add(*(t for t in terms if not _is_awkward(t, [*variables, *axes])))
-        )
+        terms = [smooth_part(term.diff(symbol)) for term in sympy.Add.make_args(part)]
+        # The kernel centres the scores, so a normaliser's undone derivative may be left out.
+        kept = (t for t in terms if t.has(*variables, *axes) or not t.has(sympy.Derivative))
+        return sympy.Add(*kept)
 
     scores = [mapped(slope(formula, t)) for t in theta]
     changes = [slope(score, t) for t in theta for score in scores]
     for term in _mixture(formula, variables):
         weight = mapped(with_gamma_ratios(term, component.sample_space)) + log_volume
-        yield [weight, *scores, *(slope(mapped(term) + log_volume, t) for t in theta), *changes]
-
-
-def _is_awkward(term: sympy.Expr, variables: list[sympy.Symbol]) -> bool:
-    return bool(term.has(sympy.Derivative) and not term.has(*variables))
+        slopes = [*scores, *(slope(mapped(term) + log_volume, t) for t in theta), *changes]
+        counts = [u for x in component.counts for u in change[x].free_symbols]
+        yield [weight, *(with_limits_at_zero(formula, counts) for formula in slopes)]
 
 
 def _factored(formula: sympy.Expr, variables: tuple[sympy.Symbol, ...]) -> sympy.Expr:

@@ -153,7 +153,7 @@ class Tail(sympy.Function):  # type: ignore[misc]
 
 
 def _pairs(
-    formula: sympy.Expr, function: type, join: Callable[..., sympy.Expr | None]
+    formula: sympy.Expr, function: type[sympy.Function], join: Callable[..., sympy.Expr | None]
 ) -> sympy.Expr:
     """Replace each c + k·function(a), with numbers c and k, by what ``join(c, k, a)`` gives."""
 
@@ -167,7 +167,7 @@ def _pairs(
 
 
 def with_gamma_ratios(formula: sympy.Expr, sample_space: Space) -> sympy.Expr:
-    """Take log Γ(n) out of each log Γ(n + a) of an endless count, so that the large parts cancel."""
+    """Take log Γ(n) out of each log Γ(n + a) of an endless count, so that it can cancel."""
     for (n, *_), domain in sample_space:
         if domain.shape == "integers" and domain.upper.is_infinite:
             calls = [f for f in formula.atoms(sympy.loggamma) if f.args[0].diff(n) == 1]
@@ -185,6 +185,14 @@ def _gamma_ratio(a: sympy.Expr, b: sympy.Expr) -> sympy.Expr:
     series += (1 / a - 1 / b) / 12 - (a**-3 - b**-3) / 360
     large = sympy.And(a > _STIRLING, b > _STIRLING)
     return sympy.Piecewise((series, large), (sympy.loggamma(a) - sympy.loggamma(b), True))
+
+
+def with_limits_at_zero(derivative: sympy.Expr, counts: list[sympy.Symbol]) -> sympy.Expr:
+    """Give nᵇ log n, the derivative of nᵇ, its limit 0 at the count n = 0."""
+    for n in counts:
+        logs = (f for f in derivative.atoms(sympy.log) if n in sympy.Mul.make_args(f.args[0]))
+        derivative = derivative.xreplace({f: f.xreplace({n: sympy.Max(n, 1)}) for f in logs})
+    return derivative
 
 
 def compilable(formula: sympy.Expr) -> sympy.Expr:

@@ -9,13 +9,15 @@ import sympy
 from geoclust.errors import InputError
 from geoclust.kernels.cache import digest
 from geoclust.symbolic import components, domains
-from geoclust.symbolic.algebra import form_of
+from geoclust.symbolic.algebra import Entries, form_of
 from geoclust.symbolic.block import Block, Factor
+from geoclust.symbolic.blockwise import placed
 from geoclust.symbolic.evaluation import array_function
-from geoclust.symbolic.geometry import Geometry, placed
+from geoclust.symbolic.geometry import Geometry
 from geoclust.symbolic.parser import parse_formula
 from geoclust.symbolic.routes.forms import Forms
 from geoclust.symbolic.store import remembered
+from geoclust.symbolic.validation import describe
 
 
 class MetricTensor(Geometry):
@@ -48,7 +50,8 @@ class MetricTensor(Geometry):
 
     def __repr__(self) -> str:
         coordinates = {", ".join(map(str, s)): str(domain) for s, domain in self.parameter_space}
-        return f"MetricTensor({[[str(x) for x in row] for row in self._matrix.tolist()]}, {coordinates})"
+        rows = [[str(entry) for entry in row] for row in self._matrix.tolist()]
+        return f"MetricTensor({rows}, {coordinates})"
 
     def _repr_latex_(self) -> str:
         return f"$g = {sympy.latex(self._matrix)}$"
@@ -66,7 +69,7 @@ class MetricTensor(Geometry):
         rows = [self.parameters.index(symbol) for symbol in domains.free_symbols_of(part)]
         matrix = self._matrix.extract(rows, rows).xreplace(components.renaming(part, space))
         velocities = components.velocities(len(rows))
-        upper = {(i, j): value for (i, j), value in matrix.todok().items() if i <= j}
+        upper: Entries = {(i, j): value for (i, j), value in matrix.todok().items() if i <= j}
         coordinates, regions = domains.free_symbols_of(space), components.regions(space)
         return Block(coordinates, velocities, regions, form_of(upper, velocities), sympy.S.Zero)
 
@@ -79,9 +82,7 @@ class MetricTensor(Geometry):
             values = array_function(list(entries.values()), symbols)(*points.T)
             matrices[:, *np.transpose(list(entries))] = values.T
         for point, matrix in zip(points, matrices, strict=True):
-            where = ", ".join(
-                f"{name} = {x:.4g}" for name, x in zip(self.names, point, strict=True)
-            )
+            where = describe(self.names, point)
             if not np.isfinite(matrix).all():
                 raise InputError(f"The tensor is undefined at {where}; narrow the domains.")
             if not np.allclose(matrix, matrix.T, rtol=1e-10, atol=0):

@@ -13,6 +13,7 @@ from geoclust.symbolic.components import Component, is_positive_definite
 from geoclust.symbolic.domains import MOVING_SUPPORT, completed, random_points, symbols_of
 from geoclust.symbolic.evaluation import Array, array_function, ordinary, precise_values
 from geoclust.symbolic.kinks import pieces
+from geoclust.symbolic.rewriting import with_limits_at_zero
 from geoclust.symbolic.routes.forms import Forms
 from geoclust.symbolic.worker import OutOfTime, limited
 
@@ -47,7 +48,8 @@ class Survey:
     def _scores(self) -> list[Array]:
         """The scores at the nodes of each rule."""
         component, space = self.component, self.component.parameter_space
-        evaluate = array_function(component.compact_scores, component.variables + symbols_of(space))
+        scores = [with_limits_at_zero(s, component.counts) for s in component.compact_scores]
+        evaluate = array_function(scores, component.variables + symbols_of(space))
         pairs = zip(self._rules, self.points, strict=True)
         return [evaluate(*rule.nodes, *completed(space, theta)) for rule, theta in pairs]
 
@@ -154,7 +156,7 @@ def check_total(surveys: Sequence[tuple[Survey, Names]], constant: sympy.Expr) -
 
 
 def check_regular(survey: Survey, names: Names) -> None:
-    """Refuse a component whose Fisher matrix is singular or infinite, or whose scores are biased."""
+    """Refuse a component with a singular or infinite Fisher matrix, or with biased scores."""
     coordinates = [names[theta] for theta in survey.component.coordinates]
     matrices = [survey.metric(probe) for probe in range(PROBES)]
     for axis, symbol in zip(np.eye(len(coordinates)), coordinates, strict=True):

@@ -101,8 +101,11 @@ def serve() -> None:
     """In the child, answer calls until the parent closes the pipe."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     replies, sys.stdout = sys.stdout.buffer, sys.stderr
-    while sys.stdin.buffer.peek(1):
-        seconds, function, arguments = pickle.load(sys.stdin.buffer)
+    while True:
+        try:
+            seconds, function, arguments = pickle.load(sys.stdin.buffer)
+        except EOFError:
+            return
         done = threading.Event()
         threading.Thread(target=_watch, args=(time.process_time() + seconds, done)).start()
         try:

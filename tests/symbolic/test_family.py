@@ -33,7 +33,8 @@ def test_a_domain_may_be_written_in_several_ways(domain):
 
 
 def test_a_sample_space_may_be_matrices():
-    wishart = "(x*z - y^2)^((n - 3)/2) * exp(-(x + z)/2) / (2^n * sqrt(pi) * gamma(n/2) * gamma((n - 1)/2))"
+    wishart = "(x*z - y^2)^((n - 3)/2) * exp(-(x + z)/2)"
+    wishart += " / (2^n * sqrt(pi) * gamma(n/2) * gamma((n - 1)/2))"
     family = gc.Family(wishart, {("x", "y", "z"): "positive-definite"}, {"n": "(1, oo)"})
     assert family.fisher_information(2) == pytest.approx((np.pi**2 / 6 + np.pi**2 / 2) / 4)
 

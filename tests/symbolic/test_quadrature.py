@@ -20,8 +20,9 @@ GENERALISED_NORMAL = (
 
 
 def by_quadrature(family, theta, v):
-    component, d = family._parts[0].component, len(theta)
-    out = evaluate(Quadrature(component, reduce(component))(), theta, v, d * (d + 2))[0]
+    (part,), d = family._parts, len(theta)
+    routine = part.block.quadrature or Quadrature(part.component, reduce(part.component))
+    out = evaluate(routine(), theta, v, d * (d + 2))[0]
     return out[: d * d].reshape(d, d), out[d * d : -d], out[-d:]
 
 
@@ -76,6 +77,15 @@ def test_the_terms_of_a_mixture_are_found_however_far_apart():
     family = gc.Family(density, {"x": "real"}, {"w": "(0, 1)", "a": "real", "b": "real"})
     expected = np.diag([1 / 0.3 + 1 / 0.7, 0.3, 0.7])
     assert family.fisher_information([0.3, 1e6, -4e4]) == pytest.approx(expected, abs=1e-9)
+
+
+def test_a_narrow_term_inside_a_wide_one_is_resolved():
+    density = "(exp(-x^2/2) + exp(-(x - m)^2/(2*s^2))/s) / (2*sqrt(2*pi))"
+    family = gc.Family(density, {"x": "real"}, {"m": "real", "s": "positive"})
+    z = np.linspace(-12, 12, 2401)
+    narrow, wide = stats.norm.pdf(z) / 1e-6, stats.norm.pdf(1 + 1e-6 * z)
+    expected = np.trapezoid(z**2 * narrow**2 / (narrow + wide), z) / 2e-6
+    assert family.fisher_information([1, 1e-6])[0, 0] == pytest.approx(expected, rel=1e-8)
 
 
 def test_a_closed_form_that_cancels_gives_way_to_quadrature():

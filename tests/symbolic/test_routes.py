@@ -31,11 +31,13 @@ DENSITIES = {
         R, {"t": P}, lambda t: stats.norm(t, t), [1.5], STANDARDISED,
     ),
     "burr": (
-        "c*k * x^(c - 1) / (1 + x^c)^(k + 1)", P, {"c": P, "k": P}, stats.burr12, [2, 3], STANDARDISED,
+        "c*k * x^(c - 1) / (1 + x^c)^(k + 1)",
+        P, {"c": P, "k": P}, stats.burr12, [2, 3], STANDARDISED,
     ),
     "generalised gamma": (
         "c/s * (x/s)^(c*a - 1) * exp(-(x/s)^c) / gamma(a)",
-        P, {"a": P, "c": P, "s": P}, lambda a, c, s: stats.gengamma(a, c, scale=s), [2, 1.5, 3], STANDARDISED,
+        P, {"a": P, "c": P, "s": P}, lambda a, c, s: stats.gengamma(a, c, scale=s),
+        [2, 1.5, 3], STANDARDISED,
     ),
     "exponentiated exponential, at a pole of its closed form": (
         "a * exp(-x/s) * (1 - exp(-x/s))^(a - 1) / s",
@@ -92,6 +94,18 @@ def test_constants_are_recognised_from_their_digits():
     family = gc.Family("sech((x - m)/s) / (pi*s)", {"x": R}, {"m": R, "s": P})
     s = family.parameters[1]
     assert family.fisher_metric == sympy.diag(1 / (2 * s**2), sympy.pi**2 / (8 * s**2))
+
+
+def test_each_side_of_a_kink_gets_its_own_substitution():
+    family = gc.Family("c/(2*x) * exp(-c*abs(log(x/s)))", {"x": P}, {"c": P, "s": P})
+    c, s = family.parameters
+    assert family.fisher_metric == sympy.diag(c**-2, c**2 / s**2)
+
+
+def test_a_power_of_a_count_has_a_score_at_zero():
+    family = gc.Family("q^(x^b) - q^((x + 1)^b)", {"x": "counts"}, {"q": UNIT, "b": P})
+    # At b = 1 it is geometric.
+    assert family.fisher_information([0.8, 1])[0, 0] == pytest.approx(1 / (0.8 * 0.2**2), rel=1e-9)
 
 
 def test_only_the_entries_without_a_closed_form_stay_unevaluated():

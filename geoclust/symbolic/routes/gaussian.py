@@ -48,7 +48,7 @@ def derive(component: Component) -> Forms | None:
 def _moments(
     precision: sympy.Matrix, linear: sympy.Matrix, component: Component
 ) -> tuple[sympy.Matrix, sympy.Matrix]:
-    """Return μ and Σ. Where they are the parameters themselves, no matrix is inverted in symbols."""
+    """Return μ and Σ. Where they are the parameters, no matrix is inverted in symbols."""
     theta, size = component.coordinates, len(linear)
     probes = component.probes(3)
     values = array_function(list(precision.row_join(linear)), theta)(*probes.T)

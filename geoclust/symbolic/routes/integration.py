@@ -25,7 +25,7 @@ def from_hessian(component: Component) -> Entries:
         return {}
     scores = [separate(score, component.variables) for score in component.scores]
     weights = [sympy.Dummy() for _ in scores]
-    entries = {}
+    entries: Entries = {}
     for i, j in sorted_indices(len(scores), 2):
         second = separate(-component.scores[i].diff(component.coordinates[j]), component.variables)
         rest = {
@@ -42,7 +42,7 @@ def from_hessian(component: Component) -> Entries:
 
 
 def integrated(component: Component, indices: list[tuple[int, ...]]) -> Entries:
-    """Return these entries by ``integrate`` or ``summation``, up to the first that has no answer."""
+    """Return these entries by SymPy's integration, up to the first that has no answer."""
     entries = {}
     for index in indices:
         value = unevaluated(component, index).doit(conds="none")

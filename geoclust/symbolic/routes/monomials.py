@@ -41,10 +41,7 @@ def monomials(formula: sympy.Expr) -> Monomials:
     if formula.is_Mul:
         return functools.reduce(multiply, map(monomials, formula.args))
     if isinstance(formula, sympy.log):
-        (r, s, _, _), c = _single(monomials(formula.args[0]))
-        return _gather(
-            [(ONE, sympy.expand_log(sympy.log(c), force=True)), (LOG_Z, r), (LOG_REST, s)]
-        )
+        return _logarithm(formula.args[0])
     base, exponent = formula.as_base_exp()
     if exponent.has(Z) and not base.has(Z):
         return _exponential(monomials(exponent * sympy.log(base)))
@@ -76,6 +73,15 @@ def _gather(terms: Iterable[tuple[Powers, sympy.Expr]]) -> Monomials:
     for powers, value in terms:
         gathered[powers].append(value)
     return {key: total for key, values in gathered.items() if (total := sympy.Add(*values)) != 0}
+
+
+def _logarithm(argument: sympy.Expr) -> Monomials:
+    factors = sympy.Mul.make_args(argument)
+    exponents = sympy.Add(*(f.args[0] for f in factors if isinstance(f, sympy.exp)))
+    rest = sympy.Mul(*(f for f in factors if not isinstance(f, sympy.exp)))
+    (r, s, _, _), c = _single(monomials(rest))
+    constant = sympy.expand_log(sympy.log(c), force=True)
+    return _gather([(ONE, constant), (LOG_Z, r), (LOG_REST, s), *monomials(exponents).items()])
 
 
 def _exponential(terms: Monomials) -> Monomials:

@@ -7,6 +7,7 @@ functions, whatever shape parameters remain.
 
 import contextlib
 import functools
+import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -104,8 +105,8 @@ def _substitutions(piece: Piece, x: sympy.Symbol) -> Iterator[tuple[sympy.Expr, 
 
 def _lies_in(component: Component, piece: Piece, root: sympy.Expr, bounded: bool) -> bool:
     """Return whether x stays inside a piece as z runs through its whole range."""
-    symbols, theta = (*component.coordinates, Z), component.probes(1)[0]
-    for z in (1e-9, 0.4, 1 - 1e-9 if bounded else 200):
+    symbols, spots = (*component.coordinates, Z), (1e-9, 0.4, 1 - 1e-9 if bounded else 200)
+    for theta, z in itertools.product(component.probes(8, spread=4), spots):
         lower, upper, x = precise_values([*piece.domains[0][1:3], root], symbols, [*theta, z])
         if not lower <= x <= upper:
             return False
