@@ -13,6 +13,7 @@ import numpy as np
 from geoclust.cluster.part import Assigned, Holder, Part, Sample, Tally
 from geoclust.kernels import Floats
 from geoclust.metric import Batch, Metric, Point
+from geoclust.metric.faults import finite_cost
 from geoclust.metric.means import add_up, pack_centres
 from geoclust.metric.nearest import Mask
 
@@ -127,7 +128,7 @@ class Clustering:
     @functools.cached_property
     def inertia(self) -> float:
         """The cost of all clusters."""
-        return float(self.costs.sum())
+        return finite_cost(self.costs.sum())
 
 
 def total(data: Holder, function: Callable[..., Floats], *arguments: Any) -> Floats:

@@ -8,6 +8,7 @@ import numpy as np
 from geoclust.cluster.part import Part
 from geoclust.kernels import Floats, Indices
 from geoclust.metric import Point
+from geoclust.metric.faults import finite_cost
 from geoclust.metric.means import pack_centres
 from geoclust.metric.nearest import SLACK
 from geoclust.metric.pairs import floors, matrix, measure
@@ -49,7 +50,7 @@ def nearest_rows(part: Part, centres: list[Point]) -> Indices:
 def draw(odds: Floats, count: int, rng: np.random.Generator) -> Indices:
     """Return indices drawn with replacement, in proportion to ``odds``."""
     cumulative = odds.cumsum()
-    cumulative /= cumulative[-1]
+    cumulative /= finite_cost(cumulative[-1])
     return cumulative.searchsorted(rng.random(count), side="right")
 
 

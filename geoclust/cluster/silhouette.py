@@ -55,8 +55,8 @@ def silhouette_score(
 
 def sample_rows(count: int, size: int | None, random_state: Any) -> Indices:
     """Return ``size`` random rows in order, or all."""
-    if size is not None and size < 2:
-        raise InputError(f"sample_size must be at least 2, not {size!r}.")
+    if size is not None and not (isinstance(size, int | np.integer) and size >= 2):
+        raise InputError(f"sample_size must be a whole number of at least 2, not {size!r}.")
     if size is None or size >= count:
         return np.arange(count)
     return np.sort(as_generator(random_state).choice(count, size, replace=False))
@@ -104,7 +104,10 @@ def _add_up(
 def _as_codes(labels: ArrayLike, count: int) -> Indices:
     if np.shape(labels) != (count,):
         raise InputError(f"Expected {count} labels, one for each point.")
-    names, codes = np.unique(np.asarray(labels), return_inverse=True)
+    try:
+        names, codes = np.unique(np.asarray(labels), return_inverse=True)
+    except TypeError:
+        raise InputError("The labels must be all numbers or all text, with none missing.") from None
     if len(names) < 2:
         raise InputError(f"A silhouette needs at least 2 clusters, but there are {len(names)}.")
     return codes

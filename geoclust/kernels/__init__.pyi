@@ -4,6 +4,7 @@ from .assignment import ASSIGNMENT_SCRATCH as ASSIGNMENT_SCRATCH
 from .assignment import assign as assign
 from .costs import fill_costs as fill_costs
 from .costs import root_power as root_power
+from .costs import squared_gap as squared_gap
 from .costs import transpose_points as transpose_points
 from .formulas import NAMES as NAMES
 from .formulas import LogBesselI0 as LogBesselI0

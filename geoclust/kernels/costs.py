@@ -1,12 +1,21 @@
-"""Powers of Euclidean distances, in the layout that `assign` reads."""
+"""Powers of Euclidean distances: singly, and in the layout that `assign` reads."""
 
 import math
 
 from geoclust.kernels.arrays import Floats
-from geoclust.kernels.jit import subroutine
+from geoclust.kernels.jit import reduction, subroutine
 from geoclust.kernels.lanes import WIDTH, load, padded, repeat, store
 
 _MAX_MULTIPLIED = 64
+
+
+@reduction
+def squared_gap(a: Floats, b: Floats) -> float:
+    """Return ‖a − b‖² of two vectors."""
+    total = 0.0
+    for axis in range(len(a)):
+        total += (a[axis] - b[axis]) ** 2
+    return total
 
 
 @subroutine

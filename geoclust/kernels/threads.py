@@ -16,6 +16,7 @@ CHUNK_SECONDS = 0.02
 # Shorter jobs end before another thread has woken up.
 SOLO_SECONDS = 0.0003
 _GROWTH = 8
+_UNCHANGED = contextlib.nullcontext()
 
 _threads: ContextVar[int | None] = ContextVar("threads", default=None)
 
@@ -25,15 +26,16 @@ def thread_count() -> int:
     return _threads.get() or _cores()
 
 
-@contextlib.contextmanager
-def use_threads(n_jobs: int | None) -> Iterator[None]:
+def use_threads(n_jobs: int | None) -> contextlib.AbstractContextManager[None]:
     """Set the number of threads inside the block: −1 is all cores, −2 all but one.
 
     None keeps the enclosing setting, which is all cores at the top level.
     """
-    if n_jobs is None:
-        yield
-        return
+    return _UNCHANGED if n_jobs is None else _with_threads(n_jobs)
+
+
+@contextlib.contextmanager
+def _with_threads(n_jobs: int) -> Iterator[None]:
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
         raise InputError(
             f"n_jobs must be a number of threads, or -1 for all cores, not {n_jobs!r}."

@@ -41,16 +41,23 @@ def invalid(value: float) -> str:
 
 def check_pairs(values: Floats, X: Batch, Y: Batch, i: Indices, j: Indices) -> None:
     """Raise unless each ``values[k]``, from ``X[i[k]]`` to ``Y[j[k]]``, is a distance."""
-    if not _all_valid(values):
+    if not all_within(values, 0.0):
         k = _first_invalid(values)
         raise _fault(values[k], X, Y, int(i[k]), int(j[k]))
 
 
 def check_rows(values: Floats, X: Batch, Y: Batch, first: int = 0) -> None:
     """Raise unless the rows of a matrix, from ``X[first]`` on, hold distances to ``Y``."""
-    if not _all_valid(flat := values.ravel()):
+    if not all_within(flat := values.ravel(), 0.0):
         row, column = divmod(_first_invalid(flat), len(Y))
         raise _fault(values[row, column], X, Y, first + row, column)
+
+
+def finite_cost(cost: float) -> float:
+    """Return a sum of weighted squared distances, which must not have overflowed."""
+    if not cost < math.inf:
+        raise InputError("The weighted squared distances overflow; rescale the points or weights.")
+    return float(cost)
 
 
 @contextlib.contextmanager
@@ -75,8 +82,9 @@ def _first_invalid(values: Floats) -> int:
 
 
 @kernel
-def _all_valid(values: Floats) -> bool:
+def all_within(values: Floats, least: float) -> bool:
+    """Return whether all of a flat array is from ``least`` up, and below infinity."""
     valid = 0
     for k in range(len(values)):
-        valid += (values[k] >= 0) & (values[k] < math.inf)
+        valid += (values[k] >= least) & (values[k] < math.inf)
     return valid == len(values)

@@ -9,6 +9,7 @@ import numpy as np
 from geoclust.kernels import Floats, Indices
 from geoclust.metric import pairs
 from geoclust.metric.batches import Batch, take
+from geoclust.metric.faults import finite_cost
 from geoclust.metric.kinds import Point
 
 if TYPE_CHECKING:
@@ -21,7 +22,9 @@ _CUT = 4
 
 def medoid(metric: Metric, X: Batch, weights: Floats) -> int:
     """Return the index of the medoid, from all pairs."""
-    return int(_costs(metric, X, weights, X).argmin())
+    costs = _costs(metric, X, weights, X)
+    finite_cost(costs.min())
+    return int(costs.argmin())
 
 
 def sampled_medoid(metric: Metric, X: Batch, weights: Floats) -> Point:

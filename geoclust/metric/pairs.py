@@ -57,22 +57,20 @@ def matrix(metric: Metric, X: Batch, Y: Batch) -> Floats:
 def fill_by_pairs(metric: Metric, X: Batch, Y: Batch, out: Floats) -> None:
     """Fill a matrix through `Metric.distances`."""
     mirrored = X is Y and "symmetry" in metric.axioms
-    # Row r covers the columns from 0 up to widths[r]; pairs are numbered row after row.
-    widths = np.full(len(X), len(Y))
+    # Row r covers the first width + slope · r columns; pairs are numbered row after row.
+    width, slope = (int("identity" not in metric.axioms), 1) if mirrored else (len(Y), 0)
     if mirrored:
-        widths = np.arange(len(X)) + ("identity" not in metric.axioms)
         out.reshape(-1)[:: len(X) + 1] = 0.0
-    stops = widths.cumsum()
 
     def work(start: int, stop: int) -> None:
         i, j = np.empty(stop - start, np.intp), np.empty(stop - start, np.intp)
-        row = int(stops.searchsorted(start, side="right"))
-        _number_pairs(widths, row, start - int(stops[row] - widths[row]), i, j)
+        _number_pairs(width, slope, start, i, j)
         values = np.ascontiguousarray(metric.distances(X, Y, i, j), np.float64)
         check_pairs(values, X, Y, i, j)
-        _store_rows(values, widths, row, j[0], out)
+        _store_rows(values, width, slope, i, j, out)
 
-    _spread(_threaded(metric), work, int(stops[-1]), _first_pairs(metric, X), _CHUNK_PAIRS)
+    count = len(X) * width + slope * math.comb(len(X), 2)
+    _spread(_threaded(metric), work, count, _first_pairs(metric, X), _CHUNK_PAIRS)
     if mirrored:
         _mirror(out)
 
@@ -140,32 +138,37 @@ def _first_pairs(metric: Metric, X: Batch) -> int:
 
 def _fill_by_rows(metric: Metric, X: Batch, Y: Batch, out: Floats) -> None:
     def work(start: int, stop: int) -> None:
-        metric.fill_matrix(X[start:stop], Y, out[start:stop])
-        check_rows(out[start:stop], X, Y, start)
+        metric.fill_matrix(X[start:stop], Y, block := out[start:stop])
+        check_rows(block, X, Y, start)
 
     rows = max(4 * _CHUNK_PAIRS // len(Y), 2 * _TILE)
     _spread(metric.thread_safe, work, len(X), rows, rows)
 
 
 @kernel
-def _number_pairs(widths: Indices, row: int, column: int, i: Indices, j: Indices) -> None:
-    """List the pairs that follow (row, column), row after row."""
-    at = 0
+def _number_pairs(width: int, slope: int, start: int, i: Indices, j: Indices) -> None:
+    """List the pairs from number ``start`` on, row after row."""
+    at, (row, column) = 0, (0, start) if slope else divmod(start, width)
+    while column >= width + slope * row:
+        row, column = row + 1, column - (width + slope * row)
     while at < len(i):
-        rows, columns = i[at : at + widths[row] - column], j[at : at + widths[row] - column]
+        stop = at + width + slope * row - column
+        rows, columns = i[at:stop], j[at:stop]
         for k in range(len(rows)):
             rows[k], columns[k] = row, column + k
-        at, row, column = at + len(rows), row + 1, 0
+        at, row, column = stop, row + 1, 0
 
 
 @kernel
-def _store_rows(values: Floats, widths: Indices, row: int, column: int, out: Floats) -> None:
+def _store_rows(
+    values: Floats, width: int, slope: int, i: Indices, j: Indices, out: Floats
+) -> None:
     at = 0
     while at < len(values):
-        source, target = values[at : at + widths[row] - column], out[row, column:]
+        source, target = values[at : at + width + slope * i[at] - j[at]], out[i[at], j[at] :]
         for k in range(len(source)):
             target[k] = source[k]
-        at, row, column = at + len(source), row + 1, 0
+        at += len(source)
 
 
 @kernel

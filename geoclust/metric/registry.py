@@ -31,7 +31,7 @@ def register_metric(name: str, cls: type[Metric]) -> None:
 
 def get_metric(name: str, /, **parameters: Any) -> Metric:
     """Return the metric of this name, constructed with ``parameters``."""
-    return _construct(name, parameters, None)
+    return _construct(metric_class(name), name, parameters, None)
 
 
 def resolve_metric(
@@ -41,13 +41,15 @@ def resolve_metric(
 
     Given the points ``X``, the error for a missing parameter can suggest a value.
     """
+    if not (parameters is None or isinstance(parameters, Mapping)):
+        raise InputError(f"A metric's parameters must be a dict by name, not {parameters!r}.")
     parameters = dict(parameters or {})
     if isinstance(metric, str):
-        return _construct(metric, parameters, X)
+        return _construct(metric_class(metric), metric, parameters, X)
     if isinstance(metric, Metric):
         return metric.__sklearn_clone__().set_params(**parameters) if parameters else metric
     if isinstance(metric, type) and issubclass(metric, Metric):
-        return metric(**parameters)
+        return _construct(metric, metric.__name__, parameters, X)
     if callable(metric):
         return FunctionMetric(metric, parameters)
     raise InputError(
@@ -57,10 +59,10 @@ def resolve_metric(
 
 def metric_class(name: str) -> type[Metric]:
     """Return the class behind a name, importing its plugin and no other."""
+    if name not in (names := list_metrics()):
+        raise unknown_name("metric", name, names)
     if name in _registered:
         return _registered[name]
-    if name not in _installed():
-        raise unknown_name("metric", name, list_metrics())
     entry, *rivals = _installed()[name]
     if rivals:
         raise InputError(f"The packages {package_of(name)} both define {name!r}; uninstall one.")
@@ -81,8 +83,7 @@ def package_of(name: str) -> str:
     return " and ".join(e.dist.name if e.dist else e.module for e in _installed()[name])
 
 
-def _construct(name: str, parameters: dict[str, Any], X: Any) -> Metric:
-    cls = metric_class(name)
+def _construct(cls: type[Metric], name: str, parameters: dict[str, Any], X: Any) -> Metric:
     declared = declared_parameters(cls)
     for given in sorted(parameters.keys() - declared.keys()):
         raise unknown_name(f"{name} parameter", given, declared)

@@ -1,7 +1,8 @@
 """Turn what users pass into batches, naming the first point that is wrong."""
 
+import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from geoclust.errors import InputError, PointError
 from geoclust.kernels import Floats
 from geoclust.metric.batches import Batch, Packed, Ragged
+from geoclust.metric.faults import all_within
 from geoclust.metric.kinds import Point
 
 _SHAPES = {1: "a vector", 2: "a two-dimensional array"}
@@ -31,6 +33,8 @@ def as_sequence(X: Any) -> Batch:
         return as_sequence(X.points)
     if hasattr(X, "toarray"):
         raise InputError("Sparse matrices are not supported; pass X.toarray().")
+    if isinstance(X, np.ndarray) and hasattr(X, "mask") and X.ndim:
+        require(~np.ma.getmaskarray(X), "has masked entries")
     if hasattr(X, "__array__") and (array := np.asarray(X)).ndim:
         return list(array) if array.dtype == object else array
     if isinstance(X, str | Mapping | np.ndarray) or not isinstance(X, Iterable):
@@ -42,16 +46,17 @@ def as_stack(X: Any, ndim: int) -> Floats:
     """Return finite points of one shape, each with ``ndim`` axes, as one contiguous array."""
     points = as_sequence(X)
     stack = _floats(points)
-    if len(points) == 0 and (stack is None or stack.ndim != ndim + 1):
-        return np.empty((0,) * (ndim + 1))
     if stack is None or stack.ndim != ndim + 1:
+        if len(points) == 0:
+            return np.empty((0,) * (ndim + 1))
         shapes = [_as_array(i, point, ndim).shape for i, point in enumerate(points)]
         raise _odd_one_out(dict(enumerate(shapes)), "shape")
     if stack.size == 0 and len(stack):
         found = f"0 feature(s) (shape={stack.shape}) while a minimum of 1 is required"
         raise PointError(0, f"has no coordinates: {found}")
-    require(np.isfinite(stack), "contains NaN or infinity")
-    return _for_kernels(stack)
+    if not _all_finite(stack := _for_kernels(stack)):
+        require(np.isfinite(stack), "contains NaN or infinity")
+    return stack
 
 
 def as_ragged(X: Any) -> Ragged:
@@ -68,10 +73,10 @@ def as_ragged(X: Any) -> Ragged:
         values = np.concatenate(points, dtype=np.float64)
         if values.ndim != 2:
             raise ValueError("the points are not all two-dimensional")
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         values, sizes = _join_rows(points)
     batch = Ragged.from_sizes(_for_kernels(values), np.fromiter(sizes, np.intp, len(points)))
-    if np.count_nonzero(np.isfinite(values)) < values.size:
+    if not _all_finite(batch.values):
         require(np.array([np.isfinite(rows).all() for rows in batch]), "contains NaN or infinity")
     return batch
 
@@ -91,6 +96,10 @@ def as_weights(weights: ArrayLike | None, count: int) -> Floats:
     return _for_kernels(array)
 
 
+def _all_finite(array: Floats) -> bool:
+    return all_within(array.ravel(), -sys.float_info.max)
+
+
 def _for_kernels(array: Floats) -> Floats:
     """A strided or read-only array would have each kernel compiled again."""
     return array if array.flags.carray else array.copy()
@@ -99,8 +108,8 @@ def _for_kernels(array: Floats) -> Floats:
 def _floats(numbers: Any) -> Floats | None:
     try:
         array = np.asarray(numbers)
-        return None if array.dtype.kind == "c" else array.astype(np.float64, copy=False)
-    except (TypeError, ValueError):
+        return None if array.dtype.kind in "cmM" else array.astype(np.float64, copy=False)
+    except (TypeError, ValueError, OverflowError):
         return None
 
 
@@ -112,9 +121,13 @@ def _as_array(index: int, point: Point, ndim: int) -> Floats:
     try:
         if np.iscomplexobj(point):
             raise TypeError("Complex data not supported")
+        if np.asarray(point).dtype.kind in "mM":
+            raise TypeError("convert dates and durations to numbers in a unit of your choice")
         array = np.asarray(point, np.float64)
     except TypeError as error:
         raise _NoNumbersError(index, f"is not an array of real numbers ({error})") from None
+    except OverflowError:
+        raise PointError(index, "has a number that is too large for a float") from None
     except ValueError:
         raise PointError(index, "is not a rectangular array of real numbers") from None
     if array.ndim != ndim:
@@ -134,7 +147,7 @@ def _join_rows(points: Batch) -> tuple[Floats, Iterator[int]]:
 
 
 def _as_rows(index: int, point: Point) -> Floats:
-    array = _floats(point)
+    array = _floats(list(point) if isinstance(point, Set) else point)
     if array is not None and array.ndim == 1:
         return array.reshape(-1, 1)
     return array if array is not None and array.ndim == 2 else _as_array(index, point, 2)

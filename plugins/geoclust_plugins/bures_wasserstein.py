@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from geoclust import Gaussian, Kind, Metric, PointError
-from geoclust.kernels import Floats, Indices, blocks, cholesky, kernel, product_svd, reduction
+from geoclust.kernels import Floats, Indices, blocks, cholesky, kernel, product_svd, squared_gap
 from geoclust.metric import Packed, as_sequence, as_stack, require
 
 # Relative faults of a covariance up to this size are taken for rounding, as in float32.
@@ -179,13 +179,5 @@ def _add_unless_cancelled(
 def _squared_gaps(X: Floats, Y: Floats, i: Indices, j: Indices) -> Floats:
     squares = np.empty(len(i))
     for k in range(len(i)):
-        squares[k] = _squared_gap(X[i[k]], Y[j[k]])
+        squares[k] = squared_gap(X[i[k]], Y[j[k]])
     return squares
-
-
-@reduction
-def _squared_gap(a: Floats, b: Floats) -> float:
-    total = 0.0
-    for axis in range(len(a)):
-        total += (a[axis] - b[axis]) ** 2
-    return total

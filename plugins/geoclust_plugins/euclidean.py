@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from geoclust import Kind, Metric
-from geoclust.kernels import Floats, Indices, kernel, reduction, run_chunks, subroutine
+from geoclust.kernels import Floats, Indices, kernel, run_chunks, squared_gap, subroutine
 
 # So many points, transposed, fill the vector registers and stay in the first-level cache.
 _TILE = 256
@@ -55,7 +55,9 @@ class Euclidean(Metric):
         return np.asarray(weights @ X / weights.sum())
 
     def summarize(self, X: Floats, weights: Floats, centre: Floats) -> Floats:
-        return self.summarize_clusters(X, weights, np.zeros(len(X), np.intp), {0: centre})[0]
+        origin, sums = np.array(centre, float).reshape(1, X.shape[1]), np.zeros((1, X.shape[1] + 2))
+        _summarize(X, weights, np.zeros(len(X), np.intp), origin, sums)
+        return sums.ravel()
 
     def summarize_clusters(
         self, X: Floats, weights: Floats, labels: Indices, centres: Mapping[int, Floats]
@@ -81,23 +83,15 @@ def _is_vector(a: object) -> TypeGuard[Floats]:
     return type(a) is np.ndarray and a.ndim == 1 and a.dtype == np.float64 and a.flags.carray
 
 
-@reduction
-def _square(a: Floats, b: Floats) -> float:
-    total = 0.0
-    for axis in range(len(a)):
-        total += (a[axis] - b[axis]) ** 2
-    return total
-
-
 @kernel
 def _length(a: Floats, b: Floats) -> float:
-    return math.sqrt(_square(a, b))
+    return math.sqrt(squared_gap(a, b))
 
 
 @kernel
 def _distances(X: Floats, Y: Floats, i: Indices, j: Indices, out: Floats) -> None:
     for k in range(len(i)):
-        out[k] = math.sqrt(_square(X[i[k]], Y[j[k]]))
+        out[k] = math.sqrt(squared_gap(X[i[k]], Y[j[k]]))
 
 
 @subroutine

@@ -6,13 +6,17 @@ from typing import Any
 import numpy as np
 
 from geoclust import InputError, Kind, Metric, PointError
-from geoclust.kernels import Floats, Indices, kernel, reduction
+from geoclust.kernels import Floats, Indices, inlined, kernel, reduction, subroutine
 from geoclust.metric import as_stack
 
 # A length this close to 1 is that of a unit vector written with few digits.
 _ROUNDING = 1e-3
 # Closer to the antipode than this, rounding decides the direction.
 _ANTIPODAL = 1e-14
+# The compiler unrolls the series only if its length is a constant.
+_TERMS = 17
+# asin(x) / x in falling powers of x², exact to rounding up to x = sin(π / 8).
+_ARCSINE = np.array([math.comb(2 * n, n) / 4**n / (2 * n + 1) for n in range(_TERMS)][::-1])
 
 
 class Sphere(Metric):
@@ -46,10 +50,7 @@ class Sphere(Metric):
 
     def exp(self, a: Floats, v: Floats) -> Floats:
         """Return a cos ‖v‖ + v sin ‖v‖ / ‖v‖, for v perpendicular to a."""
-        (a,), (_, v) = self.prepare([a]), as_stack([a, v], 1)
-        v = v - (v @ a) * a
-        angle = math.sqrt(v @ v)
-        return np.asarray(a * math.cos(angle) + v * (math.sin(angle) / angle if angle else 1))
+        return _exp(self.prepare([a])[0], as_stack([a, v], 1)[1])
 
     def log(self, a: Floats, b: Floats) -> Floats:
         """Return the vector perpendicular to a that points to b and has the length d(a, b)."""
@@ -72,14 +73,13 @@ class Sphere(Metric):
         self.check_comparable(X, centres)
         summary = np.zeros(2 + X.shape[1])
         _add_logs(X, weights, centres[0], summary)
-        summary[2:] -= (summary[2:] @ centres[0]) * centres[0]
         return summary
 
     def step(self, summary: Floats, centre: Floats, size: float = 1.0) -> Floats:
-        return self.exp(centre, size * summary[2:] / summary[1])
+        return self.exp(centre, summary[2:] * (size / summary[1]))
 
 
-@reduction
+@inlined
 def _dot(a: Floats, b: Floats) -> float:
     total = 0.0
     for axis in range(len(a)):
@@ -97,10 +97,35 @@ def _chords(a: Floats, b: Floats) -> tuple[float, float]:
     return near, far
 
 
+@inlined
+def _angle(square: float, obtuse: bool) -> float:
+    """Return the angle, from the lesser of the two squared chords.
+
+    A quarter of the acute angle has so small a sine that the series of the arcsine is short, and
+    unlike the C library's it runs in vector instructions.
+    """
+    z, series = square / (8 + 4 * math.sqrt(4 - square)), 0.0
+    for term in range(_TERMS):
+        series = series * z + _ARCSINE[term]
+    acute = 4 * math.sqrt(z) * series
+    return math.pi - acute if obtuse else acute
+
+
 @reduction
-def _angle(near: float, far: float) -> float:
-    angle = 2 * math.asin(math.sqrt(min(near, far)) / 2)
-    return angle if near <= far else math.pi - angle
+def _make_tangent(a: Floats, v: Floats) -> None:
+    along = _dot(a, v)
+    for axis in range(len(a)):
+        v[axis] -= along * a[axis]
+
+
+@kernel
+def _exp(a: Floats, v: Floats) -> Floats:
+    """Overwrite ``v`` with the result."""
+    _make_tangent(a, v)
+    angle = math.sqrt(_dot(v, v))
+    for axis in range(len(a)):
+        v[axis] = a[axis] * math.cos(angle) + (v[axis] / angle * math.sin(angle) if angle else 0.0)
+    return v
 
 
 @kernel
@@ -113,19 +138,28 @@ def _are_unit(X: Floats) -> bool:
 
 @kernel
 def _angles(X: Floats, Y: Floats, i: Indices, j: Indices) -> Floats:
-    angles = np.empty(len(i))
+    angles, cosines = np.empty(len(i)), np.empty(len(i))
+    _lesser_chords(X, Y, i, j, angles, cosines)
     for k in range(len(i)):
-        a, b = X[i[k]], Y[j[k]]
-        cosine = _dot(a, b)
-        angles[k] = math.acos(cosine) if abs(cosine) < 0.9 else _angle(*_chords(a, b))
+        angles[k] = _angle(angles[k], cosines[k] < 0)
     return angles
+
+
+@subroutine
+def _lesser_chords(
+    X: Floats, Y: Floats, i: Indices, j: Indices, squares: Floats, cosines: Floats
+) -> None:
+    for k in range(len(i)):
+        a, b = X[np.uintp(i[k])], Y[np.uintp(j[k])]
+        cosines[k] = cosine = _dot(a, b)
+        squares[k] = 2 - 2 * abs(cosine) if abs(cosine) < 0.9 else min(_chords(a, b))
 
 
 @kernel
 def _add_logs(X: Floats, weights: Floats, centre: Floats, summary: Floats) -> None:
     for k in range(len(X)):
         near, far = _chords(centre, X[k])
-        angle, weight = _angle(near, far), weights[k]
+        angle, weight = _angle(min(near, far), far < near), weights[k]
         summary[0] += weight * angle**2
         summary[1] += weight
         if far <= _ANTIPODAL**2:
@@ -137,3 +171,4 @@ def _add_logs(X: Floats, weights: Floats, centre: Floats, summary: Floats) -> No
             for axis in range(len(centre)):
                 pole = side * centre[axis]
                 summary[2 + axis] += scale * (X[k, axis] - pole + pole * min(near, far) / 2)
+    _make_tangent(centre, summary[2:])

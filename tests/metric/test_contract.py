@@ -104,3 +104,17 @@ def test_a_selection_of_ragged_points_pickles_without_the_rest():
     assert isinstance(loaded := pickle.loads(stored), Ragged)
     assert [point.tolist() for point in loaded] == [[[3, 4], [5, 6]], [], [[1, 2]]]
     assert len(stored) < 1000
+
+
+@pytest.mark.parametrize("axioms", [set(), {"symmetry"}, {"symmetry", "identity"}])
+@pytest.mark.parametrize("count", [1, 2, 300])
+def test_chunks_that_start_within_a_row_fill_the_whole_matrix(axioms, count):
+    class Gap(gc.Metric):
+        kind, thread_safe = gc.Kind.VECTOR, True
+
+        def distances(self, X, Y, i, j):
+            return abs(X[i, 0] - Y[j, 0])
+
+    Gap.axioms = axioms
+    X = np.random.default_rng(0).normal(size=(count, 1))
+    assert np.array_equal(Gap().pairwise(X), abs(X - X.T))

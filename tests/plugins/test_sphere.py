@@ -57,3 +57,10 @@ def test_rounded_unit_vectors_pass_and_others_are_named():
 def test_it_passes_check_metric():
     report = gc.check_metric(metric)
     assert report.passed, report
+
+
+def test_angles_all_round_the_circle_are_exact_to_rounding():
+    angles = np.linspace(0, np.pi, 2001)
+    circle = np.column_stack((np.cos(angles), np.sin(angles)))
+    found = gc.get_metric("sphere").pairwise(circle, [[1, 0]])[:, 0]
+    assert found == pytest.approx(angles, rel=2e-15, abs=0)

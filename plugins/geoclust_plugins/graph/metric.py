@@ -61,7 +61,7 @@ class Graph(Metric):
     def distances(self, X: Packed, Y: Packed, i: Indices, j: Indices) -> Floats:
         network, tails, heads = self._network, X.derived[0][i], Y.derived[0][j]
         few_centres = len(Y) < len(X) and len(Y) <= network.capacity
-        from_heads = few_centres or len(np.unique(heads)) <= len(np.unique(tails))
+        from_heads = few_centres or len(set(heads.tolist())) <= len(set(tails.tolist()))
         result = network.lengths(tails, heads, from_heads=from_heads)
         if result[k := result.argmax()] == np.inf:
             raise InputError(

@@ -1,6 +1,7 @@
 """A graph as numbered nodes and arrays of arcs, which remembers its latest searches."""
 
 import functools
+import itertools
 import math
 from collections.abc import Hashable
 from typing import Any
@@ -33,13 +34,15 @@ class Network:
         sources, targets = (heads, tails) if from_heads else (tails, heads)
         arcs, row = (self.inward, self.to_node) if from_heads else (self.outward, self.from_node)
         order = sources.argsort(kind="stable")
-        groups = np.split(order, np.diff(sources[order]).nonzero()[0] + 1)
+        sources, targets = sources[order], targets[order]
+        firsts = [0, *((sources[1:] != sources[:-1]).nonzero()[0] + 1).tolist()]
         # Searches that would not be used again, or not be kept, stop at their targets.
-        whole = len(groups) < len(sources) and len(groups) <= self.capacity
+        whole = len(firsts) < len(sources) and len(firsts) <= self.capacity
         result = np.empty(len(sources))
-        for group in groups:
-            source, wanted = int(sources[group[0]]), targets[group]
-            result[group] = (row(source) if whole else arcs.search(source, wanted))[wanted]
+        for start, stop in itertools.pairwise([*firsts, len(sources)]):
+            source, wanted = int(sources[start]), targets[start:stop]
+            reach = row(source) if whole else arcs.search(source, wanted)
+            result[order[start:stop]] = reach[wanted]
         return result
 
 
