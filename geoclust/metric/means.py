@@ -24,6 +24,10 @@ MAX_STEPS = 1000
 STEP_TOLERANCE = 1e-9
 # Relative changes of the cost below this can be a numeric solver's noise.
 COST_NOISE = 1e-10
+# A mean that has not settled after so many steps lies in a flat valley, and may take long ones.
+_SLOW_STEPS, _LONGEST_STEP = 20, 64.0
+# After so many, the valley is so flat that any centre of the least measurable cost is the mean.
+_CREEPING_STEPS = 200
 _LEAST_BLOCK, _MOST_BLOCK = 1024, 8192
 # Against how many points medoids are first scored, in a step and at the end of a fit.
 _STEP_JUDGES = 4
@@ -159,7 +163,7 @@ class Descent:
 
     def propose(self) -> bool:
         """Choose the next ``candidate`` to be judged; return False if the centre has settled."""
-        cost, total = self.summary[:2]
+        cost, total = self.summary[:2].tolist()
         if self._stalled or cost == 0:
             return False
         if self._tried == MAX_STEPS:
@@ -178,11 +182,15 @@ class Descent:
         gain, flat_gain = cost - summary[0], total * self._moved**2 / self._size
         measurable = max(flat_gain, abs(gain)) > COST_NOISE * cost
         if measurable:
-            self._size = min(1.0, self._size / min(max(2 - gain / flat_gain, 0.5), 8.0))
-        self._stalled = not measurable and self._moved >= self._previous
-        if (gain > 0 or not measurable) and not self._stalled:
+            longest = 1.0 if self.taken < _SLOW_STEPS else _LONGEST_STEP
+            self._size = min(longest, self._size / min(max(2 - gain / flat_gain, 0.5), 8.0))
+        closing_in = self._moved < self._previous and self.taken < _CREEPING_STEPS
+        if gain > 0 if measurable else closing_in:
             self.centre, self.summary, self._previous = self.candidate, summary, self._moved
             self.taken += 1
+        elif not measurable:
+            # A long step may only have overshot, so plain ones get the last word.
+            self._stalled, self._size, self._previous = self._size <= 1, 1.0, math.inf
 
 
 def _repeat_improvement(
@@ -208,5 +216,5 @@ def _distances_to(metric: Metric, X: Batch, centre: Point) -> Floats:
 
 
 def _weighted_only(X: Batch, weights: Floats) -> tuple[Batch, Floats]:
-    kept = np.flatnonzero(weights)
+    kept = weights.nonzero()[0]
     return (X, weights) if len(kept) == len(X) else (take(X, kept), weights[kept])

@@ -3,7 +3,7 @@ import pytest
 from scipy.optimize import minimize
 
 import geoclust as gc
-from geoclust.metric import medoids
+from geoclust.metric import means, medoids
 
 
 class TextbookSphere(gc.Metric):
@@ -96,3 +96,26 @@ def test_the_medoid_of_many_points_is_that_of_brute_force():
     costs = weights @ ((X[:, None] - X) ** 2).sum(axis=2)
     assert medoids.medoid(metric, X, weights) == costs.argmin()
     assert costs[medoids.raced_medoid(metric, X, weights, 64)] < 1.002 * costs.min()
+
+
+def test_a_mean_in_a_flat_valley_settles_in_few_steps(monkeypatch):
+    monkeypatch.setattr(means, "MAX_STEPS", 150)
+    X = np.random.default_rng(0).normal(size=(2000, 3))
+    X /= np.linalg.norm(X, axis=1, keepdims=True)
+    centre = gc.get_metric("sphere").mean(X)
+    assert np.linalg.norm(np.mean([TextbookSphere().log(centre, x) for x in X], axis=0)) < 1e-7
+
+
+@pytest.mark.parametrize("seed", [13, 54])
+def test_the_slow_mean_of_singular_gaussians_is_that_of_an_optimiser(seed):
+    rng, metric = np.random.default_rng(seed), gc.get_metric("bures-wasserstein")
+    d = rng.integers(2, 6)
+    roots = rng.normal(size=(rng.integers(2, 8), d, rng.integers(1, d)))
+    X = [gc.Gaussian(np.zeros(d), F @ F.T) for F in roots]
+
+    def cost(G):
+        overlap = np.linalg.svd(G.reshape(d, d) @ roots, compute_uv=False).sum()
+        return (roots**2).sum() + len(X) * G @ G - 2 * overlap
+
+    least = minimize(cost, np.eye(d).ravel()).fun
+    assert (metric.pairwise(X, [metric.mean(X)]) ** 2).sum() == pytest.approx(least, rel=1e-7)
