@@ -76,12 +76,18 @@ def as_init(init: Any, metric: Metric, n_clusters: int, X: Batch) -> Seeding | l
     return list(centres)
 
 
+def as_start(init: Any, metric: Metric, n_clusters: int, X: Batch) -> Seeding | list[Point]:
+    """Return `as_init` for k-means, whose given centres must obey the metric's limits."""
+    start = as_init(init, metric, n_clusters, X)
+    return [metric.as_centre(point) for point in start] if isinstance(start, list) else start
+
+
 def warn_of_empty(mass: Floats) -> None:
     """Warn if clusters stayed empty, which happens only for want of distinct points."""
     if not mass.all():
         warnings.warn(
             f"Only {np.count_nonzero(mass)} of the {len(mass)} clusters have points, because there "
-            "are no more distinct points than that.",
+            "are no more distinct points than that, as far as centres can tell them apart.",
             GeoclustWarning,
             stacklevel=3,
         )

@@ -122,6 +122,6 @@ class FrechetKMeans(CentreEstimator):
         else:
             arguments.check_counts(self, "n_init")
             n_init = int(self.n_init)
-        init = arguments.as_init(self.init, metric, self.n_clusters, like)
+        init = arguments.as_start(self.init, metric, self.n_clusters, like)
         rng = arguments.as_generator(self.random_state)
         return Search(metric, self.n_clusters, init, n_init, self.local_search, self.max_iter, rng)

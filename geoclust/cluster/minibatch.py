@@ -131,7 +131,7 @@ class MiniBatchFrechetKMeans(CentreEstimator):
     def _begin(self, part: Part, rng: np.random.Generator) -> None:
         """Take the first centres from ``init``, or from clustering the first batch."""
         metric, k = part.metric, self.n_clusters
-        centres = arguments.as_init(self.init, metric, k, part.X)
+        centres = arguments.as_start(self.init, metric, k, part.X)
         if not isinstance(centres, list):
             search = Search(
                 metric, k, centres, self.n_init, self.local_search, _FIRST_ITERATIONS, rng

@@ -82,6 +82,10 @@ class Part:
         """Return single points."""
         return [self.X[i] for i in rows.tolist()]
 
+    def as_centres(self, rows: Indices) -> list[Point]:
+        """Return the centres that stand for some of the points."""
+        return [self.metric.as_centre(point) for point in self.points(rows)]
+
     def subset(self, rows: Indices) -> Part:
         """Return the part of some of the points."""
         return Part(self.metric, take(self.X, rows), self.weights[rows])

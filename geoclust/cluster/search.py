@@ -114,7 +114,7 @@ class Search:
 
     def _seeds(self, part: Part) -> list[Point]:
         assert not isinstance(self.init, list)
-        return part.points(self.init(part, self.n_clusters, self.rng))
+        return part.as_centres(self.init(part, self.n_clusters, self.rng))
 
     def _draw(self, data: Holder, method: Callable[..., Sample], *rates: object) -> Part:
         seed = int(self.rng.integers(2**63))

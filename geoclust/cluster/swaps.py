@@ -92,7 +92,7 @@ def _split(state: Clustering, j: int, rng: np.random.Generator, tol: float) -> S
     if state.costs[j] == 0:
         return Split(0.0, [state.centres[j]] * 2)
     part = state.in_memory.cluster(j)
-    halves = Clustering.start(state.metric, part, part.points(greedy_seeds(part, 2, rng)))
+    halves = Clustering.start(state.metric, part, part.as_centres(greedy_seeds(part, 2, rng)))
     halves = lloyd(halves, _SPLIT_ITERATIONS, tol)
     return Split(max(state.costs[j] - halves.inertia, 0.0), halves.centres)
 

@@ -60,7 +60,7 @@ def repair(state: Clustering, past: Floats | float = 0.0) -> Clustering:
         distance, point = max(state.data.collect(Assigned.farthest), key=lambda far: far[0])
         if distance == 0:
             break
-        after = state.moved({int(mass.argmin()): point})
+        after = state.moved({int(mass.argmin()): state.metric.as_centre(point)})
         if after.inertia >= state.inertia:
             break
         state = after

@@ -169,9 +169,16 @@ class Metric(Parameterised):
         X = self.prepare(X)
         return means.frechet_mean(self, X, as_weights(weights, len(X)))
 
+    def as_centre(self, point: Point) -> Point:
+        """Return a centre that stands for an input point: the point, unless centres are restricted.
+
+        k-means keeps a new centre only if it costs less, so its first centres must obey any limit.
+        """
+        return point
+
     def initial_mean(self, X: Batch, weights: Floats) -> Point:
         """Return the point from which an iterative mean starts."""
-        return medoids.sampled_medoid(self, X, weights)
+        return self.as_centre(medoids.sampled_medoid(self, X, weights))
 
     def improve_mean(self, X: Batch, weights: Floats, start: Point) -> Point:
         """Return a centre that costs less than ``start``, if a step finds one."""
@@ -196,7 +203,7 @@ class Metric(Parameterised):
         return means.cluster_summaries(self, X, weights, labels, centres)
 
     def step(self, summary: Floats, centre: Point, size: float = 1.0) -> Point:
-        """Return a better centre from its summary, going the fraction ``size`` of the way."""
+        """Return a better centre from its summary, going ``size`` times the usual way."""
         return means.tangent_step(self, summary, centre, size)
 
     def exp(self, a: Point, v: Any) -> Point:

@@ -1,5 +1,7 @@
 """A weighted mix of any metrics."""
 
+import copy
+import functools
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
@@ -24,8 +26,7 @@ class Product(Metric):
         if not (isinstance(metrics, list | tuple) and metrics):
             raise InputError(f"metrics must be a list of metrics or their names, not {metrics!r}.")
         self.metrics, self.weights = metrics, weights
-        specifications = (item if isinstance(item, list | tuple) else [item] for item in metrics)
-        self.factors = tuple(resolve_metric(*specification) for specification in specifications)
+        self.factors = tuple(map(_as_factor, metrics))
         try:
             self._weights = as_weights(weights, len(metrics))
         except InputError:
@@ -83,11 +84,14 @@ class Product(Metric):
     def mean(self, X: Any, weights: ArrayLike | None = None) -> Point:
         return tuple(f.mean(batch, weights) for f, batch in self._each(self.prepare(X).derived))
 
+    def as_centre(self, point: Point) -> Point:
+        return tuple(f.as_centre(f.prepare([part])[0]) for f, part in self._each(point))
+
     def improve_mean(self, X: Batch, weights: Floats, start: Point) -> Point:
         """Step in each factor. One that ignores its start must not undo the others' gains."""
         parts = []
         for factor, batch, old in self._each(self.prepare(X).derived, start):
-            new = factor.improve_mean(batch, weights, old)
+            new = factor.improve_mean(batch, weights, copy.deepcopy(old))
             if not (factor.additive_mean or factor.mean_kind == "exact"):
                 costs = as_weights(weights, len(batch)) @ factor.pairwise(batch, [old, new]) ** 2
                 new = new if costs[1] < costs[0] else old
@@ -113,11 +117,16 @@ class Product(Metric):
         return zip(self.factors, *sequences, strict=True)
 
     def _mix(self, distances: Iterable[Any]) -> Floats:
-        squares = (w * d**2 for w, d in zip(self._weights, distances, strict=True))
-        return np.asarray(np.sqrt(sum(squares)))
+        squares = (w * (d * d) for w, d in zip(self._weights.tolist(), distances, strict=True))
+        return np.asarray(np.sqrt(functools.reduce(np.add, squares)))
 
     def _as_tuple(self, index: int, point: Any) -> tuple[Point, ...]:
-        is_sequence = isinstance(point, tuple | list) or getattr(point, "ndim", 0) > 0
+        is_sequence = isinstance(point, (tuple, list)) or getattr(point, "ndim", 0) > 0
         if not (is_sequence and len(point) == len(self.factors)):
             raise PointError(index, f"must be a tuple of {len(self.factors)}, one for each metric")
         return tuple(point)
+
+
+def _as_factor(item: Any) -> Metric:
+    with_parameters = isinstance(item, list | tuple) and len(item) in (1, 2)
+    return resolve_metric(*item) if with_parameters else resolve_metric(item)

@@ -45,6 +45,12 @@ def test_an_array_gives_the_local_result(client):
     assert ours.inertia_ == pytest.approx(local.inertia_) == -ours.score(chunked, None, weights)
 
 
+def test_centres_found_on_workers_obey_a_size(client):
+    model = gc.FrechetKMeans(3, metric="ospa", metric_params={"cutoff": 1, "max_size": 2})
+    model.set_params(random_state=0).fit(db.from_sequence(scans(60), npartitions=2))
+    assert [len(centre) for centre in model.cluster_centers_] == [2, 2, 2]
+
+
 def test_fisher_rao_gives_the_local_labels(client):
     X = np.exp(blobs(120, spread=0.9)[0] / 3)
     metric = gc.get_metric("fisher-rao", family="normal")

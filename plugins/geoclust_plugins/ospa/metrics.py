@@ -96,6 +96,11 @@ class _SetMetric(Metric):
         """
         return _BARYCENTERS[self.barycenter](self._problem(X, weights)).copy()
 
+    def as_centre(self, point: Floats) -> Floats:
+        """Return the set, or ``max_size`` of its points if it has more."""
+        fits = self.max_size is None or len(point) <= self.max_size
+        return point if fits else self.improve_mean([point], np.ones(1), point)
+
     def improve_mean(self, X: Any, weights: Floats, start: ArrayLike) -> Floats:
         """Return a centre that costs no more than ``start``, unless that is over ``max_size``."""
         problem, centre = self._posed(X, weights, start)

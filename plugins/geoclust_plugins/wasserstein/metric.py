@@ -34,8 +34,8 @@ class Wasserstein(Metric):
     Masses are divided by their sum.
 
     ``support_size`` is the most atoms that a free centre may have. By default it is that of the
-    largest measure averaged, or 256 on a line for p = 2 if that is more. See Peyré and Cuturi
-    (2019), "Computational optimal transport", chapters 3 and 9.
+    largest measure averaged, or 256 on a line if that is more. See Peyré and Cuturi (2019),
+    "Computational optimal transport", chapters 3 and 9.
     """
 
     axioms = frozenset({"identity", "symmetry", "triangle"})
@@ -106,19 +106,15 @@ class Wasserstein(Metric):
         return self._as_point(barycenter.descend(step, starts).measure)
 
     def as_centre(self, point: Point) -> Point:
-        """Return the point, or a sample of its atoms if it has more than a centre may have."""
-        if (
-            self.support_size is None
-            or len((packed := self._packed(point)).values) <= self.support_size
-        ):
-            return point
-        return barycenter.resized(packed, self.support_size)[0]
+        """Return the measure, or ``support_size`` atoms that are near it if it has more."""
+        fits = self.support_size is None or len(self._packed(point).values) <= self.support_size
+        return point if fits else self.improve_mean([point], np.ones(1), point)
 
     def initial_mean(self, X: Batch, weights: Floats) -> Point:
         """Return the mean for p = 2 on a line, and else a central input, cut to size."""
         measures, shares = _weighted(X, weights)
         if measures.shape[2] != 1:
-            return self.as_centre(super().initial_mean(X, weights))
+            return super().initial_mean(X, weights)
         centre = line.quantile_barycenter(measures, shares)
         size = self.support_size or max(_LINE_ATOMS, int(measures.sizes.max()))
         return self._as_point(line.quantised(centre, size) if self._bins is None else centre)
