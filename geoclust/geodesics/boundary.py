@@ -9,6 +9,7 @@ from geoclust.geodesics import spectral
 from geoclust.geodesics.collocation import (
     BASE,
     BEST,
+    BUDGET,
     CHORD,
     CURVE,
     OLD,
@@ -35,6 +36,10 @@ _FIRST_LEVEL = 1
 _CAUTIOUS_LEVEL = 7
 _SEARCH_LEVEL = 4
 _ROUGH = 0.02
+# A solve may evaluate the flow so many times for each node of the highest degree, and a detour so
+# many times as often as the first solve did, so that a hopeless pair fails soon.
+_PATIENCE = 1000
+_DETOUR_PATIENCE = 30
 
 
 class Outcome(NamedTuple):
@@ -56,6 +61,7 @@ def connect(problem: Problem, work: Work, a: Floats, b: Floats, periods: Floats)
         ways *= 2 if periods[k] else 1
     best, shortest_failure = Outcome(DIVERGED, 0, math.inf, 0.0), math.inf
     for way in range(ways):
+        rows[BUDGET, 0] = budget = _PATIENCE * COUNTS[work.top]
         if not _choose_chord(d, a, b, periods, way, rows[CHORD]):
             return _standstill(problem, work)
         first = _from_chord(problem, work)
@@ -65,7 +71,9 @@ def connect(problem: Problem, work: Work, a: Floats, b: Floats, periods: Floats)
         if trusted and ways == 1:
             return first
         copy(rows[CURVE], rows[BASE], d * COUNTS[first.level])
+        allowance = min(_DETOUR_PATIENCE * (budget - rows[BUDGET, 0] + 300), budget / 3)
         for detour in range(-1, 0 if trusted else 2 * d):
+            rows[BUDGET, 0] = allowance
             outcome = first if detour < 0 else _from_detour(problem, work, first, detour)
             if outcome.status != SOLVED:
                 shortest_failure = min(shortest_failure, outcome.length * (1 + outcome.roughness))
@@ -75,6 +83,7 @@ def connect(problem: Problem, work: Work, a: Floats, b: Floats, periods: Floats)
     if best.status == SOLVED and problem.alpha == 0 and shortest_failure < 0.999 * best.length:
         return Outcome(NOT_SHORTEST, best.level, best.length, 0.0)
     copy(rows[BEST], rows[CURVE], d * COUNTS[best.level])
+    rows[BUDGET, 0] = math.inf
     assess(problem, work, best.level, 0)
     return best
 
@@ -82,6 +91,7 @@ def connect(problem: Problem, work: Work, a: Floats, b: Floats, periods: Floats)
 @subroutine
 def reconnect(problem: Problem, work: Work, level: int, shift: Floats) -> Outcome:
     """Solve again, warm, after the end of the curve in CURVE has moved by ``shift``."""
+    work.rows[BUDGET, 0] = _PATIENCE * COUNTS[work.top]
     _move_end(problem.d, work, level, shift, 1.0)
     return _converge(problem, work, level, problem.accuracy, math.inf, False)
 
@@ -182,9 +192,9 @@ def _converge(
         if downhill and fresh:
             descend(problem, work, level)
             misplaced = assess(problem, work, level, 0)
-        length, rough = moments(work, level, 0)[0], roughness(problem, work, level)
         if not misplaced < math.inf:
             break
+        length, rough = moments(work, level, 0)[0], roughness(problem, work, level)
         # While the degree is in doubt, iterate until the roughness is the polynomial's own.
         goal = length * (accuracy if rough <= resolution else 0.1 * min(rough, 1.0) / COUNTS[level])
         fresh = False

@@ -18,6 +18,7 @@ from geoclust.kernels import Floats, call, inlined, subroutine
 
 KRYLOV = 60
 (
+    BUDGET,
     START,
     END,
     POSITION,
@@ -36,7 +37,7 @@ KRYLOV = 60
     BEST,
     BASE,
     DIRECTIONS,
-) = range(18)
+) = range(19)
 IMAGES = DIRECTIONS + KRYLOV
 
 
@@ -80,8 +81,14 @@ def flow_at(problem: Problem, position: Floats, velocity: Floats, state: Floats)
 
 @subroutine
 def assess(problem: Problem, work: Work, level: int, trial: int) -> float:
-    """Evaluate CURVE, or TRIAL if ``trial`` is 1, and return its root mean square misplacement."""
+    """Evaluate CURVE, or TRIAL if ``trial`` is 1, and return its root mean square misplacement.
+
+    Each node is paid for from BUDGET. Once that is spent the result is NaN, which ends every loop.
+    """
     d, count, rows = problem.d, COUNTS[level], work.rows
+    rows[BUDGET, 0] -= count
+    if rows[BUDGET, 0] < 0:
+        return math.nan
     curve, misplacement = rows[CURVE + 2 * trial], rows[MISPLACEMENT + 2 * trial]
     slopes, defects = rows[SLOPES], rows[DEFECTS]
     apply(work.table, level, spectral.DERIVATIVE, d, curve, slopes)
@@ -193,7 +200,8 @@ def _solve_linearised(
         scale = nudge * math.sqrt(COUNTS[level] / dot(rows[source], rows[source], size))
         for i in range(size):
             direction[i] = scale * rows[source, i]
-        displace(problem, work, level, direction, 1.0)
+        if not displace(problem, work, level, direction, 1.0) < math.inf:
+            return
         combine(rows[MISPLACEMENT], -1.0, rows[TRIAL_MISPLACEMENT], image, size)
         for earlier in range(k):
             overlap = dot(image, rows[IMAGES + earlier], size)
@@ -221,9 +229,9 @@ def descend(problem: Problem, work: Work, level: int) -> None:
     length, deviation = moments(work, level, 0)
     energy, factor = length**2 + deviation**2, 1.0
     for _ in range(60):
-        displace(problem, work, level, work.rows[MISPLACEMENT], factor)
+        misplaced = displace(problem, work, level, work.rows[MISPLACEMENT], factor)
         length, deviation = moments(work, level, 1)
-        gain = energy - length**2 - deviation**2
+        gain = energy - length**2 - deviation**2 if misplaced < math.inf else -math.inf
         if gain > 0:
             accept(problem, work, level)
             energy -= gain

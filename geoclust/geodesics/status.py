@@ -4,8 +4,8 @@ SOLVED, DIVERGED, UNRESOLVED, NOT_SHORTEST, NO_ROOT, LEFT_DOMAIN, NOT_UNIQUE = r
 
 REASONS = {
     DIVERGED: (
-        "the solver found no geodesic inside the domain (for |alpha| > 1 there may be none); "
-        "try points nearer to each other, or an alpha nearer to 0"
+        "no geodesic was found; it may run into the edge of the domain or a singularity of the "
+        "metric, and for |alpha| > 1 there may be none, so try nearer points or a smaller |alpha|"
     ),
     UNRESOLVED: "the curve bends too sharply to be measured to this tolerance; try a larger tol",
     NOT_SHORTEST: (

@@ -24,8 +24,8 @@ def survey(flow: Flow) -> Survey:
     """Return the survey of a flow at α = 0.
 
     With K < 0 throughout, geodesics are unique (Cartan–Hadamard). Otherwise they are locally
-    shortest up to π / √K (Rauch), of which half is trusted. Where the space is flat at some
-    points, its curvature is local, and the samples may have missed some.
+    shortest up to π / √K (Rauch), of which half is trusted. A tensor that was written by hand
+    and is flat at some points may have features that the samples missed.
     """
     if flow.d == 1:
         return Survey(0.0, math.inf)
@@ -40,12 +40,13 @@ def survey(flow: Flow) -> Survey:
     if not len(curvatures):
         return Survey(0.0, 0.0)
     scale, most = abs(curvatures).max(), curvatures.max()
+    patchy = most <= 0 or abs(curvatures).max(axis=1).min() <= 0.01 * scale
     if most < -1e-6 * scale:
         reach = math.inf
-    elif most > 0 and abs(curvatures).max(axis=1).min() > 0.01 * scale:
-        reach = math.pi / 2 / math.sqrt(most)
-    else:
+    elif patchy and flow.block.cubic == 0:
         reach = 0.0
+    else:
+        reach = math.pi / 2 / math.sqrt(max(most, 1e-6))
     return Survey(float(np.median(curvatures)), reach)
 
 

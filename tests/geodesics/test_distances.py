@@ -163,6 +163,14 @@ def test_a_torus_wraps_in_both_angles():
     assert metric.distance([-1, -1], [1.5, 1.5]) == pytest.approx(expected, rel=1e-8)
 
 
+def test_a_path_that_runs_into_the_edge_is_an_error():
+    strip = {"x": "real", "y": "(0, 1)"}
+    metric = gc.get_metric("riemannian", tensor=[["1/y^2", 0], [0, "1/y^2"]], coordinates=strip)
+    assert metric.distance([0, 0.5], [1, 0.5]) == pytest.approx(math.acosh(3), rel=1e-8)
+    with pytest.raises(gc.ConvergenceError, match="edge of the domain"):
+        metric.distance([0, 0.5], [4, 0.5])
+
+
 def test_a_tensor_that_fails_at_a_point_names_it():
     metric = gc.get_metric(
         "riemannian", tensor=[["1", "0"], ["0", "50 - x"]], coordinates={"x": "real", "y": "real"}
