@@ -80,7 +80,7 @@ _FAMILIES: dict[str, _Entry | _Sized] = {
     "bernoulli": _Entry("p^x * (1 - p)^(1 - x)", "0..1", {"p": UNIT}),
     "beta": _Entry("x^(a - 1) * (1 - x)^(b - 1) / beta(a, b)", UNIT, {"a": P, "b": P}),
     "binomial": _Entry("binomial(n, x) * p^x * (1 - p)^(n - x)", "0..n", {"p": UNIT}, (("n", 10),)),
-    "categorical": _Sized(_categorical, 3, range(2, 1025), lambda d: d),
+    "categorical": _Sized(_categorical, 3, range(2, 513), lambda d: d),
     "cauchy": _Entry("1 / (pi * scale * (1 + ((x - loc)/scale)^2))", R, _LOCATION),
     "diagonal-normal": _Sized(_diagonal_normal, 2, range(1, 1001), lambda d: 2 * d),
     "dirichlet": _Sized(_dirichlet, 3, range(2, 101), lambda d: d),

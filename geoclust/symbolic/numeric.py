@@ -81,7 +81,7 @@ def make_rule(component: Component, theta: Sequence[float]) -> Rule:
     if not rules:
         return Rule(np.empty((len(component.variables), 0)), np.empty(0), np.empty(0), False)
     top = max(rule.log_scale for rule in rules)
-    log_scale = top if 300 < abs(top) < np.inf else 0.0
+    log_scale = top if 600 < abs(top) < np.inf else 0.0
     factors = np.hstack([np.full(len(r.weights), np.exp(r.log_scale - log_scale)) for r in rules])
     nodes, weights, rough, sampled, _ = map(np.hstack, zip(*rules, strict=True))
     return Rule(nodes, weights * factors, rough * factors, bool(sampled.any()), log_scale)
