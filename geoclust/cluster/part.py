@@ -158,11 +158,13 @@ class Assigned(Part):
 
     def summaries(self, centres: Mapping[int, Point]) -> dict[int, Floats]:
         """Return the summaries of some clusters at the given points."""
+        if not (centres and len(self.X)):
+            return {}
         return self.metric.summarize_clusters(self.X, self.weights, self.labels, centres)
 
     def report(self, centres: Mapping[int, Point]) -> tuple[Floats, dict[int, Floats]]:
         """Return the tally and some summaries together, which saves a trip to the workers."""
-        return self.tally(), self.summaries(centres) if centres else {}
+        return self.tally(), self.summaries(centres)
 
     def cluster(self, j: int) -> Part:
         """Return the points of one cluster that have weight."""

@@ -46,8 +46,9 @@ class Partitions:
         import dask
 
         blocks, sealed = _blocks(X), _seal(metric)
-        packed = dask.persist(*(_task(_pack, block, sealed, p) for p, block in enumerate(blocks)))
+        tasks = [_task(_pack, block, sealed, p) for p, block in enumerate(blocks)]
         try:
+            packed = dask.persist(*tasks)
             sizes, heads = zip(*dask.compute(*(_task(_head, part) for part in packed)), strict=True)
         except _PartitionError as error:
             partition, index, reason = error.args
@@ -94,10 +95,10 @@ class _PartitionError(Exception):
 
 def _blocks(X: Any) -> list[Any]:
     """Return the partitions of a collection, each holding whole points."""
+    if not hasattr(type(X), "to_delayed"):
+        raise InputError(f"Expected a Dask array, bag or data frame, not {type(X).__name__}.")
     if getattr(X, "ndim", 1) > 1 and hasattr(X, "rechunk"):
         X = X.rechunk(dict.fromkeys(range(1, X.ndim), -1))
-    if not hasattr(X, "to_delayed"):
-        raise InputError(f"Expected a Dask array, bag or data frame, not {type(X).__name__}.")
     blocks = X.to_delayed()
     return list(blocks.ravel() if isinstance(blocks, np.ndarray) else blocks)
 

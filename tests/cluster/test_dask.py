@@ -51,6 +51,22 @@ def test_centres_found_on_workers_obey_a_size(client):
     assert [len(centre) for centre in model.cluster_centers_] == [2, 2, 2]
 
 
+def test_a_bag_may_have_empty_partitions(client):
+    X, _ = blobs(40)
+    bag = db.from_sequence([None] * 20 + list(X), npartitions=3).filter(lambda x: x is not None)
+    assert lloyd(bag, X[:4]).inertia_ == pytest.approx(lloyd(X, X[:4]).inertia_)
+
+
+def test_bad_collections_are_explained_without_a_client():
+    import dask
+
+    with dask.config.set(scheduler="sync"):
+        with pytest.raises(gc.PointError, match=r"Point 3 \(point 1 of partition 1\) contains NaN"):
+            gc.FrechetKMeans(2).fit(da.from_array(np.array([[0], [1], [2], [np.nan]]), chunks=2))
+        with pytest.raises(gc.InputError, match="Expected a Dask array, bag or data frame"):
+            gc.FrechetKMeans(2).fit(dask.delayed(list)([1]))
+
+
 def test_fisher_rao_gives_the_local_labels(client):
     X = np.exp(blobs(120, spread=0.9)[0] / 3)
     metric = gc.get_metric("fisher-rao", family="normal")

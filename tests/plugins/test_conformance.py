@@ -15,6 +15,7 @@ SETTINGS = [
     ("graph", {"graph": networkx.karate_club_graph()}),
     ("ospa", {"cutoff": 1.5}),
     ("ospa", {"cutoff": 1, "p": 1}),
+    ("ospa", {"cutoff": 1.5, "max_size": 2}),
     ("procrustes", {}),
     ("procrustes", {"keep_size": True, "reflect": True}),
     ("product", {"metrics": ["euclidean", "sphere"], "weights": [1, 3]}),
@@ -23,6 +24,7 @@ SETTINGS = [
     ("sphere", {}),
     ("wasserstein", {}),
     ("wasserstein", {"p": 1}),
+    ("wasserstein", {"support_size": 2}),
     ("wasserstein", {"support": [0, 1, 2, 4, 7]}),
 ]
 
