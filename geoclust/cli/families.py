@@ -2,7 +2,7 @@
 
 import click
 
-from geoclust import io
+from geoclust import io, symbolic
 from geoclust.cli import options
 
 
@@ -15,7 +15,7 @@ def families(as_json: bool) -> None:
     a parameter fixes it, as in --param family=student-t --param dof=5. 'geoclust derive NAME'
     shows a family's density.
     """
-    described = io.describe_families()
+    described = symbolic.describe_families()
     if as_json:
         io.write_json("-", {"families": described})
         return

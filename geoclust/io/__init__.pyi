@@ -13,7 +13,6 @@ from .landmarks.specimens import Specimens as Specimens
 from .landmarks.tps import read_tps as read_tps
 from .landmarks.tps import write_tps as write_tps
 from .metrics.geometries import build_geometry as build_geometry
-from .metrics.geometries import describe_families as describe_families
 from .metrics.geometries import open_geometry as open_geometry
 from .metrics.geometries import read_claims as read_claims
 from .metrics.geometries import read_geometry as read_geometry

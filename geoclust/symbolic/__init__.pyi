@@ -1,6 +1,7 @@
 from .block import Block as Block
 from .block import Factor as Factor
 from .block import Region as Region
+from .catalogue import describe_families as describe_families
 from .catalogue import get_family as get_family
 from .catalogue import list_families as list_families
 from .catalogue import resolve_family as resolve_family

@@ -139,6 +139,21 @@ def list_families() -> list[str]:
     return list(_FAMILIES)
 
 
+def describe_families() -> list[dict[str, Any]]:
+    """Return each family's density, parameters and options, without deriving any."""
+    described = []
+    for name, stored in _FAMILIES.items():
+        sized = {"dimension": stored.default} if isinstance(stored, _Sized) else {}
+        entry = stored.entry(stored.default) if isinstance(stored, _Sized) else stored
+        keys = (key if isinstance(key, str) else ", ".join(key) for key in entry.parameters)
+        parameters = dict(zip(keys, entry.parameters.values(), strict=True))
+        options = dict(entry.constants) | sized
+        described.append(
+            {"name": name, "density": entry.density, "parameters": parameters, "options": options}
+        )
+    return described
+
+
 def get_family(name: str, **options: Any) -> "Family":
     """Return a family of the catalogue.
 

@@ -69,23 +69,6 @@ def build_geometry(description: Mapping[str, Any], origin: str) -> Any:
     )
 
 
-def describe_families() -> list[dict[str, Any]]:
-    """Return each catalogue family's density, parameters and options, without deriving any."""
-    from geoclust.symbolic.catalogue import _FAMILIES, _Sized
-
-    described = []
-    for name, stored in _FAMILIES.items():
-        sized = {"dimension": stored.default} if isinstance(stored, _Sized) else {}
-        entry = stored.entry(stored.default) if isinstance(stored, _Sized) else stored
-        keys = (key if isinstance(key, str) else ", ".join(key) for key in entry.parameters)
-        parameters = dict(zip(keys, entry.parameters.values(), strict=True))
-        options = dict(entry.constants) | sized
-        described.append(
-            {"name": name, "density": entry.density, "parameters": parameters, "options": options}
-        )
-    return described
-
-
 def domains(declared: Mapping[str, Any]) -> dict[Any, Any]:
     """Return domains by name, where a key such as ``"p1, p2, p3"`` shares a joint domain."""
     names = [tuple(map(str.strip, key.split(","))) for key in declared]
