@@ -19,13 +19,6 @@ def _declarations(flag: str, explanation: str) -> options.Decorator:
     )
 
 
-def _finite(_context: Any, _option: Any, text: str | None) -> str | None:
-    """Refuse the words for numbers that are not finite, which would pass for a symbol's name."""
-    if text is not None and text.strip(" +-").lower() in ("nan", "inf", "infinity", "oo", "zoo"):
-        raise click.BadParameter(f"give a finite number or a symbol, not {text}.")
-    return text
-
-
 @click.command()
 @click.argument("family", required=False)
 @options.parameters("An option of a catalogue family, such as dof=5.", "choices")
@@ -40,9 +33,7 @@ def _finite(_context: Any, _option: Any, text: str | None) -> str | None:
     metavar="NAME=VALUE",
     help="A fixed number in the density.",
 )
-@click.option(
-    "--alpha", callback=_finite, metavar="A", help="The connection's alpha. Default: a symbol."
-)
+@click.option("--alpha", metavar="A", help="The connection's alpha. Default: a symbol.")
 @click.option(
     "--format",
     "form",

@@ -45,7 +45,7 @@ class Partitions:
         """Validate and pack each partition where it is."""
         import dask
 
-        blocks, sealed = _blocks(X), _seal(metric)
+        blocks, sealed = _blocks(X), seal(metric)
         tasks = [_task(_pack, block, sealed, p) for p, block in enumerate(blocks)]
         try:
             packed = dask.persist(*tasks)
@@ -85,7 +85,7 @@ class Partitions:
         return dask.array.concatenate([dask.array.from_delayed(c, (n,), np.intp) for c, n in pairs])
 
     def _tasks(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> list[Any]:
-        call = _seal((function, arguments))
+        call = seal((function, arguments))
         return [_task(_apply, part, call) for part in self.parts]
 
 
@@ -132,7 +132,7 @@ def _task(function: Callable[..., Any], *arguments: Any) -> Any:
     return dask.delayed(function, pure=False)(*arguments)
 
 
-def _seal(value: object) -> bytes:
+def seal(value: object) -> bytes:
     """Pickle what only workers need, so that neither Dask's graph nor its scheduler opens it."""
     import cloudpickle
 
@@ -142,7 +142,7 @@ def _seal(value: object) -> bytes:
 # The rest runs on the workers.
 
 
-def _open(sealed: bytes) -> Any:
+def unseal(sealed: bytes) -> Any:
     try:
         return pickle.loads(sealed)
     except (ImportError, AttributeError) as error:
@@ -156,7 +156,7 @@ def _turn(metric: Metric) -> contextlib.AbstractContextManager[Any]:
 
 
 def _pack(block: Any, sealed: bytes, partition: int) -> Part:
-    metric = _open(sealed)
+    metric = unseal(sealed)
     try:
         with _turn(metric), use_threads(1):
             X = metric.prepare(block)
@@ -183,7 +183,7 @@ def _place(part: Part, first: int, weights: Any) -> Part:
 
 
 def _apply(part: Part, call: bytes) -> Any:
-    function, arguments = _open(call)
+    function, arguments = unseal(call)
     # Dask runs a task on each core, so a task takes no more.
     with _turn(part.metric), use_threads(1), naming_pairs(part.X, part.first):
         return function(part, *arguments)

@@ -21,7 +21,7 @@ class Piece(ABC):
     convex = True
     """Whether two points have only one geodesic between them, as far as is known."""
     grain = 1 << 14
-    """The number of logarithms that take about a millisecond."""
+    """The number of distances or logarithms that take half a millisecond or so."""
 
     @abstractmethod
     def logs(self, centre: Floats, X: Floats) -> Floats:

@@ -132,7 +132,7 @@ def with_retry(attempt: Callable[[Work, Indices | slice], tuple[Floats, Floats]]
     """Return the results of ``attempt``, repeated with the highest degrees for those that fail."""
     usual, highest = spectral.TOPS
     results, statuses = attempt(workspace(d, usual), slice(None))
-    for item in np.flatnonzero(statuses):
+    for item in statuses.nonzero()[0]:
         if statuses[item] in (DIVERGED, UNRESOLVED):
             results[[item]], statuses[[item]] = attempt(workspace(d, highest), np.array([item]))
         if statuses[item]:

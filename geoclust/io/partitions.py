@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from geoclust.cluster.partitions import _open, _seal
+from geoclust.cluster.partitions import seal, unseal
 from geoclust.errors import InputError
 from geoclust.io.dataset import Dataset
 from geoclust.io.reading import join, read_file, report, validated
@@ -28,7 +28,7 @@ def read_partitions(
         raise InputError("Workers cannot read standard input; give --scheduler files.")
     first = read_file(sources[0], metric, selection, dialect)
     report(first)
-    job = _seal((metric, dataclasses.replace(selection, columns=first.columns), dialect))
+    job = seal((metric, dataclasses.replace(selection, columns=first.columns), dialect))
     read = dask.delayed(_read, nout=2, pure=False)
     batches, descriptions = zip(*(read(str(Path(s).absolute()), job) for s in sources), strict=True)
     batches, descriptions = dask.persist(batches, descriptions)
@@ -38,6 +38,6 @@ def read_partitions(
 
 def _read(path: str, job: bytes) -> tuple[Any, Dataset]:
     """Return a file's points, and the rest of its dataset, which alone goes to the client."""
-    metric, selection, dialect = _open(job)
+    metric, selection, dialect = unseal(job)
     dataset = validated(read_file(path, metric, selection, dialect), metric)
     return dataset.points, dataclasses.replace(dataset, points=None, locate=lambda _: path)

@@ -36,6 +36,7 @@ _subroutines: set[Callable[..., Any]] = set()
 
 def kernel(function: Function) -> Function:
     """Compile ``function`` on its first call, release the GIL while it runs, and cache it."""
+    _name_closure(function)
     compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **OPTIONS)(function)
     compiled._cache = KernelCache(function, function.__module__)
     return cast(Function, compiled)
@@ -61,10 +62,23 @@ def inlined(function: Function) -> Function:
 
 
 def _register(function: Function, options: dict[str, Any]) -> Function:
+    _name_closure(function)
     _subroutines.add(function)
     options = options | {"_nrt": False, "no_cfunc_wrapper": True}
     register_jitable(pipeline_class=LinkOnlyCompiler, **options)(function)
     return function
+
+
+def _name_closure(function: Callable[..., Any]) -> None:
+    """Tell apart closures of one definition, whose cached code would have the same symbols."""
+    values = [cell.cell_contents for cell in function.__closure__ or ()]
+    if values:
+        names = [(v.__module__, v.__qualname__) if callable(v) else _constant(v) for v in values]
+        function.__qualname__ += f"_{cache.digest(names)}"
+
+
+def _constant(value: object) -> object:
+    return (value.shape, value.tobytes()) if isinstance(value, np.ndarray) else value
 
 
 class KernelCache(NullCache):  # type: ignore[misc]
@@ -72,16 +86,19 @@ class KernelCache(NullCache):  # type: ignore[misc]
 
     def __init__(self, function: Callable[..., Any], title: str, source: str = "") -> None:
         self._function = function
+        self._name = function.__module__, function.__qualname__
         self._title = title
         self._source = source
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()
-        entry = cache.load(self._key(signature, context.codegen()))
+        entry = cache.load(key := self._key(signature, context.codegen()))
         # An entry imports its kernel's module by name, and a script that was run by path has none.
         with contextlib.suppress(ImportError):
             if entry is not None:
                 return CompileResult._rebuild(context, *pickle.loads(entry))
+        # Symbols are made from this name, and must not meet those of an earlier definition.
+        self._function.__qualname__ = f"{self._name[1]}_{key}"
         _announce(self._title)
         return None
 
@@ -91,9 +108,10 @@ class KernelCache(NullCache):  # type: ignore[misc]
 
     def _key(self, signature: Any, codegen: Any) -> str:
         sources = sorted(set(_ingredients(self._function, set())))
-        name = self._function.__module__, self._function.__qualname__
         own = cache.file_digest(__file__)
-        return cache.digest(name, self._source, str(signature), codegen.magic_tuple(), own, sources)
+        return cache.digest(
+            self._name, self._source, str(signature), codegen.magic_tuple(), own, sources
+        )
 
 
 @functools.cache
@@ -117,7 +135,7 @@ def _ingredients(function: Callable[..., Any], seen: set[Any]) -> Iterator[str]:
         elif inspect.isfunction(definition := getattr(value, "_defn", value)):
             yield _source_digest(definition.__code__)  # an intrinsic, or an overloaded function
         elif isinstance(value, Number | str | tuple | np.generic | np.ndarray):
-            yield cache.digest(name, value.tobytes() if isinstance(value, np.ndarray) else value)
+            yield cache.digest(name, _constant(value))
 
 
 def _source_digest(code: CodeType) -> str:

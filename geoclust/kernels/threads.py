@@ -48,13 +48,19 @@ def _with_threads(n_jobs: int) -> Iterator[None]:
 
 
 def run_chunks(
-    work: Callable[[int, int], object], count: int, *, first: int = 1, most: int = 1 << 16
+    work: Callable[[int, int], object],
+    count: int,
+    *,
+    first: int = 1,
+    most: int = 1 << 16,
+    spent: float = 0.0,
 ) -> None:
     """Call ``work(start, stop)`` on chunks that together cover ``range(count)``.
 
     Chunks start at ``first`` items and are sized by how long they take, up to ``most`` items, so
     no result may depend on where they begin and end. Calls nested in a shared job run serially.
-    If chunks raise, the error of the earliest one is raised.
+    If chunks raise, the error of the earliest one is raised. Other threads join once the job has
+    proved long enough, counting the seconds already ``spent`` on it.
     """
     if count <= first:
         if count:
@@ -63,7 +69,7 @@ def run_chunks(
     job = _Job(work, count, first, most)
     threads = thread_count()
     with use_threads(1):
-        job.run(until=perf_counter() + SOLO_SECONDS)
+        job.run(until=perf_counter() + SOLO_SECONDS - spent)
         job.threads = min(threads, count - job.claimed)
         helpers = [_pool().submit(copy_context().run, job.run) for _ in range(job.threads - 1)]
         try:

@@ -107,6 +107,10 @@ class Metric(Parameterised):
         else:
             pairs.fill_by_pairs(self, X, Y, out)
 
+    def quick_pairs(self, X: Batch) -> int:
+        """Return how many pairs take a millisecond at most; a smaller job gets no threads."""
+        return pairs.quick_pairs(self, X)
+
     def lower_bound(self, a: Point, b: Point) -> float:
         """Return a cheap number that is at most ``distance(a, b)``."""
         if not self.defines("lower_bounds"):

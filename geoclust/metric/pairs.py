@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 MAX_MATRIX_BYTES = 16 << 30
 # The indices and results of a chunk stay in the processor's cache.
-_CHUNK_PAIRS = 1 << 15
+_CHUNK_PAIRS = 1 << 16
 # A batched metric gets through points of this many numbers in all without a noticeable wait.
 _FIRST_NUMBERS = 4096
 _FIRST_PAIRS = 256
@@ -29,14 +29,14 @@ _SLOW_SECONDS = 0.5
 
 def measure(metric: Metric, X: Batch, Y: Batch, i: Indices, j: Indices) -> Floats:
     """Return the distance from ``X[i[k]]`` to ``Y[j[k]]`` for each k."""
-    values = _in_chunks(metric.distances, X, Y, i, j, _threaded(metric), _first_pairs(metric, X))
+    values = _in_chunks(metric.distances, X, Y, i, j, _threaded(metric), metric.quick_pairs(X))
     check_pairs(values, X, Y, i, j)
     return values
 
 
 def floors(metric: Metric, X: Batch, Y: Batch, i: Indices, j: Indices) -> Floats:
     """Return the metric's lower bounds for the pairs of `measure`."""
-    return _in_chunks(metric.lower_bounds, X, Y, i, j, metric.thread_safe, _first_pairs(metric, X))
+    return _in_chunks(metric.lower_bounds, X, Y, i, j, metric.thread_safe, metric.quick_pairs(X))
 
 
 def matrix(metric: Metric, X: Batch, Y: Batch) -> Floats:
@@ -70,9 +70,9 @@ def fill_by_pairs(metric: Metric, X: Batch, Y: Batch, out: Floats) -> None:
         _store_rows(values, width, slope, i, j, out)
 
     count = len(X) * width + slope * math.comb(len(X), 2)
-    _spread(_threaded(metric), work, count, _first_pairs(metric, X), _CHUNK_PAIRS)
+    _spread(_threaded(metric), work, count, metric.quick_pairs(X), _CHUNK_PAIRS)
     if mirrored:
-        _mirror(out)
+        run_chunks(lambda start, stop: _mirror(out, start, stop), -(-len(out) // _TILE), first=16)
 
 
 def each(metric: Metric, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
@@ -82,14 +82,15 @@ def each(metric: Metric, function: Callable[[Any], Any], items: Sequence[Any]) -
     """
     began = perf_counter()
     results = [function(item) for item in items[:1]]
-    if len(items) < 3 or not metric.thread_safe or perf_counter() - began > _SLOW_SECONDS:
+    seconds = perf_counter() - began
+    if len(items) < 3 or not metric.thread_safe or seconds > _SLOW_SECONDS:
         return results + [function(item) for item in items[1:]]
     results *= len(items)
 
     def work(start: int, stop: int) -> None:
         results[start + 1 : stop + 1] = map(function, items[start + 1 : stop + 1])
 
-    run_chunks(work, len(items) - 1)
+    run_chunks(work, len(items) - 1, spent=seconds)
     return results
 
 
@@ -126,8 +127,8 @@ def _threaded(metric: Metric) -> bool:
     return metric.thread_safe or metric.compiled_distance is not None
 
 
-def _first_pairs(metric: Metric, X: Batch) -> int:
-    """Return how many pairs to try before their speed is known: one, unless surely quick."""
+def quick_pairs(metric: Metric, X: Batch) -> int:
+    """Guess from the size of the points how many pairs are quick: one, unless surely more."""
     if metric.defines("nearest"):
         return _CHUNK_PAIRS
     shape: Any = getattr(X, "shape", (0, None))[1:]
@@ -141,7 +142,7 @@ def _fill_by_rows(metric: Metric, X: Batch, Y: Batch, out: Floats) -> None:
         metric.fill_matrix(X[start:stop], Y, block := out[start:stop])
         check_rows(block, X, Y, start)
 
-    rows = max(4 * _CHUNK_PAIRS // len(Y), 2 * _TILE)
+    rows = max(2 * _CHUNK_PAIRS // len(Y), 2 * _TILE)
     _spread(metric.thread_safe, work, len(X), rows, rows)
 
 
@@ -172,9 +173,9 @@ def _store_rows(
 
 
 @kernel
-def _mirror(out: Floats) -> None:
-    """Copy the lower triangle to the upper, in bands that keep both sides in the cache."""
-    for band in range(0, len(out), _TILE):
+def _mirror(out: Floats, first: int, last: int) -> None:
+    """Copy bands of the lower triangle to the upper; a band keeps both sides in the cache."""
+    for band in range(first * _TILE, last * _TILE, _TILE):
         for column in range(min(band + _TILE, len(out))):
             for row in range(max(band, column + 1), min(band + _TILE, len(out))):
                 out[column, row] = out[row, column]

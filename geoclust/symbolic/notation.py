@@ -101,6 +101,8 @@ def read_alpha(geometry: Geometry, alpha: object) -> sympy.Expr:
     if alpha is None:
         return alpha_symbol(geometry)
     if isinstance(alpha, sympy.Symbol) or (isinstance(alpha, str) and alpha.isidentifier()):
+        if str(alpha).lower() in ("nan", "inf", "infinity", "oo", "zoo"):
+            raise InputError(f"alpha must be a finite real number or a symbol, not {alpha}.")
         if str(alpha) in geometry._vocabulary():
             raise InputError(f"{alpha} is a declared name; use another symbol for alpha.")
         return sympy.Symbol(str(alpha), real=True)

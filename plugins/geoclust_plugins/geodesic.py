@@ -53,6 +53,9 @@ class GeodesicMetric(Metric):
     def distances(self, X: Packed, Y: Packed, i: Indices, j: Indices) -> Floats:
         return self._measure(self._manifold_of(X).distances, X, Y, i, j)
 
+    def quick_pairs(self, X: Packed) -> int:
+        return self._manifold_of(X).grain
+
     def log(self, a: ArrayLike, b: ArrayLike) -> Floats:
         """Return the velocity at ``a``, in the parameters, of the geodesic at ``b`` at time 1."""
         a, b = self.prepare([a, b]).points

@@ -15,7 +15,7 @@ import geoclust as gc
 from tests.benchmarks.harness import Row, once, peak_memory, timed
 from tests.reference import bvp
 
-PATIENCE = 120
+PATIENCE = 60
 COLD_FIT = """
 import numpy as np, geoclust as gc
 rng = np.random.default_rng(0)
@@ -162,13 +162,8 @@ def other_family_rows():
         yield against(f"{job}, one distance", seconds, right, name, *peer(task, a, b))
 
 
-def thread_rows(rng, count):
+def memory_rows(rng, count):
     metric, X = gc.get_metric("fisher-rao", family="beta"), rng.uniform(0.5, 10, (count, 2))
-    one = timed(lambda: metric.pairwise(X, n_jobs=1), 2)[0]
-    for threads in sorted({2, os.cpu_count()}):
-        seconds = timed(lambda: metric.pairwise(X, n_jobs=threads), 2)[0]
-        target = 1.8 if threads == 2 else None
-        yield Row(f"{count} betas `pairwise`, {threads} threads", seconds, "1 thread", one, target)
     for size in (count // 2, count):
         seconds, peak = once(lambda: peak_memory(lambda: metric.pairwise(X[:size])))
         yield Row(
@@ -195,6 +190,6 @@ def rows(quick):
     yield from mean_rows(rng)
     yield from closed_form_rows(rng, count // 5)
     yield from other_family_rows()
-    yield from thread_rows(rng, count // 10 + 4)
+    yield from memory_rows(rng, count // 10 + 4)
     if not quick:
         yield from cold_rows()

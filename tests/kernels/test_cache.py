@@ -31,8 +31,8 @@ def folder(tmp_path, monkeypatch):
     return tmp_path / "cache"
 
 
-def start(tmp_path):
-    command = [sys.executable, "-B", str(tmp_path / "caller.py")]
+def start(tmp_path, *arguments):
+    command = [sys.executable, "-B", str(tmp_path / "caller.py"), *arguments]
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 
 
@@ -70,3 +70,32 @@ def test_the_folder_is_private_and_not_trusted_otherwise(folder):
     assert private.stat().st_mode & 0o077 == 0
     private.chmod(0o777)
     assert cache.load("key") is None
+
+
+CLOSURES = """
+import sys
+from geoclust.kernels import kernel, subroutine
+
+@subroutine
+def double(x):
+    return 2 * x
+
+@subroutine
+def triple(x):
+    return 3 * x
+
+def make(inner):
+    @kernel
+    def outer(x):
+        return inner(x)
+    return outer
+
+print(*(make(globals()[name])(1.0) for name in sys.argv[1:]))
+"""
+
+
+def test_closures_compiled_apart_keep_their_own_code(tmp_path, folder):
+    (tmp_path / "caller.py").write_text(CLOSURES)
+    apart = [start(tmp_path, "double"), start(tmp_path, "triple")]
+    assert [process.communicate()[0] for process in apart] == ["2.0\n", "3.0\n"]
+    assert start(tmp_path, "double", "triple").communicate() == ("2.0 3.0\n", "")

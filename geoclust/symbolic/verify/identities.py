@@ -143,8 +143,7 @@ def _total_mass(family: Any) -> Finding:
 def _log_masses(component: Component) -> Array:
     """Return the logarithm of a component's integral at its probes, and the error of each."""
     rules = [make_rule(component, theta.tolist()) for theta in component.probes(_POINTS)]
-    masses, errors = np.array([rule.integrate(np.ones_like(rule.weights)) for rule in rules]).T
-    return np.array([np.log(masses), errors / masses])
+    return np.array([rule.log_mass() for rule in rules]).T
 
 
 def _positive_definite(truth: Truth) -> Finding:
