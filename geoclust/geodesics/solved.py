@@ -151,6 +151,7 @@ def _solve(
     periods: Floats,
     out: Floats,
 ) -> None:
+    # The loop is a subroutine, so that it counts no references.
     _solve_each(problem, work, X, Y, i, j, periods, out)
 
 

@@ -71,7 +71,7 @@ class GeodesicMetric(Metric):
             return self.manifold(len(a)).curves.exp(a, velocity)
 
     def geodesic(self, a: ArrayLike, b: ArrayLike, t: ArrayLike) -> Floats:
-        """Return the geodesic's points at the times ``t``, with the shape (*t.shape, len(a)).
+        """Return the geodesic's points at the times ``t``, with one more axis than ``t``.
 
         It is at ``a`` at time 0 and at ``b`` at time 1; time is its affine parameter.
         """

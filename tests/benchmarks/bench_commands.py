@@ -57,14 +57,16 @@ def reading(folder, count):
         def read(metric=metric, selection=selection):
             return io.read_points(path, metric, selection).points
 
-        ours, points = timed(read)
-        theirs, _ = timed(lambda form=form: pd.read_csv(path, **form))
-        found = getattr(points, "values", points)
-        assert np.array_equal(np.sort(found, axis=0), np.sort(values, axis=0))
-        target = 1 / 3 if count == 1_000_000 else None
-        peak = peak_memory(read) if count <= 100_000 else None
-        job = f"read {count:,} rows: {title}"
-        yield Row(job, ours, "pandas.read_csv", theirs, target, "exact", peak)
+        large = count == 1_000_000
+        for threads in (1, 2) if large else (1,):
+            with pd.option_context("mode.max_threads", threads):
+                ours, points = timed(read, 1.5 if large else 0.3)
+                theirs, _ = timed(lambda form=form: pd.read_csv(path, **form))
+            found = getattr(points, "values", points)
+            assert np.array_equal(np.sort(found, axis=0), np.sort(values, axis=0))
+            job = f"read {count:,} rows: {title}" + ", two threads each" * (threads > 1)
+            target, peak = (1 / 3, None) if large else (None, peak_memory(read))
+            yield Row(job, ours, "pandas.read_csv", theirs, target, "exact", peak)
 
 
 def other_formats(folder, count):

@@ -58,7 +58,8 @@ def own_density(a, b):
 
     space = UnivariateNormalDistributions(equip=False)
     space.equip_with_metric(FisherRaoMetric, support=(-12, 12))
-    space.metric.exp_solver, space.metric.log_solver = ExpODESolver(space), LogODESolver(space)
+    space.metric.exp_solver = ExpODESolver(space)
+    space.metric.log_solver = LogODESolver(space, use_jac=False)
     return lambda: float(space.metric.dist(gs.array(a), gs.array(b)))
 
 

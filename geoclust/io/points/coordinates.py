@@ -150,7 +150,7 @@ def _is_row_number(groups: Groups, column: int) -> bool:
 def _without_group_labels(groups: Groups, columns: list[int]) -> list[int]:
     """Leave out whole numbers that never change within a group, such as a speaker or an age."""
     table = groups.table
-    constant = [j for j in columns if not groups.varies(np.nan_to_num(table.values(j))).any()]
+    constant = [j for j in columns if groups.is_constant(table.values(j))]
     if len(constant) == len(columns):
         return columns
     labels = [j for j in constant if not _is_axis(table, j)]

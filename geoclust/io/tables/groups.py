@@ -35,7 +35,7 @@ class Groups:
     def order(self) -> Indices:
         """The rows, group after group and otherwise in file order."""
         rows = np.arange(len(self.codes))
-        if (np.diff(self.codes) >= 0).all():
+        if (self.codes[1:] >= self.codes[:-1]).all():
             return rows
         # Distinct keys allow the vectorised sort, which is several times faster than a stable one.
         return np.asarray(np.sort((self.codes << 32) | rows) & 0xFFFFFFFF)
@@ -68,6 +68,13 @@ class Groups:
     def varies(self, values: NDArray[np.generic]) -> NDArray[np.bool_]:
         """Return, for each row, whether its value differs from that of its group's first row."""
         return np.asarray(values != values[self.first][self.codes])
+
+    def is_constant(self, values: Floats) -> bool:
+        """Return whether each group has one value, with NaN read as 0."""
+        ends = self.first, self.order.take(np.cumsum(self.sizes) - 1)
+        # A measurement shows in the first and last rows, which spares the pass over all.
+        firsts, lasts = (np.nan_to_num(values.take(rows)) for rows in ends)
+        return np.array_equal(firsts, lasts) and not self.varies(np.nan_to_num(values)).any()
 
     def require_constant(self, column: int, values: NDArray[np.generic], remedy: str = "") -> None:
         """Raise unless ``values``, which come from ``column``, are the same within each group."""

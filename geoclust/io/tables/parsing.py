@@ -1,19 +1,25 @@
 """Parse the rows of a table into columns, with pandas' C parser."""
 
+import contextlib
 import io
 import re
+import tempfile
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from geoclust.errors import InputError
 from geoclust.io.tables.layout import Layout
+from geoclust.kernels import kernel
 
 _MOST_SURPLUS_SEPARATORS = 100
-_SCAN_BYTES = 2**16
+_PARALLEL_BYTES = 5 << 20
+_QUOTE, _PLUS, _ZERO, _NINE, _NEWLINE = np.frombuffer(b'"+09\n', np.uint8)
 
 
 def parse_columns(body: bytes, layout: Layout, as_text: Collection[int], name: str) -> list[Any]:
@@ -44,22 +50,39 @@ def has_plain_integers(body: bytes, separator: str) -> bool:
 
     A cell that starts with + or like 007 would not, and an empty line turns integers into floats.
     """
-    for start in range(0, len(body), _SCAN_BYTES):
-        chunk = (body[start - 1 : start] or b"\n") + body[start : start + _SCAN_BYTES + 1] + b" "
-        characters = np.frombuffer(chunk, np.uint8)
-        before, this, after = characters[:-2], characters[1:-1], characters[2:]
+    parts = b"\n" + body[:2] + b" ", body, body[-2:] + b" "
+    return not any(_is_decorated(np.frombuffer(part, np.uint8), ord(separator)) for part in parts)
+
+
+@kernel
+def _is_decorated(text: NDArray[np.uint8], separator: int) -> bool:
+    found, mark = False, np.uint8(separator)
+    middles, ends = text[1:], text[2:]
+    for i in range(len(ends)):
+        before, this, after = text[i], middles[i], ends[i]
         # White space and the quotation mark come first in ASCII.
-        starts_cell = (before <= ord('"')) | (before == ord(separator))
-        decorated = (this == ord("+")) | ((this == ord("0")) & (after - ord("0") < 10))
-        if (starts_cell & decorated).any() or ((before == ord("\n")) & (this == before)).any():
-            return False
-    return True
+        starts_cell = (before <= _QUOTE) | (before == mark)
+        decorated = (this == _PLUS) | ((this == _ZERO) & (after >= _ZERO) & (after <= _NINE))
+        found |= (starts_cell & decorated) | ((before == _NEWLINE) & (this == _NEWLINE))
+    return found
+
+
+@contextlib.contextmanager
+def _as_source(body: bytes) -> Iterator[Any]:
+    """Yield what pandas reads fastest: it parses on all cores, but only a large file on disk."""
+    if len(body) < _PARALLEL_BYTES:
+        yield io.BytesIO(body)
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "rows")).write_bytes(body)
+        yield path
 
 
 def _parse(body: bytes, layout: Layout, as_text: Collection[int], width: int) -> list[Any]:
-    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+    quiet = warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning)
+    with quiet, _as_source(body) as source:
         frame = pd.read_csv(
-            io.BytesIO(body),
+            source,
             sep=layout.separator,
             decimal=layout.decimal,
             header=None,

@@ -56,7 +56,7 @@ class Table:
         self.rename(layout.names or [str(j + 1) for j in range(layout.width)])
         self.padded = layout.padded
         skipped = layout.skipped_lines
-        self._body = b"".join(text.encode().split(b"\n", skipped)[skipped:]).rstrip(b"\n")
+        self._body = _below(text, skipped).encode()
         self._as_text = self._expected_text(text_columns)
         self._codes: dict[int, tuple[Indices, list[str]]] = {}
         self._columns = self._parse()
@@ -280,6 +280,16 @@ class Table:
                     f"table has only {len(self.names)} columns; is a separator part of a value?"
                 )
         del self._columns[len(self.names) :]
+
+
+def _below(text: str, lines: int) -> str:
+    """Return the text after so many lines, without its last line ends, in one copy."""
+    start, stop = 0, len(text)
+    for _ in range(lines):
+        start = text.find("\n", start) + 1 or stop
+    while stop > start and text[stop - 1] == "\n":
+        stop -= 1
+    return text[start:stop]
 
 
 def _factorize(typed: Any) -> tuple[Indices, list[str]]:

@@ -153,9 +153,17 @@ def test_an_id_among_integers_stays_as_typed(saved, odd):
     assert read.text(0) == [name.strip('"') for name in ids]
 
 
-@pytest.mark.parametrize("scanned", [1, 2, 3, 7])
-def test_a_leading_zero_is_seen_across_the_ends_of_scanned_chunks(monkeypatch, scanned):
-    monkeypatch.setattr(parsing, "_SCAN_BYTES", scanned)
+@pytest.mark.parametrize(
+    ("row", "message"), [("1,n/a", "line 300003, column 'y'"), ("1,2,3", "line 300003, column 3")]
+)
+def test_a_file_that_is_parsed_on_all_cores_still_names_the_line_of_a_fault(saved, row, message):
+    half = "0.123456,1.654321\n" * 150_000
+    assert len(read_table(saved(f"x,y\n{half}\n{half}")).numbers([0, 1])) == 300_000
+    with pytest.raises(InputError, match=message):
+        read_table(saved(f"x,y\n{half}\n{half}{row}\n{half}")).numbers([0, 1])
+
+
+def test_a_leading_zero_is_seen_at_either_end_of_the_rows():
     assert parsing.has_plain_integers(b"100,0.05\n0,1e+05\n2,0", ",")
     for body in (b"01,2", b"100,2\n3,04", b"100,2\n+3,4", b"100,2\n\n3,4"):
         assert not parsing.has_plain_integers(body, ",")
