@@ -6,7 +6,6 @@ index. Ours keys each kernel by the sources of everything that it can call.
 
 import contextlib
 import functools
-import gc
 import inspect
 import logging
 import pickle
@@ -40,7 +39,6 @@ def kernel(function: Function) -> Function:
     _name_closure(function)
     compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **OPTIONS)(function)
     compiled._cache = KernelCache(function, function.__module__)
-    compiled.compile = without_collection()(compiled.compile)
     return cast(Function, compiled)
 
 
@@ -61,18 +59,6 @@ def reduction(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """Make a `reduction` that is copied into each caller, where constant arguments shape it."""
     return _register(function, OPTIONS | _VECTORISED | {"forceinline": True})
-
-
-@contextlib.contextmanager
-def without_collection() -> Iterator[None]:
-    """Pause the garbage collector, which would scan the compiler's objects again and again."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
 
 
 def _register(function: Function, options: dict[str, Any]) -> Function:

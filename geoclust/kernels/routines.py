@@ -16,7 +16,7 @@ from numba.core.ccallback import CFunc
 
 from geoclust.kernels import cache
 from geoclust.kernels.arrays import Floats
-from geoclust.kernels.jit import OPTIONS, KernelCache, kernel, without_collection
+from geoclust.kernels.jit import OPTIONS, KernelCache, kernel
 from geoclust.kernels.pointers import POINTER, call
 from geoclust.kernels.special import link
 
@@ -42,8 +42,7 @@ def _compiled(name: str, source: str, title: str) -> Any:
     function = sys.modules[name].routine
     routine: Any = CFunc(function, ((POINTER,) * 3, types.void), {}, OPTIONS | {"_nrt": False})
     routine._cache = KernelCache(function, title, source)
-    with without_collection():
-        routine.compile()
+    routine.compile()
     return routine
 
 
