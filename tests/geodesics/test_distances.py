@@ -1,6 +1,7 @@
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.integrate import quad
 
@@ -56,6 +57,13 @@ def test_speeds_of_blocks_add_in_squares_under_the_integral():
 def test_a_typed_density_gives_a_distance():
     family = gc.Family(NORMAL, variables={"x": "real"}, parameters={"m": "real", "s": "positive"})
     assert fisher_rao(family).distance([0, 1], [1, 1.5]) == pytest.approx(0.9802581435, abs=1e-10)
+
+
+def test_a_data_frame_is_matched_to_the_parameters_by_name():
+    frame, metric = pd.DataFrame({"rate": [3, 1], "shape": [2, 5]}), fisher_rao("gamma")
+    assert metric.pairwise(frame)[0, 1] == pytest.approx(3.083191232113449)
+    model = gc.FrechetKMeans(2, metric=metric, random_state=0).fit(frame)
+    assert model.cluster_centers_[model.predict(frame)].tolist() == [[2, 3], [5, 1]]
 
 
 def test_far_points_keep_their_digits():
