@@ -1,7 +1,6 @@
 """Keep the results of symbolic work on a block in the disk cache."""
 
 import functools
-import pickle
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -9,7 +8,7 @@ from typing import Any, TypeVar, cast
 import sympy
 
 from geoclust.kernels import cache, formulas
-from geoclust.symbolic import Block
+from geoclust.symbolic import Block, store
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -19,12 +18,8 @@ def remembered(function: Function) -> Function:
 
     @functools.wraps(function)
     def recall(block: Block, *arguments: object) -> Any:
-        key = cache.digest(function.__name__, _block_digest(block), arguments, _code_digest())
-        if (entry := cache.load(key)) is not None:
-            return pickle.loads(entry)
-        result = function(block, *arguments)
-        cache.store(key, pickle.dumps(result))
-        return result
+        key = function.__name__, _block_digest(block), arguments, _code_digest()
+        return store.remembered(key, lambda: function(block, *arguments))
 
     return cast(Function, recall)
 
