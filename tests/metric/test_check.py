@@ -218,3 +218,13 @@ def test_invalid_points_are_refused():
         gc.check_metric(Plain(), [[0.0], [np.nan]])
     with pytest.raises(gc.InputError, match="at least 2"):
         gc.check_metric(Plain(), [[0.0]])
+
+
+def test_a_metric_that_declares_its_kind_is_checked_on_arrays_when_given_lists():
+    class CityBlock(gc.Metric):
+        kind = "vector"
+
+        def distance(self, a, b):
+            return abs(a - b).sum()
+
+    assert gc.check_metric(CityBlock(), [[0, 1], [2, 5], [3, 3]]).passed

@@ -41,7 +41,10 @@ def check_metric(metric: Any, points: Any = None) -> MetricReport:
         raise InputError(f"check_metric needs at least 2 points, not {len(given)}.")
     chosen = np.sort(np.random.default_rng(0).permutation(len(given))[:MAX_POINTS])
     trial = Trial(metric, [], inventive)
-    metric.prepare(trial.copies(given))
+    prepared = metric.prepare(trial.copies(given))
+    if not metric.defines("prepare"):
+        # An author who declares a kind can count on its arrays, as the estimators pass no others.
+        given = list(prepared)
     trial.points = trial.copies([given[i] for i in chosen])
 
     outcomes = _run(trial, _foundations(trial, given))
