@@ -59,10 +59,12 @@ def _headline(result: dict[str, Any]) -> str:
 
 
 def _clusters(result: dict[str, Any]) -> list[str]:
-    lines = ["cluster    size  points"]
+    lines, ids = ["cluster    size  points"], result["ids"]
+    if "records" in result and len(set(ids)) < len(ids):
+        ids = [f"{record}:{name}" for record, name in zip(result["records"], ids, strict=True)]
     for label in range(result["k"]):
         members = (result["labels"] == label).nonzero()[0]
-        names = [result["ids"][i] for i in members[:_SHOWN_IDS]]
+        names = [ids[i] for i in members[:_SHOWN_IDS]]
         names = [name if name.isprintable() else repr(name) for name in names]
         more = ["..."] * (len(members) > _SHOWN_IDS)
         lines.append(f"{label:>7}  {len(members):>6}  {', '.join(names + more)}")
