@@ -7,7 +7,6 @@ import numpy as np
 
 from geoclust.errors import PointError
 from geoclust.geodesics.atlas import Atlas
-from geoclust.geodesics.memory import remembered
 from geoclust.geodesics.models import model_of
 from geoclust.geodesics.piece import Piece
 from geoclust.kernels import Floats, Indices
@@ -80,7 +79,7 @@ class Manifold:
 
 
 def _shortest_piece(block: Block, tol: float) -> Piece:
-    if (model := remembered(model_of)(block)) is not None:
+    if (model := model_of(block)) is not None:
         return model
     # Closed forms start sooner without the solver's modules.
     from geoclust.geodesics.arc import Arc

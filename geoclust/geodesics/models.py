@@ -17,6 +17,7 @@ from geoclust.geodesics.calculus import along, jacobian, lowered
 from geoclust.geodesics.charts import Chart, Formulas, chart_of, exact, numbered, parameters_of
 from geoclust.geodesics.flat import Flat
 from geoclust.geodesics.hyperbolic import Hyperbolic
+from geoclust.geodesics.memory import remembered
 from geoclust.geodesics.piece import Piece
 from geoclust.geodesics.spherical import Spherical
 from geoclust.kernels import Floats
@@ -29,6 +30,7 @@ _ELEMENTARY = (sympy.exp, sympy.sin, sympy.cos)
 _Z = sympy.Symbol("z")
 
 
+@remembered
 def model_of(block: Block) -> Piece | None:
     """Return the closed-form geometry of a block, if one is recognised."""
     if block.quadratic is None:

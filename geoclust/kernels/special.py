@@ -108,7 +108,7 @@ def _differentiated(series: Floats, first: int, stride: int, n: int, x: float) -
 
 
 _ARITIES = {
-    **dict.fromkeys(["erfcx", "erfi", "erfinv", "expi", "i0e", "log_ndtr", "zetac"], 1),
+    **dict.fromkeys(["erfi", "erfinv", "expi", "i0e", "zetac"], 1),
     **dict.fromkeys(["expn", "gammainc", "gammaincc", "ive", "jv", "kve", "yv"], 2),
     **dict.fromkeys(["betainc", "hyp1f1"], 3),
     "hyp2f1": 4,

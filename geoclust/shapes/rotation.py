@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from geoclust.errors import InputError
-from geoclust.kernels import Floats, Indices, kernel, reduction, subroutine
+from geoclust.kernels import Floats, Indices, kernel, reduction, squared_gap, subroutine
 
 # The d × d matrices in a kernel's scratch space.
 _CROSS, _LEFT, _RIGHT, _ROTATION = range(4)
@@ -71,7 +71,7 @@ def _residuals(
         square = norms - 2 * _best_rotation(x, y, reflect, scratch)
         if square < _NEAR * norms:
             _apply(x, scratch[_ROTATION], rotated)
-            square = _squared_distance(rotated, y)
+            square = squared_gap(rotated, y)
         result[k] = 0.0 if square < _SAME * norms else math.sqrt(square)
     return result
 
@@ -81,14 +81,6 @@ def _sum_of_squares(x: Floats, y: Floats) -> float:
     total = 0.0
     for k in range(len(x)):
         total += x[k] * x[k] + y[k] * y[k]
-    return total
-
-
-@reduction
-def _squared_distance(x: Floats, y: Floats) -> float:
-    total = 0.0
-    for k in range(len(x)):
-        total += (x[k] - y[k]) ** 2
     return total
 
 

@@ -122,12 +122,12 @@ class GeodesicMetric(Metric):
     def _measure(
         lengths: Callable[..., Floats], X: Packed, Y: Packed, i: Indices, j: Indices
     ) -> Floats:
-        try:
+        def subject(k: int) -> str:
+            start, end = f"point {i[k]} {_show(X[i[k]])}", f"point {j[k]} {_show(Y[j[k]])}"
+            return f"No distance from {start} to {end}"
+
+        with _naming(subject):
             return lengths(_parts(X), _parts(Y), i, j)
-        except Unsolved as failure:
-            row, column = i[failure.item], j[failure.item]
-            pair = f"point {row} {_show(X[row])} to point {column} {_show(Y[column])}"
-            raise ConvergenceError(f"No distance from {pair}: {failure.reason}.") from None
 
 
 @functools.lru_cache(maxsize=256)
