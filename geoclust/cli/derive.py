@@ -78,6 +78,6 @@ def derive(
         geometry = io.open_geometry(family, choices)
     else:
         geometry = io.build_geometry({"density": density, **declared}, "--density")
-    from geoclust.symbolic.export import export
+    from geoclust.symbolic.export.formats import export
 
     io.write_text(out, export(geometry, "json" if as_json else form, alpha).rstrip("\n"))

@@ -1,8 +1,8 @@
 from .choice import Choice as Choice
 from .choice import choose_n_clusters as choose_n_clusters
-from .kmeans import FrechetKMeans as FrechetKMeans
+from .data.scheduler import connect as connect
+from .kmeans.estimator import FrechetKMeans as FrechetKMeans
 from .kmedoids import FrechetKMedoids as FrechetKMedoids
 from .minibatch import MiniBatchFrechetKMeans as MiniBatchFrechetKMeans
-from .scheduler import connect as connect
 from .silhouette import silhouette_samples as silhouette_samples
 from .silhouette import silhouette_score as silhouette_score

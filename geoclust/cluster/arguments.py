@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from geoclust.cluster.partitions import is_dask
+from geoclust.cluster.data.on_dask import is_dask
 from geoclust.cluster.precomputed import is_precomputed
 from geoclust.cluster.seeding import Seeding, greedy_seeds, random_seeds
 from geoclust.errors import GeoclustWarning, InputError, PointError, unknown_name

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from geoclust.cluster.arguments import check_size
-from geoclust.cluster.kmeans import FrechetKMeans
+from geoclust.cluster.data.on_dask import is_dask
+from geoclust.cluster.kmeans.estimator import FrechetKMeans
 from geoclust.cluster.kmedoids import FrechetKMedoids
-from geoclust.cluster.partitions import is_dask
 from geoclust.cluster.precomputed import Precomputed, is_precomputed, metric_and_points
 from geoclust.cluster.silhouette import sample_rows, silhouettes
 from geoclust.errors import InputError

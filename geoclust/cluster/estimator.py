@@ -14,8 +14,8 @@ from sklearn.base import (
 )
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from geoclust.cluster.part import Assigned, Part
-from geoclust.cluster.partitions import Partitions, is_dask
+from geoclust.cluster.data.in_memory import Assigned, Part
+from geoclust.cluster.data.on_dask import Partitions, is_dask
 from geoclust.errors import InputError
 from geoclust.kernels import Floats, use_threads
 from geoclust.metric import Batch, Kind, Metric, Packed, Point, as_weights

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from geoclust.cluster import arguments
+from geoclust.cluster.data.in_memory import Part, cluster_sums
 from geoclust.cluster.estimator import CentreEstimator
 from geoclust.cluster.pam import faster_pam
-from geoclust.cluster.part import Part, cluster_sums
 from geoclust.cluster.precomputed import (
     Precomputed,
     as_table,

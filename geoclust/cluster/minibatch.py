@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from geoclust.cluster import arguments
-from geoclust.cluster.clustering import Clustering, joined
+from geoclust.cluster.data.in_memory import Part
 from geoclust.cluster.estimator import CentreEstimator
-from geoclust.cluster.lloyd import lloyd
-from geoclust.cluster.part import Part
+from geoclust.cluster.kmeans.lloyd import lloyd
+from geoclust.cluster.kmeans.search import Search, sample_size
+from geoclust.cluster.kmeans.state import Clustering, joined
+from geoclust.cluster.kmeans.updates import repair
 from geoclust.cluster.progress import progress, tick
-from geoclust.cluster.search import Search, sample_size
-from geoclust.cluster.updates import repair
 from geoclust.kernels import Floats, use_threads
 from geoclust.metric import Batch, Metric, Point, as_weights, measure, take
 from geoclust.metric.faults import naming_pairs

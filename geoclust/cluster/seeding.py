@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from geoclust.cluster.part import Part
+from geoclust.cluster.data.in_memory import Part
 from geoclust.kernels import Floats, Indices
 from geoclust.metric import Point
 from geoclust.metric.faults import finite_cost

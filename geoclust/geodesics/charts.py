@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 import sympy
 
-from geoclust.geodesics.calculus import along
 from geoclust.kernels import Floats
-from geoclust.symbolic import Block, Region
+from geoclust.symbolic import Block, Domain, Region
+from geoclust.symbolic.domains.maps import real_line_map
+from geoclust.symbolic.formulas.calculus import along
 
 Formulas = list[sympy.Expr]
 Pole = tuple[Region, Region]
@@ -105,21 +106,20 @@ def free_chart(block: Block, poles: Sequence[Pole] = ()) -> Chart:
     polar = [region for pole in poles for region in pole]
     forward: dict[int, sympy.Expr] = {}
     inverse: dict[int, sympy.Expr] = {}
-    implied = []
+    implied: Formulas = []
     for regions in [*poles, *((region,) for region in block.regions if region not in polar)]:
         positions = [i for region in regions for i in region.positions]
         old, new = [theta[i] for i in positions], [x[i] for i in positions]
         if len(regions) == 2:
             there, back = _polar(regions, old, new)
-        elif regions[0].shape == "simplex":
-            there, back = _log_ratios([*old, next(lasts)], new)
-            implied.append(back.pop())
-        elif regions[0].shape == "positive-definite":
-            there, back = _log_cholesky(old, new)
         else:
-            there, back = _interval(regions[0], old[0], new[0])
+            (region,) = regions
+            domain = Domain(region.shape, exact(region.lower), exact(region.upper))
+            old += [next(lasts)] if region.shape == "simplex" else []
+            there, back = real_line_map(domain, old, new)
+            implied += back[len(new) :]
         forward |= zip(positions, there, strict=True)
-        inverse |= zip(positions, back, strict=True)
+        inverse |= zip(positions, back, strict=False)
     return chart_of(
         block,
         (forward[i] for i in sorted(forward)),
@@ -131,26 +131,13 @@ def free_chart(block: Block, poles: Sequence[Pole] = ()) -> Chart:
 
 def exact(number: float) -> sympy.Expr:
     """Return a float as a SymPy number that prints with all its digits."""
-    return sympy.Integer(int(number)) if number == int(number) else sympy.Float(number, 20)
+    return sympy.Integer(int(number)) if number % 1 == 0 else sympy.Float(number, 20)
 
 
 def _periods(block: Block, polar: Sequence[Region]) -> tuple[float, ...]:
     circles = (r for r in block.regions if r.shape == "circle" and r not in polar)
     periods = {circle.positions[0]: circle.upper - circle.lower for circle in circles}
     return tuple(periods.get(i, 0.0) for i in range(len(block.coordinates)))
-
-
-def _interval(region: Region, theta: sympy.Symbol, x: sympy.Symbol) -> tuple[Formulas, Formulas]:
-    below, above = math.isfinite(region.lower), math.isfinite(region.upper)
-    if region.shape == "circle" or not (below or above):
-        return [theta], [x]
-    if not above:
-        return [sympy.log(theta - exact(region.lower))], [exact(region.lower) + sympy.exp(x)]
-    if not below:
-        return [sympy.log(exact(region.upper) - theta)], [exact(region.upper) - sympy.exp(x)]
-    lower, upper = exact(region.lower), exact(region.upper)
-    odds = (theta - lower) / (upper - theta)
-    return [sympy.log(odds)], [lower + (upper - lower) / (1 + sympy.exp(-x))]
 
 
 def _polar(regions: Sequence[Region], theta: Formulas, x: Formulas) -> tuple[Formulas, Formulas]:
@@ -164,29 +151,3 @@ def _polar(regions: Sequence[Region], theta: Formulas, x: Formulas) -> tuple[For
         there, back = sympy.asinh(radius), sympy.sinh(norm)
     forward = [there * sympy.cos(rate * angle), there * sympy.sin(rate * angle)]
     return forward, [sympy.atan2(x[1], x[0]) / rate, back]
-
-
-def _log_ratios(probabilities: Formulas, x: Formulas) -> tuple[Formulas, Formulas]:
-    *others, last = probabilities
-    odds = [*map(sympy.exp, x), sympy.S.One]
-    total = sympy.Add(*odds)
-    return [sympy.log(p / last) for p in others], [each / total for each in odds]
-
-
-def _log_cholesky(entries: Formulas, x: Formulas) -> tuple[Formulas, Formulas]:
-    """Return the coordinates of Σ = L D Lᵀ: log D on the diagonal, and the unit L below it."""
-    size = math.isqrt(2 * len(entries))
-    cells = [(i, j) for i in range(size) for j in range(i + 1)]
-    given, free = dict(zip(cells, entries, strict=True)), dict(zip(cells, x, strict=True))
-    factor: dict[tuple[int, int], sympy.Expr] = {}
-    for i, j in cells:
-        rest = given[i, j] - sum(factor[i, k] * factor[j, k] * factor[k, k] for k in range(j))
-        factor[i, j] = rest if i == j else rest / factor[j, j]
-    unit = {(i, j): 1 if i == j else free[i, j] for i, j in cells}
-    return (
-        [sympy.log(factor[i, j]) if i == j else factor[i, j] for i, j in cells],
-        [
-            sum(unit[i, k] * unit[j, k] * sympy.exp(free[k, k]) for k in range(j + 1))
-            for i, j in cells
-        ],
-    )

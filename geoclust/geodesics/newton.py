@@ -1,6 +1,6 @@
 """Newton's step towards a mean, from sums over the points.
 
-Each point pulls the centre with its logarithm u. Under the curvature −c², the Hessian of d²/2 is 1
+The gradient of d²/2 is minus the logarithm u. Under the curvature −c², the Hessian of d²/2 is 1
 along u and h = c‖u‖ coth(c‖u‖) across it; without that, steps overshoot on widely spread points.
 """
 
@@ -19,22 +19,22 @@ def summary_size(shape: tuple[int, ...], curvature: float) -> int:
 def add_up(logs: Floats, weights: Floats, curvature: float) -> Floats:
     """Return Σ w u and then, if the curvature is negative, the excess of the Hessian over Σ w."""
     size, copies = logs.shape[1:]
-    pull = weights @ logs.reshape(len(logs), size * copies)
+    total_log = weights @ logs.reshape(len(logs), size * copies)
     if curvature >= 0:
-        return pull
+        return total_log
     excess = np.zeros((size, size, copies))
     _add_hessians(logs, weights, -curvature, excess, np.empty((2, copies)))
-    return np.concatenate((pull, excess.ravel()))
+    return np.concatenate((total_log, excess.ravel()))
 
 
 def step(summary: Floats, total: float, shape: tuple[int, ...]) -> Floats:
     """Return the step, of the given shape, from what `add_up` gave and the total weight."""
     size, copies = shape
-    pull, excess = summary[: size * copies].reshape(shape), summary[size * copies :]
+    total_log, excess = summary[: size * copies].reshape(shape), summary[size * copies :]
     if not len(excess):
-        return pull / total
+        return total_log / total
     hessians = excess.reshape(size, size, copies).T + total * np.eye(size)
-    return np.asarray(np.linalg.solve(hessians, pull.T[..., None])[..., 0].T)
+    return np.asarray(np.linalg.solve(hessians, total_log.T[..., None])[..., 0].T)
 
 
 @kernel

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from geoclust.cluster.partitions import seal, unseal
+from geoclust.cluster.data.on_dask import seal, unseal
 from geoclust.errors import InputError
 from geoclust.io.dataset import Dataset
 from geoclust.io.reading import join, read_file, report, validated

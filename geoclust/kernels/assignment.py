@@ -12,8 +12,18 @@ wins a tie, and lengths within about 4·columns roundings of each other count as
 import math
 
 from geoclust.kernels.arrays import Floats, Indices
-from geoclust.kernels.jit import subroutine
-from geoclust.kernels.lanes import WIDTH, least, lesser, load, padded, ramp, repeat, store, tagged
+from geoclust.kernels.compiler.jit import subroutine
+from geoclust.kernels.compiler.simd import (
+    WIDTH,
+    least,
+    lesser,
+    load,
+    padded,
+    ramp,
+    repeat,
+    store,
+    tagged,
+)
 
 ASSIGNMENT_SCRATCH = 5
 """The rows of each of the scratch arrays of `assign`."""

@@ -3,8 +3,8 @@
 import math
 
 from geoclust.kernels.arrays import Floats
-from geoclust.kernels.jit import reduction, subroutine
-from geoclust.kernels.lanes import WIDTH, load, padded, repeat, store
+from geoclust.kernels.compiler.jit import reduction, subroutine
+from geoclust.kernels.compiler.simd import WIDTH, load, padded, repeat, store
 
 _MAX_MULTIPLIED = 64
 

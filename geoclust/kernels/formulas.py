@@ -9,8 +9,9 @@ from sympy.printing.pycode import PythonCodePrinter
 
 from geoclust.errors import InputError
 from geoclust.kernels import special
-from geoclust.kernels.pointers import call, stack
-from geoclust.kernels.routines import compile_routine
+from geoclust.kernels.compiler.pointers import call, stack
+from geoclust.kernels.compiler.routines import compile_routine
+from geoclust.kernels.compiler.scipy_functions import SCIPY
 
 NAMES: dict[str, Any] = {
     "math": math,
@@ -18,7 +19,7 @@ NAMES: dict[str, Any] = {
     "stack": stack,
     "polygamma": special.polygamma,
     "bessel_ratio": special.bessel_ratio,
-    **special.SCIPY,
+    **SCIPY,
 }
 """The globals that generated statements need."""
 

@@ -1,21 +1,12 @@
-"""Special functions for kernels.
+"""The special functions that geodesics call at every node, written so that they can be inlined."""
 
-SciPy's are linked in by name. Those that geodesics call at every node are written here, where
-they can be inlined.
-"""
-
-import ctypes
-import functools
 import math
-import re
 
-import llvmlite.binding
 import numpy as np
-from numba import types
 
 from geoclust.kernels.arrays import Floats
-from geoclust.kernels.jit import inlined, subroutine
-from geoclust.kernels.pointers import stack
+from geoclust.kernels.compiler.jit import inlined, subroutine
+from geoclust.kernels.compiler.pointers import stack
 
 MAX_ORDER = 8
 _SHIFT = 8
@@ -74,6 +65,8 @@ _RATIO_AT_ZERO, _RATIO_AT_INFINITY = _ratio_series()
 @subroutine
 def bessel_ratio(n: int, x: float) -> float:
     """Return the n-th derivative of I₁(x)/I₀(x), with its digits intact at small and large x."""
+    if n >= MAX_ORDER:
+        return math.nan
     sign, x = -1.0 if x < 0 and n % 2 == 0 else 1.0, abs(x)
     if x < 0.5:
         return sign * _differentiated(_RATIO_AT_ZERO, 1, 2, n, x)
@@ -105,40 +98,3 @@ def _differentiated(series: Floats, first: int, stride: int, n: int, x: float) -
             term *= first + stride * k - i
         total = total * ratio + term
     return total * math.pow(x, first + stride * skipped - n)
-
-
-_ARITIES = {
-    **dict.fromkeys(["erfi", "erfinv", "expi", "i0e", "zetac"], 1),
-    **dict.fromkeys(["expn", "gammainc", "gammaincc", "ive", "jv", "kve", "yv"], 2),
-    **dict.fromkeys(["betainc", "hyp1f1"], 3),
-    "hyp2f1": 4,
-}
-# Cython gives each of these a last argument, which only its own subclasses use.
-SCIPY = {
-    f"scipy_{name}": types.ExternalFunction(
-        f"geoclust_scipy_{name}", types.float64(*[types.float64] * arity, types.int32)
-    )
-    for name, arity in _ARITIES.items()
-}
-
-
-def link(source: str) -> None:
-    """Make the SciPy functions that generated ``source`` calls known to the loader."""
-    for name in set(re.findall(r"\bscipy_(\w+)\(", source)):
-        _link(name)
-
-
-@functools.cache
-def _link(name: str) -> None:
-    from scipy.special import cython_special
-
-    capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)
-    capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
-    wanted = f"double ({'double, ' * _ARITIES[name]}int __pyx_skip_dispatch)".encode()
-    for key, capsule in cython_special.__pyx_capi__.items():
-        signature = capsule_name(("PyCapsule_GetName", ctypes.pythonapi))(capsule)
-        if re.fullmatch(rf"(__pyx_fuse_[\d_]+)?{name}", key) and signature == wanted:
-            address = capsule_pointer(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, wanted)
-            llvmlite.binding.add_symbol(f"geoclust_scipy_{name}", address)
-            return
-    raise ImportError(f"This version of SciPy does not export {name} for real arguments.")

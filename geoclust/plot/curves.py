@@ -12,7 +12,7 @@ from geoclust.errors import InputError
 from geoclust.kernels import Floats, Indices
 from geoclust.metric import as_ragged, as_stack
 from geoclust.plot.canvas import labelled_axes
-from geoclust.plot.groups import Groups, cluster_lines
+from geoclust.plot.groups import ClusterStyles, cluster_lines
 
 MOST_CURVES = 150
 
@@ -22,7 +22,7 @@ def series(
 ) -> Axes:
     """Draw the first coordinate of each (m, d) series against its step, and the centres in bold."""
     X = as_ragged(X)
-    groups = Groups(len(X), labels, centres)
+    groups = ClusterStyles(len(X), labels, centres)
     shown = groups.sample(MOST_CURVES)
     thin, bold = (
         [np.column_stack([np.arange(len(rows)), rows[:, 0]]) for rows in batch]
@@ -41,7 +41,7 @@ def histograms(
 ) -> Axes:
     """Draw histograms over the one-dimensional bin positions ``support``, each scaled to sum 1."""
     X, positions = as_stack(X, 1), np.ravel(np.asarray(support, np.float64))
-    groups = Groups(len(X), labels, centres)
+    groups = ClusterStyles(len(X), labels, centres)
     if len(positions) != X.shape[1]:
         raise InputError(f"Expected {X.shape[1]} bin positions on a line, not {len(positions)}.")
     shown, order = groups.sample(MOST_CURVES), np.argsort(positions)
@@ -54,7 +54,7 @@ def histograms(
 
 
 def draw_curves(
-    ax: Axes, groups: Groups, shown: Indices, thin: Sequence[Floats], bold: Sequence[Floats]
+    ax: Axes, groups: ClusterStyles, shown: Indices, thin: Sequence[Floats], bold: Sequence[Floats]
 ) -> Axes:
     """Draw an (m, 2) curve for each of the points ``shown``, and a bold one for each centre."""
     faint = float(np.clip(25 / len(thin), 0.2, 0.8))

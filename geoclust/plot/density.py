@@ -13,7 +13,7 @@ from geoclust.kernels import Floats
 from geoclust.metric import as_stack
 from geoclust.plot.canvas import labelled_axes
 from geoclust.plot.curves import MOST_CURVES, draw_curves
-from geoclust.plot.groups import Groups
+from geoclust.plot.groups import ClusterStyles
 
 if TYPE_CHECKING:
     from geoclust.symbolic import Domain, Family
@@ -34,7 +34,7 @@ def densities(
 ) -> Axes:
     """Draw the density of ``family`` at each parameter vector of ``X``, and the centres in bold."""
     X = as_stack(X, 1)
-    groups = Groups(len(X), labels, centres)
+    groups = ClusterStyles(len(X), labels, centres)
     family = symbolic.resolve_family(family, X.shape[1])
     if len(family.variables) != 1:
         raise InputError(f"{family.name} has several variables; draw its points with plot.mds.")

@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from geoclust.plot.canvas import labelled_axes, legend, shortened
-from geoclust.plot.groups import COLOURS, Groups, colour
+from geoclust.plot.groups import COLOURS, ClusterStyles, colour
 
 _STEPS = 300
 _MOST_TICKS = 30
@@ -17,7 +17,7 @@ _MOST_TICKS = 30
 def silhouettes(values: ArrayLike, labels: ArrayLike, ax: Axes | None = None) -> Axes:
     """Draw the ``values`` of `silhouette_samples`, sorted within each cluster, and their mean."""
     scores = np.ravel(np.asarray(values, np.float64))
-    groups = Groups(len(scores), labels)
+    groups = ClusterStyles(len(scores), labels)
     ax = labelled_axes(ax, "silhouette", "cluster")
     ordered = scores[np.lexsort((-scores, groups.codes))]
     parts = np.split(ordered, np.cumsum(groups.sizes)[:-1])

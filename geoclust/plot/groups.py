@@ -42,7 +42,7 @@ def cluster_lines(curves: Sequence[Floats], codes: Indices, **style: Any) -> Lin
     return LineCollection(curves, colors=colours, linestyles=styles or "-", **style)
 
 
-class Groups:
+class ClusterStyles:
     """The cluster of each point. With centres, labels are their indices; without, any values."""
 
     def __init__(self, count: int, labels: ArrayLike | None, centres: Any = None) -> None:

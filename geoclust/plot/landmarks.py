@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from geoclust.kernels import Floats
 from geoclust.plot.canvas import ellipses, labelled_axes
-from geoclust.plot.groups import Groups, cluster_lines
+from geoclust.plot.groups import ClusterStyles, cluster_lines
 from geoclust.shapes import align, cluster_moments
 
 _MOST_DOTS = 8000
@@ -32,7 +32,7 @@ def shapes(
     """
     alignment = align(X, keep_size=keep_size, reflect=reflect)
     count, landmarks, d = alignment.shapes.shape
-    groups = Groups(count, labels, centres)
+    groups = ClusterStyles(count, labels, centres)
     means, variances = cluster_moments(alignment.shapes, groups.codes, len(groups.names))
     if centres is not None:
         means = alignment.transform(centres)

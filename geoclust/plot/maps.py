@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from geoclust.kernels import Floats
 from geoclust.metric import as_sequence, as_stack, resolve_metric
 from geoclust.plot.canvas import labelled_axes, plane
-from geoclust.plot.groups import Groups
+from geoclust.plot.groups import ClusterStyles
 
 _MOST_VECTORS = 5000
 _MOST_MAPPED = 600
@@ -27,7 +27,7 @@ def vectors(
 ) -> Axes:
     """Draw (d,) vectors whose entries have these ``names``; principal components if d > 2."""
     X = as_stack(X, 1)
-    groups = Groups(len(X), labels, centres)
+    groups = ClusterStyles(len(X), labels, centres)
     shown = groups.sample(_MOST_VECTORS)
     points = X[shown] if centres is None else np.concatenate([X[shown], as_stack(centres, 1)])
     if X.shape[1] == 1:
@@ -56,7 +56,7 @@ def mds(
 ) -> Axes:
     """Draw a map on which distances are as near to the metric's as a plane allows."""
     X, metric = as_sequence(X), resolve_metric(metric)
-    groups = Groups(len(X), labels, centres)
+    groups = ClusterStyles(len(X), labels, centres)
     shown = groups.sample(_MOST_MAPPED)
     points = [*(X[i] for i in shown), *([] if centres is None else centres)]
     count = max(_MOST_DISTANCES // len(points), 10)

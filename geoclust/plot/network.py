@@ -12,7 +12,7 @@ from scipy.sparse.csgraph import dijkstra
 from geoclust.errors import PointError
 from geoclust.kernels import Floats
 from geoclust.plot.canvas import labelled_axes, shortened
-from geoclust.plot.groups import Groups
+from geoclust.plot.groups import ClusterStyles
 from geoclust.plot.maps import classical_scaling
 
 _MOST_NAMED = 50
@@ -34,7 +34,7 @@ def graph(
     """
     index = {node: i for i, node in enumerate(network)}
     nodes = list(network if nodes is None else nodes)
-    groups = Groups(len(nodes), labels, centres)
+    groups = ClusterStyles(len(nodes), labels, centres)
     edges = np.array([(index[a], index[b]) for a, b in network.edges()], np.intp).reshape(-1, 2)
     xy = _layout(network)
     ax = labelled_axes(ax, "layout x", "layout y", equal=True)

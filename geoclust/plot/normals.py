@@ -10,7 +10,7 @@ from geoclust.kernels import Floats
 from geoclust.metric import as_sequence
 from geoclust.plot.canvas import ellipses, labelled_axes, plane
 from geoclust.plot.curves import MOST_CURVES, draw_curves
-from geoclust.plot.groups import Groups
+from geoclust.plot.groups import ClusterStyles
 
 
 def gaussians(
@@ -21,7 +21,7 @@ def gaussians(
     In more than two dimensions, these are the marginals in the plane of greatest variance.
     """
     X = as_sequence(X)
-    groups = Groups(len(X), labels, centres)
+    groups = ClusterStyles(len(X), labels, centres)
     shown = groups.sample(MOST_CURVES)
     points = [*(X[i] for i in shown), *([] if centres is None else centres)]
     means = np.array([np.ravel(mean) for mean, _ in points], np.float64)

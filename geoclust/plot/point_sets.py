@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from geoclust.kernels import Floats, Indices
 from geoclust.metric import Measure, as_ragged, as_sequence
 from geoclust.plot.canvas import labelled_axes, plane
-from geoclust.plot.groups import Groups
+from geoclust.plot.groups import ClusterStyles
 
 _MOST_SETS = 400
 _MOST_DOTS = 20_000
@@ -24,7 +24,7 @@ def sets(
     dimensions are projected on their principal components.
     """
     X = as_sequence(X)
-    groups = Groups(len(X), labels, centres)
+    groups = ClusterStyles(len(X), labels, centres)
     shown = groups.sample(_MOST_SETS)
     points = [*(X[i] for i in shown), *([] if centres is None else centres)]
     values, owners, masses = _elements(points)

@@ -1,10 +1,13 @@
 """What the geodesic solvers need to know of a geometry: its independent blocks."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 import sympy
+
+from geoclust.kernels.cache import digest
 
 
 class Region(NamedTuple):
@@ -19,6 +22,25 @@ class Region(NamedTuple):
     positions: tuple[int, ...]
     lower: float = float("-inf")
     upper: float = float("inf")
+
+
+class Forms(NamedTuple):
+    """A block's tensors as a route derived them, which are polynomials in its velocities."""
+
+    quadratic: sympy.Expr
+    """g_ij vⁱ vʲ."""
+    cubic: sympy.Expr
+    """T_ijk vⁱ vʲ vᵏ."""
+    natural: tuple[sympy.Expr, ...] | None = None
+    expectation: tuple[sympy.Expr, ...] | None = None
+    everywhere: bool = True
+    """False if the formulas may have a pole, or the integrals diverge, inside the domain."""
+
+    @property
+    def evaluable(self) -> bool:
+        """Whether the metric can be found anywhere by putting numbers into its formula."""
+        unevaluated = sympy.Integral, sympy.Sum, sympy.Derivative
+        return self.everywhere and not self.quadratic.has(*unevaluated)
 
 
 @dataclass(frozen=True)
@@ -47,6 +69,12 @@ class Block:
     """
     origin: str = ""
     """Tells apart blocks whose forms are None, such as a digest of their density."""
+
+    @functools.cached_property
+    def key(self) -> str:
+        """Text that tells this block from every other."""
+        forms = self.quadratic, self.cubic, self.natural, self.expectation
+        return digest(sympy.srepr(forms, order="none"), self.regions, self.origin)
 
 
 class Factor(NamedTuple):

@@ -8,13 +8,13 @@ import numpy as np
 import sympy
 from numpy.typing import NDArray
 
-from geoclust.symbolic import curvature, domains
-from geoclust.symbolic.algebra import entries_of
-from geoclust.symbolic.block import Block, Factor
+from geoclust.symbolic import curvature
+from geoclust.symbolic.block import Block, Factor, Forms
 from geoclust.symbolic.curvature import Components
-from geoclust.symbolic.domains import Space
-from geoclust.symbolic.evaluation import Array, ordinary, precise_values
-from geoclust.symbolic.routes.forms import Forms
+from geoclust.symbolic.domains import spaces
+from geoclust.symbolic.domains.spaces import Space
+from geoclust.symbolic.formulas.algebra import entries_of
+from geoclust.symbolic.formulas.evaluation import Array, ordinary, precise_values
 from geoclust.symbolic.store import remembered
 from geoclust.symbolic.worker import OutOfTime, limited
 
@@ -29,11 +29,11 @@ def published(entry: sympy.Expr, symbols: dict[sympy.Symbol, sympy.Expr]) -> sym
 
 def placed(blocks: Iterable[tuple[Block, Space]], whole: Space) -> tuple[Factor, ...]:
     """Return the factors of blocks whose coordinates are each one part of a parameter space."""
-    column = {symbol: i for i, symbol in enumerate(domains.symbols_of(whole))}
+    column = {symbol: i for i, symbol in enumerate(spaces.symbols_of(whole))}
     factors = []
     for block, part in blocks:
-        free = tuple(column[symbol] for symbol in domains.free_symbols_of(part))
-        implied = tuple(column[symbol] for symbol in domains.implied_symbols_of(part))
+        free = tuple(column[symbol] for symbol in spaces.free_symbols_of(part))
+        implied = tuple(column[symbol] for symbol in spaces.implied_symbols_of(part))
         factors.append(Factor(block, free, implied))
     return tuple(factors)
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 R, P, UNIT = "real", "positive", "(0, 1)"
 
 
-class _Entry(NamedTuple):
+class _Member(NamedTuple):
     """The arguments of a Family. An option that names a parameter fixes it."""
 
     density: str
@@ -26,7 +26,7 @@ class _Entry(NamedTuple):
 class _Sized(NamedTuple):
     """A family with a dimension, and how to read that off the number of entries in a point."""
 
-    entry: Callable[[int], _Entry]
+    entry: Callable[[int], _Member]
     default: int
     allowed: range
     width: Callable[[int], int]
@@ -36,16 +36,16 @@ def _numbered(letter: str, dimension: int) -> tuple[str, ...]:
     return tuple(f"{letter}{i + 1}" for i in range(dimension))
 
 
-def _diagonal_normal(dimension: int) -> _Entry:
+def _diagonal_normal(dimension: int) -> _Member:
     x, mu, sigma = (_numbered(letter, dimension) for letter in ("x", "mu", "sigma"))
     factors = (
         f"(exp(-({a} - {m})^2 / (2*{s}^2)) / (sqrt(2*pi) * {s}))"
         for a, m, s in zip(x, mu, sigma, strict=True)
     )
-    return _Entry(" * ".join(factors), {x: R}, {mu: R, sigma: P})
+    return _Member(" * ".join(factors), {x: R}, {mu: R, sigma: P})
 
 
-def _multivariate_normal(dimension: int) -> _Entry:
+def _multivariate_normal(dimension: int) -> _Member:
     import sympy
 
     x, mu = _numbered("x", dimension), _numbered("mu", dimension)
@@ -60,75 +60,77 @@ def _multivariate_normal(dimension: int) -> _Entry:
         for (i, j), entry in adjugate.to_Matrix().todok().items()
     )
     density = f"exp(-({square}) / (2*({det}))) / sqrt((2*pi)^{dimension} * ({det}))"
-    return _Entry(density, {x: R}, {mu: R, triangle: "positive-definite"})
+    return _Member(density, {x: R}, {mu: R, triangle: "positive-definite"})
 
 
-def _dirichlet(dimension: int) -> _Entry:
+def _dirichlet(dimension: int) -> _Member:
     x, a = _numbered("x", dimension), _numbered("a", dimension)
     factors = (f"{xi}^({ai} - 1) / gamma({ai})" for xi, ai in zip(x, a, strict=True))
-    return _Entry(f"gamma({' + '.join(a)}) * {' * '.join(factors)}", {x: "simplex"}, {a: P})
+    return _Member(f"gamma({' + '.join(a)}) * {' * '.join(factors)}", {x: "simplex"}, {a: P})
 
 
-def _categorical(dimension: int) -> _Entry:
+def _categorical(dimension: int) -> _Member:
     p = _numbered("p", dimension)
     factors = (f"{name}^KroneckerDelta(x, {i})" for i, name in enumerate(p))
-    return _Entry(" * ".join(factors), f"0..{dimension - 1}", {p: "simplex"})
+    return _Member(" * ".join(factors), f"0..{dimension - 1}", {p: "simplex"})
 
 
 _LOCATION = {"loc": R, "scale": P}
-_FAMILIES: dict[str, _Entry | _Sized] = {
-    "bernoulli": _Entry("p^x * (1 - p)^(1 - x)", "0..1", {"p": UNIT}),
-    "beta": _Entry("x^(a - 1) * (1 - x)^(b - 1) / beta(a, b)", UNIT, {"a": P, "b": P}),
-    "binomial": _Entry("binomial(n, x) * p^x * (1 - p)^(n - x)", "0..n", {"p": UNIT}, (("n", 10),)),
+_FAMILIES: dict[str, _Member | _Sized] = {
+    "bernoulli": _Member("p^x * (1 - p)^(1 - x)", "0..1", {"p": UNIT}),
+    "beta": _Member("x^(a - 1) * (1 - x)^(b - 1) / beta(a, b)", UNIT, {"a": P, "b": P}),
+    "binomial": _Member(
+        "binomial(n, x) * p^x * (1 - p)^(n - x)", "0..n", {"p": UNIT}, (("n", 10),)
+    ),
     "categorical": _Sized(_categorical, 3, range(2, 513), lambda d: d),
-    "cauchy": _Entry("1 / (pi * scale * (1 + ((x - loc)/scale)^2))", R, _LOCATION),
+    "cauchy": _Member("1 / (pi * scale * (1 + ((x - loc)/scale)^2))", R, _LOCATION),
     "diagonal-normal": _Sized(_diagonal_normal, 2, range(1, 1001), lambda d: 2 * d),
     "dirichlet": _Sized(_dirichlet, 3, range(2, 101), lambda d: d),
-    "exponential": _Entry("rate * exp(-rate*x)", P, {"rate": P}),
-    "gamma": _Entry(
+    "exponential": _Member("rate * exp(-rate*x)", P, {"rate": P}),
+    "gamma": _Member(
         "rate^shape * x^(shape - 1) * exp(-rate*x) / gamma(shape)", P, {"shape": P, "rate": P}
     ),
-    "geometric": _Entry("p * (1 - p)^(x - 1)", "1..oo", {"p": UNIT}),
-    "gumbel": _Entry("exp(-(x - loc)/scale - exp(-(x - loc)/scale)) / scale", R, _LOCATION),
-    "inverse-gamma": _Entry(
+    "geometric": _Member("p * (1 - p)^(x - 1)", "1..oo", {"p": UNIT}),
+    "gumbel": _Member("exp(-(x - loc)/scale - exp(-(x - loc)/scale)) / scale", R, _LOCATION),
+    "inverse-gamma": _Member(
         "scale^shape * x^(-shape - 1) * exp(-scale/x) / gamma(shape)", P, {"shape": P, "scale": P}
     ),
-    "inverse-gaussian": _Entry(
+    "inverse-gaussian": _Member(
         "sqrt(shape / (2*pi*x^3)) * exp(-shape * (x - mean)^2 / (2 * mean^2 * x))",
         P,
         {"mean": P, "shape": P},
     ),
-    "laplace": _Entry("exp(-abs(x - loc)/scale) / (2*scale)", R, _LOCATION),
-    "logistic": _Entry(
+    "laplace": _Member("exp(-abs(x - loc)/scale) / (2*scale)", R, _LOCATION),
+    "logistic": _Member(
         "exp(-(x - loc)/scale) / (scale * (1 + exp(-(x - loc)/scale))^2)", R, _LOCATION
     ),
-    "lognormal": _Entry(
+    "lognormal": _Member(
         "exp(-(log(x) - mu)^2 / (2*sigma^2)) / (sqrt(2*pi) * sigma * x)", P, {"mu": R, "sigma": P}
     ),
     "multivariate-normal": _Sized(_multivariate_normal, 2, range(1, 6), lambda d: d * (d + 3) // 2),
-    "negative-binomial": _Entry(
+    "negative-binomial": _Member(
         "gamma(x + r) / (gamma(r) * factorial(x)) * p^r * (1 - p)^x", "counts", {"r": P, "p": UNIT}
     ),
-    "normal": _Entry(
+    "normal": _Member(
         "exp(-(x - mu)^2 / (2*sigma^2)) / (sqrt(2*pi) * sigma)", R, {"mu": R, "sigma": P}
     ),
-    "pareto": _Entry(
+    "pareto": _Member(
         "shape * minimum^shape / x^(shape + 1)", "(minimum, oo)", {"shape": P}, (("minimum", 1),)
     ),
-    "poisson": _Entry("rate^x * exp(-rate) / factorial(x)", "counts", {"rate": P}),
-    "rayleigh": _Entry("x / sigma^2 * exp(-x^2 / (2*sigma^2))", P, {"sigma": P}),
-    "student-t": _Entry(
+    "poisson": _Member("rate^x * exp(-rate) / factorial(x)", "counts", {"rate": P}),
+    "rayleigh": _Member("x / sigma^2 * exp(-x^2 / (2*sigma^2))", P, {"sigma": P}),
+    "student-t": _Member(
         "gamma((dof + 1)/2) / (gamma(dof/2) * sqrt(pi*dof) * scale)"
         " * (1 + ((x - loc)/scale)^2 / dof)^(-(dof + 1)/2)",
         R,
         _LOCATION | {"dof": P},
     ),
-    "von-mises": _Entry(
+    "von-mises": _Member(
         "exp(kappa * cos(x - mu)) / (2*pi * besseli(0, kappa))",
         "circle",
         {"mu": "circle", "kappa": P},
     ),
-    "weibull": _Entry(
+    "weibull": _Member(
         "shape/scale * (x/scale)^(shape - 1) * exp(-(x/scale)^shape)", P, {"shape": P, "scale": P}
     ),
 }

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 
 import sympy
 
-from geoclust.symbolic.algebra import Entries, entries_of
-from geoclust.symbolic.simplification import tidy
+from geoclust.symbolic.formulas.algebra import Entries, entries_of
+from geoclust.symbolic.formulas.simplification import tidy
 
 ALPHA = sympy.Symbol("alpha", real=True)
 
@@ -28,19 +28,19 @@ class Connection:
         forms: tuple[sympy.Expr, sympy.Expr],
         simplify: Callable[[sympy.Expr], sympy.Expr],
     ) -> None:
-        self._theta, self._velocities, self._forms = coordinates, velocities, forms
+        self._theta, self._velocities, self.forms = coordinates, velocities, forms
         self._simplify = functools.cache(simplify)
         self._range = range(len(coordinates))
 
     @functools.cached_property
     def metric(self) -> Components:
         """g_ij."""
-        return self._symmetric(entries_of(self._forms[0], self._velocities))
+        return self._symmetric(entries_of(self.forms[0], self._velocities))
 
     @functools.cached_property
     def skewness(self) -> Components:
         """T_ijk."""
-        return self._symmetric(entries_of(self._forms[1], self._velocities))
+        return self._symmetric(entries_of(self.forms[1], self._velocities))
 
     @functools.cached_property
     def inverse(self) -> Components:

@@ -9,16 +9,16 @@ import sympy
 from numpy.typing import ArrayLike
 
 from geoclust.errors import ConvergenceError, InputError, PointError
-from geoclust.symbolic import domains
-from geoclust.symbolic.block import Block, Factor
+from geoclust.inputs.labelled import explained, unlabelled
+from geoclust.symbolic.block import Block, Factor, Forms
 from geoclust.symbolic.blockwise import SIMPLIFYING_SECONDS, block_metric, block_tensor, published
 from geoclust.symbolic.curvature import ALPHA, Components
-from geoclust.symbolic.domains import Domain, Space
-from geoclust.symbolic.evaluation import Array
-from geoclust.symbolic.faults import faults
-from geoclust.symbolic.parser import parse_formula
-from geoclust.symbolic.routes.forms import Forms
-from geoclust.symbolic.simplification import tidy
+from geoclust.symbolic.domains import spaces
+from geoclust.symbolic.domains.membership import faults
+from geoclust.symbolic.domains.spaces import Domain, Space
+from geoclust.symbolic.formulas.evaluation import Array
+from geoclust.symbolic.formulas.parser import parse_formula
+from geoclust.symbolic.formulas.simplification import tidy
 from geoclust.symbolic.worker import OutOfTime, limited
 
 MAX_ENTRIES = 2_000_000
@@ -35,8 +35,10 @@ class Geometry:
     parameter_space: Space
     factors: tuple[Factor, ...]
     """The independent blocks."""
+    forms: dict[Block, Forms]
+    parts: Sequence[Any] = ()
+    """The components of the density, if there is one: a `DerivedComponent` for each factor."""
     _key: str
-    _forms: dict[Block, Forms]
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Geometry) and self._key == other._key
@@ -50,12 +52,16 @@ class Geometry:
     @functools.cached_property
     def parameters(self) -> tuple[sympy.Symbol, ...]:
         """The coordinates of the tensors, in order. The last member of a simplex is not one."""
-        return domains.free_symbols_of(self.parameter_space)
+        return spaces.free_symbols_of(self.parameter_space)
 
     @functools.cached_property
     def names(self) -> tuple[str, ...]:
         """The names of a point's entries, with the last member of a simplex."""
-        return tuple(map(str, domains.symbols_of(self.parameter_space)))
+        return tuple(map(str, spaces.symbols_of(self.parameter_space)))
+
+    @functools.cached_property
+    def _free_names(self) -> tuple[str, ...]:
+        return tuple(map(str, self.parameters))
 
     @property
     def domains(self) -> dict[sympy.Symbol, Domain]:
@@ -64,15 +70,16 @@ class Geometry:
 
     def parse(self, formula: object, **extra: sympy.Expr) -> sympy.Expr:
         """Return a formula in these symbols and the ``extra`` names, read by the allow-list."""
-        implied = domains.implied_values(self.parameter_space)
-        return parse_formula(formula, extra | self._vocabulary()).xreplace(implied)
+        implied = spaces.implied_values(self.parameter_space)
+        return parse_formula(formula, extra | self.vocabulary()).xreplace(implied)
 
-    def _vocabulary(self) -> dict[str, sympy.Expr]:
+    def vocabulary(self) -> dict[str, sympy.Expr]:
+        """Return the names that a formula may use."""
         return {str(symbol): symbol for symbol in self.domains}
 
     def random_points(self, rng: np.random.Generator, count: int, spread: float = 1.0) -> Array:
         """Return a (count, len(names)) array of points well inside the domain."""
-        return domains.random_points(self.parameter_space, rng, count, spread)
+        return spaces.random_points(self.parameter_space, rng, count, spread)
 
     def check_points(self, points: Array) -> None:
         """Raise a PointError for the first row of an (n, len(names)) array outside the domain."""
@@ -87,6 +94,10 @@ class Geometry:
 
     def full_point(self, theta: ArrayLike) -> Array:
         """Return a checked point with all its entries; a simplex's last one may be left out."""
+        free = self._free_names
+        names = free if {*getattr(theta, "keys", tuple)()} == {*free} else self.names
+        with explained("The point"):
+            theta = unlabelled(theta, 1, {}, lambda _: names)
         try:
             point = np.atleast_1d(np.asarray(theta, dtype=float))
         except (TypeError, ValueError):
@@ -94,7 +105,7 @@ class Geometry:
         if point.ndim > 1:
             raise InputError(f"A point is one flat list of numbers, {self._needed()}.")
         if len(point) == len(self.parameters):
-            point = domains.completed(self.parameter_space, point)
+            point = spaces.completed(self.parameter_space, point)
         try:
             self.check_points(point[None])
         except PointError as error:
@@ -105,9 +116,9 @@ class Geometry:
         """Return the matrix g_ij at one point, as a NumPy array."""
         point = self.full_point(theta)
         matrix = np.zeros((len(self.parameters),) * 2)
-        for factor, positions in zip(self.factors, self._positions, strict=True):
+        for factor, positions in zip(self.factors, self.positions, strict=True):
             matrix[np.ix_(positions, positions)] = block_metric(
-                factor, self._forms[factor.block], point
+                factor, self.forms[factor.block], point
             )
         if not np.isfinite(matrix).all():
             raise ConvergenceError(
@@ -120,7 +131,7 @@ class Geometry:
     def metric_tensor(self) -> sympy.Matrix:
         """The matrix g[i, j]."""
         size = len(self.parameters)
-        return sympy.ImmutableMatrix(sympy.SparseMatrix(size, size, self._components("metric")))
+        return sympy.ImmutableMatrix(sympy.SparseMatrix(size, size, self.entries("metric")))
 
     def christoffel(self, alpha: Alpha = 0, kind: int = 2) -> sympy.Array:
         """Return Γᵏ_ij as G[k, i, j], or with ``kind=1`` Γ_ij,k as G[i, j, k]."""
@@ -134,7 +145,7 @@ class Geometry:
         path = {p: sympy.Function(str(p), real=True)(time) for p in self.parameters}
         speeds = [curve.diff(time) for curve in path.values()]
         sides = [[speed.diff(time)] for speed in speeds]
-        for (k, i, j), value in self._components("second_kind", alpha).items():
+        for (k, i, j), value in self.entries("second_kind", alpha).items():
             sides[k].append(value.xreplace(path) * speeds[i] * speeds[j])
         return [sympy.Eq(sympy.Add(*terms), 0) for terms in sides]
 
@@ -148,7 +159,7 @@ class Geometry:
 
     def scalar_curvature(self, alpha: Alpha = 0) -> sympy.Expr:
         """Return gᵏʲ R_kj, which in two dimensions is twice the Gaussian curvature."""
-        return self._components("scalar", alpha).get((), sympy.S.Zero)
+        return self.entries("scalar", alpha).get((), sympy.S.Zero)
 
     def sectional_curvature(self, alpha: Alpha = 0, plane: Sequence[Any] = (0, 1)) -> sympy.Expr:
         """Return ⟨R(u, w) w, u⟩ / (⟨u, u⟩ ⟨w, w⟩ − ⟨u, w⟩²), averaged over the order of u and w.
@@ -164,7 +175,7 @@ class Geometry:
             raise InputError("The two directions of the plane are parallel.")
         turn = sum(
             value * (u[m] * w[k] - w[m] * u[k]) * u[i] * w[j] / 2
-            for (m, k, i, j), value in self._components("covariant_riemann", alpha).items()
+            for (m, k, i, j), value in self.entries("covariant_riemann", alpha).items()
         )
         try:
             return limited(SIMPLIFYING_SECONDS, tidy, turn / area)
@@ -172,7 +183,7 @@ class Geometry:
             return turn / area
 
     def _direction(self, direction: Any) -> sympy.Matrix:
-        names = [str(p) for p in self.parameters]
+        names = self._free_names
         if str(direction) in names:
             direction = names.index(str(direction))
         if isinstance(direction, int) and 0 <= direction < len(names):
@@ -182,7 +193,7 @@ class Geometry:
         return sympy.Matrix([self.parse(entry) for entry in direction])
 
     @functools.cached_property
-    def _positions(self) -> list[list[int]]:
+    def positions(self) -> list[list[int]]:
         """The indices in the tensors of each factor's coordinates."""
         position = {str(symbol): i for i, symbol in enumerate(self.parameters)}
         return [[position[self.names[c]] for c in factor.columns] for factor in self.factors]
@@ -195,21 +206,21 @@ class Geometry:
                 f"{MAX_ENTRIES:,}; ask a smaller member of the family for it."
             )
         entries = np.full(shape, sympy.S.Zero)
-        for index, value in self._components(name, alpha).items():
+        for index, value in self.entries(name, alpha).items():
             entries[index] = value
         return sympy.ImmutableDenseNDimArray(list(entries.flat), shape)
 
-    def _components(self, name: str, alpha: Alpha = 0) -> Components:
+    def entries(self, name: str, alpha: Alpha = 0) -> Components:
         """Return a tensor of the whole product: its blocks' own, side by side."""
         free = alpha.free_symbols if isinstance(alpha, sympy.Expr) else set()
         if clash := free & set(self.parameters):
             raise InputError(f"{clash.pop()} is a parameter; use another symbol for alpha.")
         value = parse_formula(alpha, {"alpha": ALPHA} | {str(symbol): symbol for symbol in free})
         whole: Components = {}
-        for number, positions in enumerate(self._positions):
+        for number, positions in enumerate(self.positions):
             block, symbols = self.factors[number].block, self._public_symbols(number)
             symbols[ALPHA] = value
-            tensor = block_tensor(name, block, self._forms[block])
+            tensor = block_tensor(name, block, self.forms[block])
             public = {entry: published(entry, symbols) for entry in set(tensor.values())}
             for index, entry in tensor.items():
                 place = tuple(positions[i] for i in index)
@@ -218,5 +229,5 @@ class Geometry:
 
     def _public_symbols(self, number: int) -> dict[sympy.Symbol, sympy.Symbol]:
         """Return the user's symbol for each standard one of a factor."""
-        own = (self.parameters[i] for i in self._positions[number])
+        own = (self.parameters[i] for i in self.positions[number])
         return dict(zip(self.factors[number].block.coordinates, own, strict=True))

@@ -10,8 +10,8 @@ from sympy.printing.str import StrPrinter
 
 from geoclust.errors import InputError
 from geoclust.symbolic.curvature import Components
+from geoclust.symbolic.formulas.parser import parse_formula
 from geoclust.symbolic.geometry import Geometry
-from geoclust.symbolic.parser import parse_formula
 
 Index = tuple[int, ...]
 
@@ -42,11 +42,11 @@ class Tensor(NamedTuple):
     def is_closed(self, geometry: Geometry) -> bool:
         """Return whether the tensor has a closed form."""
         needed = 1 if self.source == "metric" else 2
-        return all(is_closed(form) for forms in geometry._forms.values() for form in forms[:needed])
+        return all(is_closed(form) for forms in geometry.forms.values() for form in forms[:needed])
 
     def entries(self, geometry: Geometry, alpha: sympy.Expr) -> Components:
         """Return the entries that are not zero."""
-        entries = geometry._components(self.source, alpha)
+        entries = geometry.entries(self.source, alpha)
         return {index: entries[index] for index in sorted(entries) if entries[index] != 0}
 
     def label(self, symbols: Sequence[sympy.Symbol]) -> str:
@@ -91,7 +91,7 @@ def is_closed(formula: sympy.Expr) -> bool:
 def alpha_symbol(geometry: Geometry) -> sympy.Symbol:
     """Return the symbol for α: alpha, with underscores added while a declared name has that."""
     name = "alpha"
-    while name in geometry._vocabulary():
+    while name in geometry.vocabulary():
         name += "_"
     return sympy.Symbol(name, real=True)
 
@@ -103,7 +103,7 @@ def read_alpha(geometry: Geometry, alpha: object) -> sympy.Expr:
     if isinstance(alpha, sympy.Symbol) or (isinstance(alpha, str) and alpha.isidentifier()):
         if str(alpha).lower() in ("nan", "inf", "infinity", "oo", "zoo"):
             raise InputError(f"alpha must be a finite real number or a symbol, not {alpha}.")
-        if str(alpha) in geometry._vocabulary():
+        if str(alpha) in geometry.vocabulary():
             raise InputError(f"{alpha} is a declared name; use another symbol for alpha.")
         return sympy.Symbol(str(alpha), real=True)
     value = parse_formula(alpha, {})

@@ -8,16 +8,16 @@ import sympy
 
 from geoclust.errors import InputError
 from geoclust.kernels.cache import digest
-from geoclust.symbolic import components, domains
-from geoclust.symbolic.algebra import Entries, form_of
-from geoclust.symbolic.block import Block, Factor
+from geoclust.symbolic.block import Block, Factor, Forms
 from geoclust.symbolic.blockwise import placed
-from geoclust.symbolic.evaluation import array_function
+from geoclust.symbolic.derivation.validation import describe
+from geoclust.symbolic.domains import spaces
+from geoclust.symbolic.formulas.algebra import Entries, form_of
+from geoclust.symbolic.formulas.evaluation import array_function
+from geoclust.symbolic.formulas.parser import parse_formula
 from geoclust.symbolic.geometry import Geometry
-from geoclust.symbolic.parser import parse_formula
-from geoclust.symbolic.routes.forms import Forms
+from geoclust.symbolic.log_densities import components
 from geoclust.symbolic.store import remembered
-from geoclust.symbolic.validation import describe
 
 
 class MetricTensor(Geometry):
@@ -33,17 +33,17 @@ class MetricTensor(Geometry):
             raise InputError("The tensor must be a square matrix: a list of rows of formulas.")
         given = (entry for row in rows for entry in row if isinstance(entry, sympy.Expr))
         own = {str(symbol): symbol for entry in given for symbol in entry.free_symbols}
-        self.parameter_space = domains.declare(coordinates, "coordinates", {}, own)
-        names = domains.names_in(self.parameter_space, {})
+        self.parameter_space = spaces.declare(coordinates, "coordinates", {}, own)
+        names = spaces.names_in(self.parameter_space, {})
         size = len(self.parameters)
         if len(rows) != size or any(len(row) != size for row in rows):
             raise InputError(f"The tensor must be {size} × {size}, for its {size} coordinates.")
-        implied = domains.implied_values(self.parameter_space)
+        implied = spaces.implied_values(self.parameter_space)
         entries = [[parse_formula(entry, names) for entry in row] for row in rows]
         self._matrix = sympy.ImmutableMatrix(entries).xreplace(implied)
         self._key = digest(sympy.srepr((self._matrix, self.parameter_space)))
         self.factors = remembered(self._key, self._split)
-        self._forms = {block: Forms(block.quadratic, block.cubic) for block, *_ in self.factors}
+        self.forms = {block: Forms(block.quadratic, block.cubic) for block, *_ in self.factors}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return MetricTensor, (self._matrix, dict(self.parameter_space))
@@ -64,19 +64,19 @@ class MetricTensor(Geometry):
         parts = components.connected(self.parameter_space, links)
         return placed([(self._block(part), part) for part in parts], self.parameter_space)
 
-    def _block(self, part: domains.Space) -> Block:
+    def _block(self, part: spaces.Space) -> Block:
         space = components.standard(part, "t")
-        rows = [self.parameters.index(symbol) for symbol in domains.free_symbols_of(part)]
+        rows = [self.parameters.index(symbol) for symbol in spaces.free_symbols_of(part)]
         matrix = self._matrix.extract(rows, rows).xreplace(components.renaming(part, space))
         velocities = components.velocities(len(rows))
         upper: Entries = {(i, j): value for (i, j), value in matrix.todok().items() if i <= j}
-        coordinates, regions = domains.free_symbols_of(space), components.regions(space)
+        coordinates, regions = spaces.free_symbols_of(space), components.regions(space)
         return Block(coordinates, velocities, regions, form_of(upper, velocities), sympy.S.Zero)
 
     def _check(self, entries: dict[tuple[int, int], sympy.Expr]) -> None:
         """Refuse a tensor that is not symmetric and positive definite at ordinary points."""
         points = self.random_points(np.random.default_rng(0), 16)
-        symbols = domains.symbols_of(self.parameter_space)
+        symbols = spaces.symbols_of(self.parameter_space)
         matrices = np.zeros((len(points), *self._matrix.shape))
         if entries:
             values = array_function(list(entries.values()), symbols)(*points.T)

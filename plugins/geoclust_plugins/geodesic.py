@@ -4,13 +4,13 @@ import contextlib
 import functools
 from collections.abc import Callable, Iterator
 from numbers import Real
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from geoclust import ConvergenceError, InputError, Kind, Metric, geodesics
-from geoclust.geodesics import Manifold, Unsolved
+from geoclust.geodesics import Encoded, Manifold, Unsolved
 from geoclust.kernels import Floats, Indices
 from geoclust.metric import Packed, as_sequence, as_stack
 from geoclust.symbolic import Geometry
@@ -48,7 +48,7 @@ class GeodesicMetric(Metric):
         theta = as_stack(points, 1)
         if not len(theta):
             theta = np.empty((0, len(self.geometry().names)))
-        return Packed(*self.manifold(theta.shape[1]).encode(theta))
+        return Packed(theta, self.manifold(theta.shape[1]).encode(theta))
 
     def distances(self, X: Packed, Y: Packed, i: Indices, j: Indices) -> Floats:
         return self._measure(self._manifold_of(X).distances, X, Y, i, j)
@@ -84,14 +84,16 @@ class GeodesicMetric(Metric):
 
     def initial_mean(self, X: Packed, weights: Floats) -> Floats:
         if len(X) > 1:
-            rough = geodesics.rough_mean(self._manifold_of(X), _parts(X), weights)
+            rough = geodesics.rough_mean(self._manifold_of(X), _encoded(X), weights)
             if rough is not None:
                 return rough
         return np.array(super().initial_mean(X, weights))
 
     def summarize(self, X: Packed, weights: Floats, centre: Floats) -> Floats:
         with _naming(lambda k: f"No geodesic between {_show(X[k])} and the centre {_show(centre)}"):
-            return geodesics.summarize(self._manifold_of(X), _parts(X), weights, np.asarray(centre))
+            return geodesics.summarize(
+                self._manifold_of(X), _encoded(X), weights, np.asarray(centre)
+            )
 
     def step(self, summary: Floats, centre: Floats, size: float = 1.0) -> Floats:
         return geodesics.step(self.manifold(len(centre)), summary, np.asarray(centre), size)
@@ -127,7 +129,7 @@ class GeodesicMetric(Metric):
             return f"No distance from {start} to {end}"
 
         with _naming(subject):
-            return lengths(_parts(X), _parts(Y), i, j)
+            return lengths(_encoded(X), _encoded(Y), i, j)
 
 
 @functools.lru_cache(maxsize=256)
@@ -144,8 +146,9 @@ def _naming(subject: Callable[[int], str]) -> Iterator[None]:
         raise ConvergenceError(f"{subject(failure.item)}: {failure.reason}.") from None
 
 
-def _parts(X: Packed) -> tuple[Floats, ...]:
-    return X.points, *X.derived
+def _encoded(X: Packed) -> Encoded:
+    (encoded,) = X.derived
+    return cast(Encoded, encoded)
 
 
 def _show(point: Floats) -> str:

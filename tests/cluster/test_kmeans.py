@@ -9,7 +9,7 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
 import geoclust as gc
-from geoclust.cluster import part
+from geoclust.cluster.data import in_memory
 from tests.cluster import plugins
 from tests.cluster.plugins import blobs, inertia
 
@@ -179,8 +179,8 @@ def test_ctrl_c_ends_a_fit_and_its_threads():
 def test_without_room_for_bounds_the_result_is_the_same(monkeypatch):
     X, _ = blobs(80, spread=1.5)
     expected = lloyd(X, X[:4], plugins.WithAxioms())
-    monkeypatch.setattr(part, "_BOUNDED_CENTRES", 0)
-    monkeypatch.setattr(part, "_BOUNDED_PAIRS", 0)
+    monkeypatch.setattr(in_memory, "_BOUNDED_CENTRES", 0)
+    monkeypatch.setattr(in_memory, "_BOUNDED_PAIRS", 0)
     assert np.array_equal(lloyd(X, X[:4], plugins.WithAxioms()).labels_, expected.labels_)
 
 

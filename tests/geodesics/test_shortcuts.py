@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 
 import geoclust as gc
-from geoclust.geodesics.arc import Arc
+from geoclust.geodesics.alpha.lines import line_of
 from geoclust.geodesics.atlas import Atlas
-from geoclust.geodesics.flat import Flat
-from geoclust.geodesics.flow import Flow
-from geoclust.geodesics.hyperbolic import Hyperbolic
-from geoclust.geodesics.lines import line_of
-from geoclust.geodesics.models import model_of
-from geoclust.geodesics.solved import Solved
-from geoclust.geodesics.spherical import Spherical
+from geoclust.geodesics.closed_forms.flat import Flat
+from geoclust.geodesics.closed_forms.hyperbolic import Hyperbolic
+from geoclust.geodesics.closed_forms.recognition import closed_form_of
+from geoclust.geodesics.closed_forms.spherical import Spherical
+from geoclust.geodesics.solver.arc import Arc
+from geoclust.geodesics.solver.flow import Flow
+from geoclust.geodesics.solver.numeric import NumericGeometry
 
 PLANE = {"x": "real", "y": "real"}
 HALF_PLANE = {"x": "real", "y": "positive"}
@@ -51,10 +51,10 @@ def test_a_shortcut_agrees_with_the_general_solver(make, shortcut):
     metric = make()
     geometry = metric.geometry()
     X = geometry.random_points(np.random.default_rng(0), 6, spread=0.3)
-    assert [type(piece) for piece in metric.manifold(X.shape[1]).shortest.pieces] == [shortcut]
-    general = Atlas(geometry, lambda block: Solved(Flow(block, 0.0), 1e-10))
+    assert [type(factor) for factor in metric.manifold(X.shape[1]).shortest.factors] == [shortcut]
+    general = Atlas(geometry, lambda block: NumericGeometry(Flow(block, 0.0), 1e-10))
     (batch,), i, j = general.encode(X), np.arange(3), np.arange(3, 6)
-    expected = np.sqrt(general.pieces[0].squares(batch, batch, i, j))
+    expected = np.sqrt(general.factors[0].squares(batch, batch, i, j))
     np.testing.assert_allclose(metric.paired(X[:3], X[3:]), expected, rtol=1e-8)
     np.testing.assert_allclose(metric.log(X[0], X[3]), general.log(X[0], X[3]), rtol=1e-6)
     halfway = general.geodesic(X[0], X[3], np.array([0.3]))[0]
@@ -71,7 +71,7 @@ def test_a_shortcut_agrees_with_the_general_solver(make, shortcut):
 )
 def test_a_space_that_is_hyperbolic_only_in_part_gets_no_closed_form(entry, coordinates):
     geometry = gc.MetricTensor([[entry, 0], [0, entry]], coordinates)
-    assert model_of(geometry.factors[0].block) is None
+    assert closed_form_of(geometry.factors[0].block) is None
 
 
 @pytest.mark.parametrize(("name", "alpha"), [("normal", 1), ("normal", -1), ("gamma", 1)])
@@ -91,7 +91,7 @@ def test_two_hundred_normals_are_one_block_whose_squares_add():
     metric = gc.get_metric("fisher-rao", family="diagonal-normal")
     cosh = 1 + ((a[:200] - b[:200]) ** 2 / 2 + (a[200:] - b[200:]) ** 2) / (2 * a[200:] * b[200:])
     assert metric.distance(a, b) == pytest.approx(math.sqrt(2 * (np.arccosh(cosh) ** 2).sum()))
-    assert len(metric.manifold(400).shortest.pieces) == 1
+    assert len(metric.manifold(400).shortest.factors) == 1
 
 
 def test_a_categorical_with_many_bins_is_a_sphere():

@@ -6,7 +6,7 @@ import sympy
 from scipy import stats
 
 import geoclust as gc
-from geoclust.symbolic.export import export
+from geoclust.symbolic.export.formats import export
 from tests.reference import cases
 
 

@@ -8,9 +8,9 @@ from scipy import special, stats
 
 import geoclust as gc
 from geoclust.kernels import evaluate
-from geoclust.symbolic.evaluation import precise_values
-from geoclust.symbolic.quadrature import Quadrature
-from geoclust.symbolic.symmetry import reduce
+from geoclust.symbolic.expectations.compiled import Quadrature
+from geoclust.symbolic.expectations.symmetry import reduce
+from geoclust.symbolic.formulas.evaluation import precise_values
 
 GENERALISED_NORMAL = (
     "b / (2*s*gamma(1/b)) * exp(-(abs(x - m)/s)^b)",
@@ -20,7 +20,7 @@ GENERALISED_NORMAL = (
 
 
 def by_quadrature(family, theta, v):
-    (part,), d = family._parts, len(theta)
+    (part,), d = family.parts, len(theta)
     routine = part.block.quadrature or Quadrature(part.component, reduce(part.component))
     out = evaluate(routine(), theta, v, d * (d + 2))[0]
     return out[: d * d].reshape(d, d), out[d * d : -d], out[-d:]

@@ -81,7 +81,7 @@ def test_every_family_of_the_catalogue_satisfies_the_identities(name):
 
 def test_the_identities_notice_a_derivation_that_is_wrong():
     family = gc.Family("r * exp(-r*x)", {"x": "positive"}, {"r": "positive"})
-    family._forms = {b: f._replace(quadratic=2 * f.quadratic) for b, f in family._forms.items()}
+    family.forms = {b: f._replace(quadratic=2 * f.quadratic) for b, f in family.forms.items()}
     assert "g_ij = -E[∂i ∂j l]" in [f.name for f in family.verify().failures]
 
 

@@ -13,7 +13,7 @@ from geoclust.io.dataset import listed
 from geoclust.io.settings import Dialect
 from geoclust.io.tables.cells import is_number, name_key
 from geoclust.io.tables.groups import labels_in
-from geoclust.io.tables.records import Record, find_separator, sample
+from geoclust.io.tables.records import Row, find_separator, sample
 from geoclust.io.tables.table import Table
 from geoclust.io.text import Source, read_text, title
 
@@ -78,7 +78,7 @@ def _with_header(text: str, dialect: Dialect) -> Dialect:
     return dataclasses.replace(dialect, header=header.line if header else 0)
 
 
-def _names_columns(first: Record, rows: list[Record], text: str) -> bool:
+def _names_columns(first: Row, rows: list[Row], text: str) -> bool:
     """Return whether a row is words: three, or two such as ``u,v`` that no other edge has."""
     if any(map(is_number, first.cells)):
         return False

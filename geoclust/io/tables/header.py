@@ -6,12 +6,12 @@ from itertools import pairwise
 
 from geoclust.errors import InputError
 from geoclust.io.tables import cells
-from geoclust.io.tables.records import Record, body_of
+from geoclust.io.tables.records import Row, body_of
 
 _ID_NAMES = {"id", "name", "sample"}
 
 
-def first_full_row(rows: list[Record], known: Collection[str]) -> Record:
+def first_full_row(rows: list[Row], known: Collection[str]) -> Row:
     """Return the first row that is as wide as the table, and is not a title or an export detail."""
     body = body_of(rows)
     counts = [0] * max(map(len, body))
@@ -34,7 +34,7 @@ def first_full_row(rows: list[Record], known: Collection[str]) -> Record:
     return first
 
 
-def first_data_row(rows: list[Record]) -> Record:
+def first_data_row(rows: list[Row]) -> Row:
     """Return the first row of a table without a header. A title is a comment, or one cell."""
     wide = max(map(len, body_of(rows))) > 1
     titles = (row.cells[0].split()[:1] == ["#"] or (wide and len(row.cells) == 1) for row in rows)
@@ -42,8 +42,8 @@ def first_data_row(rows: list[Record]) -> Record:
 
 
 def find_header(
-    rows: list[Record], first: Record, separator: str, name: str, known: Collection[str]
-) -> Record | None:
+    rows: list[Row], first: Row, separator: str, name: str, known: Collection[str]
+) -> Row | None:
     """Return the header, given the first full row; raise if that row could also be data."""
     numbers = list(filter(cells.is_number, first.cells))
     # pandas names columns 0, 1, 2, …, and its index not at all.
@@ -69,13 +69,13 @@ def find_header(
     return None
 
 
-def _lacks_row_name(header: Record, first: Record) -> bool:
+def _lacks_row_name(header: Row, first: Row) -> bool:
     """Return whether a header is one of R's, which have no cell for the column of row names."""
     named = first.cells[0] == "1" or not cells.is_number(first.cells[0])
     return named and _is_words(header) and len(header.cells) == len(first.cells) - 1
 
 
-def _may_be_names(first: Record, rest: list[Record]) -> bool:
+def _may_be_names(first: Row, rest: list[Row]) -> bool:
     """Return whether a row that holds numbers could still be a header, as of bins or years."""
     for column, cell in enumerate(first.cells):
         below = [_cell(row, column) for row in rest]
@@ -84,7 +84,7 @@ def _may_be_names(first: Record, rest: list[Record]) -> bool:
     return _is_scale(first) and 2 * sum(map(_is_scale, rest)) < len(rest)
 
 
-def _is_scale(row: Record) -> bool:
+def _is_scale(row: Row) -> bool:
     """Return whether a row's numbers rise in even steps, or for too long to be chance."""
     steps = [b - a for a, b in pairwise(_numbers(row.cells))]
     if len(steps) < 2 or not all(step > 0 for step in steps):
@@ -96,14 +96,14 @@ def _numbers(row: list[str]) -> list[float]:
     return [cells.to_number(c.replace(",", "."), ".", False) for c in row if cells.is_number(c)]
 
 
-def _is_words(row: Record) -> bool:
+def _is_words(row: Row) -> bool:
     return not any(map(cells.resembles_number, row.cells))
 
 
-def _names_any(row: Record, names: Collection[str]) -> bool:
+def _names_any(row: Row, names: Collection[str]) -> bool:
     keys = {cells.name_key(cell) for cell in row.cells if not cells.is_number(cell)}
     return not keys.isdisjoint(map(cells.name_key, names))
 
 
-def _cell(row: Record, column: int) -> str:
+def _cell(row: Row, column: int) -> str:
     return row.cells[column] if column < len(row.cells) else ""

@@ -8,7 +8,7 @@ from geoclust.errors import InputError
 from geoclust.io.settings import Dialect
 from geoclust.io.tables import cells
 from geoclust.io.tables.header import find_header, first_data_row, first_full_row
-from geoclust.io.tables.records import Record, find_separator, sample
+from geoclust.io.tables.records import Row, find_separator, sample
 
 MAX_COLUMNS = 100_000
 
@@ -63,7 +63,7 @@ def find_layout(text: str, name: str, dialect: Dialect, known: Collection[str] =
     )
 
 
-def _names(header: Record, first: Record, separator: str) -> list[str]:
+def _names(header: Row, first: Row, separator: str) -> list[str]:
     names = header.cells
     if header is not first:
         return ["", *names]

@@ -16,7 +16,7 @@ _WIDEST = 200
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
-class Record(NamedTuple):
+class Row(NamedTuple):
     """One row of a file: its first and last line, and its cells up to the last filled one."""
 
     line: int
@@ -26,7 +26,7 @@ class Record(NamedTuple):
     """Whether a space follows a separator, as in a sentence."""
 
 
-def records(text: str, separator: str) -> Iterator[Record]:
+def records(text: str, separator: str) -> Iterator[Row]:
     """Yield every row of a text, the empty ones too."""
     last, end = "", 0
     lines = ((last := match.group()) for match in _LINE.finditer(text))
@@ -35,12 +35,12 @@ def records(text: str, separator: str) -> Iterator[Record]:
         filled = [cell.strip() for cell in row]
         while filled and not filled[-1]:
             filled.pop()
-        yield Record(end + 1, end := reader.line_num, filled, f"{separator} " in last)
+        yield Row(end + 1, end := reader.line_num, filled, f"{separator} " in last)
 
 
-def sample(text: str, separator: str) -> list[Record]:
+def sample(text: str, separator: str) -> list[Row]:
     """Return the first rows that are not empty, as far as this separator can split the text."""
-    rows: list[Record] = []
+    rows: list[Row] = []
     try:
         for row in islice((row for row in records(text, separator) if row.cells), _SAMPLE_ROWS):
             rows.append(row)
@@ -51,7 +51,7 @@ def sample(text: str, separator: str) -> list[Record]:
     return rows
 
 
-def body_of(rows: list[Record]) -> list[list[str]]:
+def body_of(rows: list[Row]) -> list[list[str]]:
     """Return the cells of the rows of a sample that are surely below any title."""
     return [row.cells for row in rows[len(rows) // 2 :]] or [[]]
 

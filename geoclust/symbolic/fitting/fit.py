@@ -1,24 +1,20 @@
 """Fit a family component by component, and judge each result."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from geoclust.kernels import Floats, Indices, run_chunks
-from geoclust.symbolic.domains import symbols_of
+from geoclust.symbolic.density import Density
+from geoclust.symbolic.derivation.pipeline import DerivedComponent
+from geoclust.symbolic.domains.spaces import symbols_of
 from geoclust.symbolic.fitting.model import Model, model_of
 from geoclust.symbolic.fitting.newton import NOT_FINITE
 from geoclust.symbolic.fitting.results import FitError, Fits
 from geoclust.symbolic.fitting.samples import Samples, pack, quote, unusable
-from geoclust.symbolic.fitting.search import Climbs, Search
+from geoclust.symbolic.fitting.search import Climbs, Maximisation
 from geoclust.symbolic.fitting.uncertainty import estimates
-
-if TYPE_CHECKING:
-    from geoclust.symbolic.derivation import Part
-    from geoclust.symbolic.family import Family
 
 # A coordinate that has moved so many units, without settling, is on its way to a boundary.
 _RUNAWAY = 3.0
@@ -27,7 +23,7 @@ Failures = dict[int, tuple[str, str]]
 """The status and the reason, by group."""
 
 
-def fit(family: Family, samples: ArrayLike, censored: ArrayLike | None = None) -> Floats:
+def fit(family: Density, samples: ArrayLike, censored: ArrayLike | None = None) -> Floats:
     """Return the θ that maximises Σ log p(xᵢ; θ), with log P(X > xᵢ; θ) for each censored xᵢ.
 
     ``samples`` has the shape (n,) or (n, variables), and ``censored`` is n flags.
@@ -39,7 +35,7 @@ def fit(family: Family, samples: ArrayLike, censored: ArrayLike | None = None) -
     return np.asarray(parameters[0])
 
 
-def fit_many(family: Family, groups: Any, censored: Any = None, drop_failed: bool = False) -> Fits:
+def fit_many(family: Density, groups: Any, censored: Any = None, drop_failed: bool = False) -> Fits:
     """Return the `fit` of each group, with standard errors and statuses, using all cores.
 
     One `FitError` names all groups without a fit, unless ``drop_failed`` leaves them out.
@@ -54,13 +50,13 @@ def fit_many(family: Family, groups: Any, censored: Any = None, drop_failed: boo
     return Fits(parameters[kept], errors[kept], kept, tuple(status), reasons)
 
 
-def _fit_all(family: Family, samples: Samples) -> tuple[Floats, Floats, Failures]:
+def _fit_all(family: Density, samples: Samples) -> tuple[Floats, Floats, Failures]:
     count = len(samples.sizes)
     parameters, errors = np.zeros((2, count, len(family.names)))
     failures: Failures = {}
     column = {name: i for i, name in enumerate(family.names)}
     variable = {symbol: j for j, symbol in enumerate(family.variables)}
-    jobs = [(part, model_of(part.component)) for part in family._parts]
+    jobs = [(part, model_of(part.component)) for part in family.parts]
 
     @np.errstate(all="ignore")
     def work(start: int, stop: int) -> None:
@@ -83,7 +79,7 @@ def _fit_all(family: Family, samples: Samples) -> tuple[Floats, Floats, Failures
 
 
 def _fit_part(
-    part: Part, model: Model, samples: Samples, skipped: list[int]
+    part: DerivedComponent, model: Model, samples: Samples, skipped: list[int]
 ) -> tuple[Indices, Floats, Floats, Failures]:
     """Return the groups that were searched, their parameters and errors, and the failures."""
     features, usable = model.features(samples.X), np.ones(len(samples.sizes), bool)
@@ -101,7 +97,7 @@ def _fit_part(
         return groups, np.empty((0, 1)), np.empty((0, 1)), failures
     if not usable.all():
         features = features[:, np.repeat(usable, samples.sizes)]
-    search = Search(model, samples.where(usable), features)
+    search = Maximisation(model, samples.where(usable), features)
     best = search.run()
     theta, errors = estimates(model, part.block, best, search.counts)
     for row in np.flatnonzero(~np.isfinite(errors).all(axis=1)).tolist():
@@ -109,9 +105,9 @@ def _fit_part(
     return groups, theta, errors, failures
 
 
-def _diagnosis(part: Part, climb: Climbs, theta: Floats) -> tuple[str, str]:
+def _diagnosis(part: DerivedComponent, climb: Climbs, theta: Floats) -> tuple[str, str]:
     where = quote(symbols_of(part.parameter_space), theta)
-    if climb.outcomes[0] == NOT_FINITE:
+    if climb.statuses == NOT_FINITE:
         return "not converged", "has a likelihood that is 0 or overflows at every start"
     if (abs(climb.U - climb.start) > _RUNAWAY * climb.units).any():
         return "boundary", f"has a likelihood that rises towards a boundary (last at {where})"

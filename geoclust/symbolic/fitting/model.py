@@ -1,22 +1,21 @@
 """Everything that is worked out once to fit one independent component of a density."""
 
 import functools
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import sympy
 
 from geoclust.errors import InputError
-from geoclust.kernels import NAMES, Floats, compile_routine, evaluate, formulas
-from geoclust.kernels.cache import file_digest
-from geoclust.symbolic.components import Component
-from geoclust.symbolic.domains import free_symbols_of, symbols_of
-from geoclust.symbolic.evaluation import array_function
-from geoclust.symbolic.fitting import chart, likelihood
-from geoclust.symbolic.moving_kinks import kinked
-from geoclust.symbolic.rewriting import Logarithms, compilable
-from geoclust.symbolic.store import remembered
+from geoclust.kernels import NAMES, Floats, compile_routine, evaluate
+from geoclust.symbolic.domains import maps
+from geoclust.symbolic.domains.spaces import free_symbols_of, symbols_of
+from geoclust.symbolic.fitting import likelihood
+from geoclust.symbolic.formulas.evaluation import array_function
+from geoclust.symbolic.log_densities.components import Component
+from geoclust.symbolic.log_densities.kinks import kinked
+from geoclust.symbolic.log_densities.rewriting import Logarithms, compilable
+from geoclust.symbolic.store import memoised
 
 MAX_PARAMETERS = 128
 
@@ -40,19 +39,14 @@ class Model:
                 f"A fit takes at most {MAX_PARAMETERS} parameters that depend on each other, "
                 f"not {self.size}."
             )
-        code = [*sorted(Path(__file__).parent.glob("*.py")), formulas.__file__]
-        key = (
-            [file_digest(str(path)) for path in code],
-            sympy.srepr((component.log_density, component.sample_space, component.parameter_space)),
-        )
-        self._formulas = remembered(key, lambda: _derive(component))
+        self._formulas = _derive(component)
         self.address = compile_routine(self._formulas.source, NAMES, "a likelihood")
         self.kinks = np.array(self._formulas.kinks)
         """Which coordinates move a kink, where Newton's method does not apply."""
         self._features = array_function(self._formulas.features, component.variables)
         u = _coordinates(component)
         self._chart = array_function(
-            [*chart.unconstrained(component.parameter_space, u).values()], u
+            [*maps.unconstrained(component.parameter_space, u).values()], u
         )
         self._stencil = np.hstack([np.zeros((self.size, 1)), np.eye(self.size), -np.eye(self.size)])
         domains = enumerate(
@@ -94,12 +88,13 @@ def _coordinates(component: Component) -> tuple[sympy.Symbol, ...]:
     return tuple(sympy.Symbol(f"u{i}", real=True) for i in range(len(component.coordinates)))
 
 
+@memoised
 def _derive(component: Component) -> _Formulas:
     space, u, variables = component.parameter_space, _coordinates(component), {*component.variables}
     base, rest = component.log_density.as_independent(*symbols_of(space), as_Add=True)
     moving = kinked(rest, variables)
     kinks = [symbol in moving for symbol in free_symbols_of(space)]
-    values = chart.unconstrained(space, u)
+    values = maps.unconstrained(space, u)
     formula = likelihood.for_computing(
         Logarithms(component.sample_space + space).without_overflow(rest), variables
     )

@@ -7,11 +7,12 @@ Hessian row by row. Larger Hessians take long to compile, and come from differen
 """
 
 import math
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from geoclust.kernels import Floats, Indices, call, kernel, subroutine
+from geoclust.kernels.linalg import triangular
 
 CONVERGED, LEVELLED_OFF, STALLED, NOT_FINITE = range(4)
 MAX_EXACT_HESSIAN = 6
@@ -27,50 +28,60 @@ _ULPS = 1e-15
 _HOPELESS = -1e50
 
 
+class _Group(NamedTuple):
+    """One group's likelihood, and scratch memory for evaluating it."""
+
+    address: int
+    unit: Floats
+    """The size of a moderate step in each coordinate."""
+    exact: Floats
+    """The features of the observations that are not censored."""
+    means: Floats
+    nodes: Floats
+    """The quadrature above the censored observations."""
+    scratch: Floats
+
+
+# The rows of the scratch memory.
+_HEAD, _NODE_JET, _TAIL_SUMS, _STEP, _TRIAL, _TRIAL_JET, _FACTOR, _ROWS = range(8)
+
+
 @kernel
 def maximise(
     address: int,
-    data: Any,
+    data: tuple[Floats, Indices, Floats, Floats, Indices],
     groups: Indices,
     limit: int,
     held: Floats,
-    units: Floats,
-    U: Floats,
-    jets: Floats,
-    outcomes: Indices,
+    climbs: tuple[Floats, Floats, Floats, Indices, Indices],
 ) -> None:
     """Move each ``U[k]`` uphill for group ``groups[k]``, in at most ``limit`` steps.
 
-    Coordinates that are ``held`` stay fixed. ``outcomes[k]`` gets the status, and the number of
-    steps at which the likelihood was not concave.
+    Coordinates that are ``held`` stay fixed. ``bends[k]`` gets the number of steps at which the
+    likelihood was not concave.
     """
     rows, row_bounds, means, nodes, node_bounds = data
-    scratch = np.zeros((8, jets.shape[1] + means.shape[1]))
-    for k in range(len(groups)):
-        g = groups[k]
-        exact, tail = (
-            rows[row_bounds[g] : row_bounds[g + 1]],
-            nodes[node_bounds[g] : node_bounds[g + 1]],
-        )
-        group = (address, units[k], exact, means[g], tail, scratch[0], scratch[1], scratch[2])
-        work = (scratch[3], scratch[4], scratch[5], scratch[6], scratch[7])
-        outcomes[k, 0], outcomes[k, 1] = _climb(group, limit, held, U[k], jets[k], work)
+    units, U, jets, statuses, bends = climbs
+    scratch = np.zeros((_ROWS, jets.shape[1] + means.shape[1]))
+    for k, g in enumerate(groups):
+        exact = rows[row_bounds[g] : row_bounds[g + 1]]
+        tail = nodes[node_bounds[g] : node_bounds[g + 1]]
+        group = _Group(address, units[k], exact, means[g], tail, scratch)
+        statuses[k], bends[k] = _climb(group, limit, held, U[k], jets[k])
 
 
 @subroutine
-def _climb(
-    group: Any, limit: int, held: Floats, u: Floats, jet: Floats, work: Any
-) -> tuple[int, int]:
-    step, trial, trial_jet, factor, spare = work
-    d, unit, count = len(u), group[1], len(group[2])
+def _climb(group: _Group, limit: int, held: Floats, u: Floats, jet: Floats) -> tuple[int, int]:
+    step, trial, trial_jet = group.scratch[_STEP], group.scratch[_TRIAL], group.scratch[_TRIAL_JET]
+    d, unit, count = len(u), group.unit, len(group.exact)
     if not _evaluate(group, u, jet):
         return NOT_FINITE, 0
     negligible = max(1e-5 / count, min(1e-7, 0.01 / count))
     radius, previous, bends = _RADIUS, math.inf, 0
     for _ in range(limit):
         if d > MAX_EXACT_HESSIAN:
-            _difference(group, u, jet, spare)
-        damped = _direction(jet, held, unit, factor, step)
+            _difference(group, u, jet, trial_jet)
+        damped = _direction(jet, held, unit, group.scratch[_FACTOR], step)
         bends += damped
         size = gain = stride = 0.0
         for i in range(d):
@@ -104,9 +115,9 @@ def _climb(
 
 
 @subroutine
-def _difference(group: Any, u: Floats, jet: Floats, moved: Floats) -> None:
+def _difference(group: _Group, u: Floats, jet: Floats, moved: Floats) -> None:
     """Fill in the Hessian from forward differences of the gradient."""
-    d, unit = len(u), group[1]
+    d, unit = len(u), group.unit
     for i in range(d):
         here = u[i]
         u[i] += max(1e-7 * unit[i], 1e-13 * abs(here))
@@ -121,59 +132,49 @@ def _difference(group: Any, u: Floats, jet: Floats, moved: Floats) -> None:
 def _direction(jet: Floats, held: Floats, unit: Floats, factor: Floats, step: Floats) -> bool:
     """Solve (λD − H) step = gradient with the least λ that makes the matrix positive definite."""
     d, damping = len(unit), 0.0
-    while not _cholesky(jet, held, unit, damping, factor) and damping < 1e300:
+    while not _factorise(jet, held, unit, damping, factor) and damping < 1e300:
         damping = max(10 * damping, 1e-9)
     for i in range(d):
         step[i] = 0.0 if held[i] else jet[1 + i]
-        for k in range(i):
-            step[i] -= factor[i * d + k] * step[k]
-        step[i] /= factor[i * d + i]
-    for back in range(d):
-        i = d - 1 - back
-        for k in range(i + 1, d):
-            step[i] -= factor[k * d + i] * step[k]
-        step[i] /= factor[i * d + i]
+    triangular.solve_both(d, factor, 0, step, 0)
     return damping > 0
 
 
 @subroutine
-def _cholesky(jet: Floats, held: Floats, unit: Floats, damping: float, factor: Floats) -> bool:
-    d = len(unit)
+def _factorise(jet: Floats, held: Floats, unit: Floats, damping: float, factor: Floats) -> bool:
+    """Factor λD − H, and return whether it is positive definite by more than rounding."""
+    d, definite = len(unit), True
     for i in range(d):
-        for j in range(i + 1):
-            entry = 1.0 * (i == j) if held[i] or held[j] else -jet[1 + d + i * d + j]
-            total = entry
-            for k in range(j):
-                total -= factor[i * d + k] * factor[j * d + k]
-            if i == j:
-                total += damping * (abs(entry) + abs(jet[1 + i]) / unit[i] + 1e-300)
-                if not total > 1e-13 * abs(entry):
-                    return False
-            factor[i * d + j] = math.sqrt(total) if i == j else total / factor[j * d + j]
-    return True
+        for j in range(i, d):
+            factor[i * d + j] = 1.0 * (i == j) if held[i] or held[j] else -jet[1 + d + i * d + j]
+        factor[i * d + i] += damping * (abs(factor[i * d + i]) + abs(jet[1 + i]) / unit[i] + 1e-300)
+    triangular.factorise(d, factor, 0)
+    for i in range(d):
+        definite &= held[i] != 0 or factor[i * d + i] ** 2 > 1e-13 * abs(jet[1 + d + i * d + i])
+    return definite
 
 
 @subroutine
-def _evaluate(group: Any, u: Floats, jet: Floats) -> bool:
+def _evaluate(group: _Group, u: Floats, jet: Floats) -> bool:
     """Write the jet of the log-likelihood over the count of exact observations; say if finite."""
-    address, unit, exact, means, _, head, _, _ = group
-    d = len(unit)
+    d, head = len(group.unit), group.scratch[_HEAD]
     _copy(u, head, 0, d)
-    head[d] = len(exact)
-    _copy(means, head, d + 1, len(means))
-    call(address, head, exact, jet)
+    head[d] = len(group.exact)
+    _copy(group.means, head, d + 1, len(group.means))
+    call(group.address, head, group.exact, jet)
     _add_censored(group, jet)
     return _finite(jet, 1 + d + d * d * (d <= MAX_EXACT_HESSIAN))
 
 
 @subroutine
-def _add_censored(group: Any, jet: Floats) -> None:
+def _add_censored(group: _Group, jet: Floats) -> None:
     """Add the jet of log S, S = ∫ p above each censored value, by summing nodes from the top.
 
     A node is its features, its log weight, and the number of censored values just below it.
     ``sums`` holds S and its derivatives, divided by exp(``top``).
     """
-    address, unit, exact, means, nodes, head, at, sums = group
+    address, unit, exact, means, nodes, scratch = group
+    head, at, sums = scratch[_HEAD], scratch[_NODE_JET], scratch[_TAIL_SUMS]
     d, features, top = len(unit), len(means), -math.inf
     width = 1 + d + d * d
     head[d] = 1.0

@@ -1,14 +1,15 @@
 """Groups of observations, packed end to end and checked against the sample space."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from geoclust.errors import InputError
+from geoclust.inputs.labelled import observations
 from geoclust.kernels import Floats, Indices
-from geoclust.symbolic.domains import SIMPLEX_TOLERANCE, Space, columns_of, symbols_of
+from geoclust.symbolic.domains.spaces import SIMPLEX_TOLERANCE, Space, columns_of, symbols_of
 
 
 class Samples(NamedTuple):
@@ -63,10 +64,10 @@ def bounds_of(sizes: Any) -> Indices:
 
 def pack(space: Space, groups: Any, censored: Any) -> Samples:
     """Return users' groups, and their flags for censoring, as `Samples`."""
-    X, sizes = _joined(groups, len(symbols_of(space)), "observations")
+    X, sizes = _joined(groups, symbols_of(space), "observations")
     if censored is None:
         return Samples(X, bounds_of(sizes))
-    flags, counts = _joined(censored, 1, "flags for censoring")
+    flags, counts = _joined(censored, ["censored"], "flags for censoring")
     if not np.array_equal(sizes, counts):
         raise InputError("censored needs one flag for each observation.")
     if not np.isin(flags, (0, 1)).all():
@@ -104,20 +105,26 @@ def quote(names: Iterable[object], values: Iterable[float]) -> str:
     return ", ".join(f"{name} = {value:.6g}" for name, value in zip(names, values, strict=True))
 
 
-def _joined(groups: Any, width: int, what: str) -> tuple[Floats, Indices]:
+def _joined(groups: Any, names: Sequence[object], what: str) -> tuple[Floats, Indices]:
     if isinstance(groups, str | Mapping) or not isinstance(groups, Iterable):
         raise InputError(f"Give a sequence of groups of {what}, not a {type(groups).__name__}.")
-    table = np.asarray(groups) if hasattr(groups, "__array__") else None
+    if hasattr(groups, "columns") and list(groups.columns) != list(range(len(groups.columns))):
+        raise InputError(
+            f"A data frame does not say whether its groups of {what} are its rows or its columns; "
+            "pass frame.to_numpy().T if each column is a group, or frame.to_numpy() if each row is."
+        )
+    table = np.asanyarray(groups) if hasattr(groups, "__array__") else None
     if table is not None and table.ndim > 1 and len(table):
-        rows = _rows(table.reshape(table.shape[0] * table.shape[1], *table.shape[2:]), width, what)
+        rows = _rows(table.reshape(table.shape[0] * table.shape[1], *table.shape[2:]), names, what)
         return rows, np.full(len(table), table.shape[1])
-    arrays = [_rows(group, width, what) for group in groups]
+    arrays = [_rows(group, names, what) for group in groups]
     if not arrays:
         raise InputError("There are no groups to fit.")
     return np.concatenate(arrays), np.array([len(array) for array in arrays])
 
 
-def _rows(group: Any, width: int, what: str) -> Floats:
+def _rows(group: Any, names: Sequence[object], what: str) -> Floats:
+    group, width = observations(group, names), len(names)
     try:
         array = np.asarray(group)
         rows = array.astype(

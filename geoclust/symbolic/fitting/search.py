@@ -27,16 +27,17 @@ class Climbs(NamedTuple):
     units: Floats
     U: Floats
     jets: Floats
-    outcomes: Indices
+    statuses: Indices
+    bends: Indices
 
     @property
     def converged(self) -> np.ndarray:
-        return np.asarray(self.outcomes[:, 0] == CONVERGED)
+        return np.asarray(self.statuses == CONVERGED)
 
     @property
     def values(self) -> Floats:
         """The mean log-likelihoods."""
-        return np.where(self.outcomes[:, 0] == NOT_FINITE, -np.inf, self.jets[:, 0])
+        return np.where(self.statuses == NOT_FINITE, -np.inf, self.jets[:, 0])
 
     def take(self, rows: np.ndarray | int) -> "Climbs":
         return Climbs(*(array[rows] for array in self))
@@ -46,7 +47,7 @@ class Climbs(NamedTuple):
             ours[rows] = theirs
 
 
-class Search:
+class Maximisation:
     """Maximises a model's likelihood for groups of valid observations."""
 
     def __init__(self, model: Model, samples: Samples, features: Floats) -> None:
@@ -67,13 +68,13 @@ class Search:
         self._lay_tails(best, 0)
         self._climb(best)
         # A likelihood that was not concave along the way may have other maxima.
-        doubtful = np.flatnonzero(~best.converged | (best.outcomes[:, 1] > 0))
+        doubtful = np.flatnonzero(~best.converged | (best.bends > 0))
         for number in range(1, SEEDS if len(doubtful) else 0):
             self._climb(other := self._begin(number, doubtful))
             margin = np.where(other.converged & ~best.converged[doubtful], -1e-9, 1e-9)
             better = other.values > best.values[doubtful] + margin
             best.put(doubtful[better], other.take(better))
-        if len(slow := np.flatnonzero(best.outcomes[:, 0] == STALLED)):
+        if len(slow := np.flatnonzero(best.statuses == STALLED)):
             self._climb(longer := best.take(slow), _MORE_STEPS)
             best.put(slow, longer)
         if self._samples.censored is not None:
@@ -82,13 +83,16 @@ class Search:
 
     def _begin(self, number: int, groups: Indices) -> Climbs:
         start, units = (array[groups] for array in self._starts.at(number))
-        size, outcomes = self._model.size, np.zeros((len(groups), 2), np.intp)
+        size = self._model.size
         jets = np.zeros((len(groups), 1 + size + size**2))
-        return Climbs(groups, start, units, start.copy(), jets, outcomes)
+        return Climbs(
+            groups, start, units, start.copy(), jets, *np.zeros((2, len(groups)), np.intp)
+        )
 
     def _newton(self, climbs: Climbs, steps: int = _STEPS) -> None:
         data, held = (*self._exact, *self._tails), self._model.kinks.astype(float)
-        newton.maximise(self._model.address, data, climbs.groups, steps, held, *climbs[2:])
+        state = climbs.units, climbs.U, climbs.jets, climbs.statuses, climbs.bends
+        newton.maximise(self._model.address, data, climbs.groups, steps, held, state)
 
     def _climb(self, climbs: Climbs, steps: int = _STEPS) -> None:
         self._newton(climbs, steps)
@@ -104,7 +108,7 @@ class Search:
             rows = rows[moving.converged & (moves[:, kinks].max(axis=1) > 1e-8)]
             if len(kinks) == 1 or not len(rows):
                 return
-        climbs.outcomes[rows, 0] = STALLED
+        climbs.statuses[rows] = STALLED
 
     def _bisect(self, climbs: Climbs, i: int) -> None:
         """Move coordinate i to where the slope changes sign, maximising over the smooth ones."""
@@ -134,8 +138,8 @@ class Search:
         if len(moved):
             climbs.U[:, i] = near
             self._newton(climbs)
-            climbs.outcomes[rows, 0] = STALLED
-            climbs.outcomes[moved, 1] += 1
+            climbs.statuses[rows] = STALLED
+            climbs.bends[moved] += 1
 
     def _lay_tails(self, climbs: Climbs, level: int) -> None:
         X, bounds, censored = self._samples
@@ -161,4 +165,4 @@ class Search:
             best.put(rows, finer)
             if not len(rows := rows[moved & finer.converged]):
                 return
-        best.outcomes[rows, 0] = STALLED
+        best.statuses[rows] = STALLED

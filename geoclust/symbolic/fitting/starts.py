@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from geoclust.kernels import Floats
-from geoclust.symbolic.domains import Domain, random_points
+from geoclust.symbolic.domains.spaces import Domain, random_points
 from geoclust.symbolic.fitting.model import Model
 from geoclust.symbolic.fitting.samples import Samples
 

@@ -11,10 +11,10 @@ import numpy as np
 import sympy
 
 from geoclust.kernels import Floats
-from geoclust.symbolic.domains import Domain
-from geoclust.symbolic.evaluation import array_function
-from geoclust.symbolic.fitting.chart import on_interval
+from geoclust.symbolic.domains.maps import interval_map
+from geoclust.symbolic.domains.spaces import Domain
 from geoclust.symbolic.fitting.model import Model
+from geoclust.symbolic.formulas.evaluation import array_function
 
 MAX_TERMS = 1 << 20
 _ABSCISSAE, _WEIGHTS = np.polynomial.legendre.leggauss(5)
@@ -49,12 +49,13 @@ def _integral(
     domain: Domain, x: Floats, limits: Floats, kinks: Floats, level: int
 ) -> tuple[Floats, Floats, Floats]:
     """Use Gauss–Legendre panels in z, where the unconstrained variable is m + c sinh(sinh z)."""
-    inside = w[np.isfinite(w)] if np.isfinite(w := _unconstrained(domain, x)).any() else np.zeros(1)
+    to_line, from_line = _maps(domain)
+    inside = w[np.isfinite(w)] if np.isfinite(w := to_line(x)).any() else np.zeros(1)
     centre = np.median(inside)
     spread = np.mean(abs(inside - centre)) or 1.0
 
     def position(values: Floats) -> Floats:
-        z = np.arcsinh(np.arcsinh((_unconstrained(domain, values) - centre) / spread))
+        z = np.arcsinh(np.arcsinh((to_line(values) - centre) / spread))
         return np.clip(z[~np.isnan(z)], -_REACH, _REACH)
 
     ends = position(limits)
@@ -64,21 +65,14 @@ def _integral(
     edges = edges[edges >= ends[0]]
     halves = np.diff(edges)[:, None] / 2
     z = (edges[:-1, None] + halves * (1 + _ABSCISSAE)).ravel()
-    nodes, slopes = _placing(domain)(centre + spread * np.sinh(np.sinh(z)))
+    nodes, slopes = from_line(centre + spread * np.sinh(np.sinh(z)))
     weights = (halves * _WEIGHTS).ravel() * spread * np.cosh(np.sinh(z)) * np.cosh(z) * slopes
     return nodes, np.log(weights), z.searchsorted(ends)
 
 
-def _unconstrained(domain: Domain, x: Floats) -> Floats:
-    """Invert `on_interval`."""
-    lower, upper = domain.bounds
-    if np.isinf(lower) and np.isinf(upper):
-        return x
-    left = np.log(x - lower) if np.isfinite(lower) else 0
-    return np.asarray(left - (np.log(upper - x) if np.isfinite(upper) else 0))
-
-
 @functools.cache
-def _placing(domain: Domain) -> Callable[[Floats], Floats]:
+def _maps(domain: Domain) -> tuple[Callable[[Floats], Floats], Callable[[Floats], Floats]]:
+    """Return the function to the real line, and the one back, which also gives its slope."""
     w = sympy.Symbol("w", real=True)
-    return array_function([x := on_interval(domain, w), x.diff(w)], [w])
+    (there,), (back,) = interval_map(domain, w, w)
+    return sympy.lambdify(w, there, [np]), array_function([back, back.diff(w)], [w])

@@ -8,10 +8,10 @@ import sympy
 
 from geoclust.kernels import Floats, Indices, evaluate
 from geoclust.symbolic.block import Block
-from geoclust.symbolic.domains import symbols_of
-from geoclust.symbolic.evaluation import array_function
+from geoclust.symbolic.domains.spaces import symbols_of
 from geoclust.symbolic.fitting.model import Model
 from geoclust.symbolic.fitting.search import Climbs
+from geoclust.symbolic.formulas.evaluation import array_function
 
 # A maximum this uncertain, in units, is a level stretch that rounding has made look like a top.
 _UNDETERMINED = 1e3

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from geoclust.errors import InputError
-from geoclust.symbolic.evaluation import Array
+from geoclust.symbolic.formulas.evaluation import Array
 from geoclust.symbolic.geometry import Geometry
 from geoclust.symbolic.verify.report import Finding
 

@@ -13,8 +13,8 @@ import numpy as np
 import sympy
 
 from geoclust.errors import GeoclustError, InputError
-from geoclust.symbolic.domains import implied_values, symbols_of
-from geoclust.symbolic.evaluation import Array, precise_values
+from geoclust.symbolic.domains.spaces import implied_values, symbols_of
+from geoclust.symbolic.formulas.evaluation import Array, precise_values
 from geoclust.symbolic.geometry import Geometry
 from geoclust.symbolic.verify.comparison import Values, constant_factor, judge, probe_points
 from geoclust.symbolic.verify.report import Finding

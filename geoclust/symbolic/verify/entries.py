@@ -8,7 +8,7 @@ from typing import Any
 import sympy
 
 from geoclust.symbolic import notation
-from geoclust.symbolic.algebra import tidy
+from geoclust.symbolic.formulas.algebra import tidy
 from geoclust.symbolic.notation import Index, Tensor
 from geoclust.symbolic.verify.comparison import constant_factor, judge
 from geoclust.symbolic.verify.report import Finding

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import sympy
 
-from geoclust.symbolic import components
-from geoclust.symbolic.components import Component
-from geoclust.symbolic.evaluation import Array
-from geoclust.symbolic.moving_kinks import kinked
+from geoclust.symbolic.density import Density
+from geoclust.symbolic.expectations.plain import make_rule
+from geoclust.symbolic.formulas.evaluation import Array
+from geoclust.symbolic.log_densities import components
+from geoclust.symbolic.log_densities.components import Component
+from geoclust.symbolic.log_densities.kinks import kinked
 from geoclust.symbolic.notation import is_closed
-from geoclust.symbolic.numeric import make_rule
 from geoclust.symbolic.verify.comparison import Values, judge
 from geoclust.symbolic.verify.local import Local
 from geoclust.symbolic.verify.moments import Moments, moments, outer_power
@@ -69,15 +70,13 @@ _SECOND_ORDER: _Laws = {
 
 def identities(truth: Truth) -> Iterator[Finding]:
     """Yield a finding for each identity, on each distinct block."""
-    geometry: Any = truth.geometry
-    if hasattr(geometry, "density"):
+    geometry = truth.geometry
+    if isinstance(geometry, Density):
         yield _total_mass(geometry)
     yield _positive_definite(truth)
-    distinct = {
-        part.component: i for i, part in [*enumerate(getattr(geometry, "_parts", ()))][::-1]
-    }
+    distinct = {part.component: i for i, part in [*enumerate(geometry.parts)][::-1]}
     for component, factor in reversed(distinct.items()):
-        names = [geometry.parameters[i] for i in geometry._positions[factor]]
+        names = [geometry.parameters[i] for i in geometry.positions[factor]]
         place = f" in {', '.join(map(str, names))}" * (len(distinct) > 1)
         if len(names) > MAX_PARAMETERS:
             yield Finding(
@@ -90,13 +89,13 @@ def identities(truth: Truth) -> Iterator[Finding]:
 def _block_identities(
     truth: Truth, factor: int, component: Component, place: str
 ) -> Iterator[Finding]:
-    block, positions = truth.geometry.factors[factor].block, truth.geometry._positions[factor]
+    block, positions = truth.geometry.factors[factor].block, truth.geometry.positions[factor]
     near = [truth.local(factor, row) for row in range(_POINTS)]
     points = truth.points[:_POINTS, positions]
     compare = functools.partial(
         _compare, names=[truth.symbols[i] for i in positions], points=points
     )
-    forms = zip(_CLOSED_FORMS.items(), truth.geometry._forms[block][:2], strict=True)
+    forms = zip(_CLOSED_FORMS.items(), truth.geometry.forms[block][:2], strict=True)
     laws = _FIRST_ORDER | dict(law for law, form in forms if is_closed(form)) | _SECOND_ORDER
     moving = kinked(component.log_density, {*component.variables})
     for name, law in laws.items():
@@ -129,9 +128,9 @@ def _compare(name: str, sides: list[Any], scales: Any, names: Any, points: Array
     return Finding(name, "unchecked", finding.detail) if finding.status == "undecided" else finding
 
 
-def _total_mass(family: Any) -> Finding:
-    numbers = (term for term in sympy.Add.make_args(family._log_density) if term.is_number)
-    parts = components.split(family._log_density, family.sample_space, family.parameter_space)
+def _total_mass(family: Density) -> Finding:
+    numbers = (term for term in sympy.Add.make_args(family.joint_log_density) if term.is_number)
+    parts = components.split(family.joint_log_density, family.sample_space, family.parameter_space)
     logs, errors = np.sum([_log_masses(component) for component, *_ in parts], axis=0)
     totals, ones = np.exp(logs + float(sympy.Add(*numbers))), np.ones(_POINTS)
     return judge(

@@ -10,12 +10,11 @@ from collections.abc import Callable
 import numpy as np
 import sympy
 
-from geoclust.symbolic.algebra import entries_of
-from geoclust.symbolic.block import Block
-from geoclust.symbolic.components import Component
-from geoclust.symbolic.evaluation import Array, array_function
+from geoclust.symbolic.block import Block, Forms
+from geoclust.symbolic.formulas.algebra import entries_of
+from geoclust.symbolic.formulas.evaluation import Array, array_function
+from geoclust.symbolic.log_densities.components import Component
 from geoclust.symbolic.notation import is_closed
-from geoclust.symbolic.routes.forms import Forms
 from geoclust.symbolic.verify.moments import moments, outer_power
 
 Source = Callable[[tuple[float, ...]], tuple[Array, Array, float]]

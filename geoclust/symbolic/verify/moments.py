@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geoclust.symbolic.components import Component, smooth_part
-from geoclust.symbolic.evaluation import Array, array_function
-from geoclust.symbolic.numeric import make_rule
+from geoclust.symbolic.expectations.plain import make_rule
+from geoclust.symbolic.formulas.evaluation import Array, array_function
+from geoclust.symbolic.log_densities.components import Component, smooth_part
 
 
 class Moments(NamedTuple):

@@ -7,7 +7,7 @@ import numpy as np
 import sympy
 
 from geoclust.symbolic.curvature import Components
-from geoclust.symbolic.evaluation import Array, precise_values
+from geoclust.symbolic.formulas.evaluation import Array, precise_values
 from geoclust.symbolic.geometry import Geometry
 from geoclust.symbolic.notation import Index, Tensor, is_closed
 from geoclust.symbolic.verify.comparison import Values, probe_points
@@ -47,7 +47,7 @@ class Truth:
         result = np.full((2, len(self.points)), np.nan)
         for row, value in enumerate(self.evaluate(alpha)[:_NUMERIC_POINTS]):
             result[:, row] = 0, 1e-24
-            for factor, positions in enumerate(self.geometry._positions):
+            for factor, positions in enumerate(self.geometry.positions):
                 if {*index} <= {*positions}:
                     at = tuple(map(positions.index, index))
                     result[:, row] += [
@@ -57,11 +57,10 @@ class Truth:
 
     def local(self, factor: int, row: int) -> Local:
         """Return one block of the geometry around one of the points."""
-        parts = getattr(self.geometry, "_parts", None)
-        block = self.geometry.factors[factor].block
+        parts, block = self.geometry.parts, self.geometry.factors[factor].block
         component = parts[factor].component if parts else None
-        source = self._source(block, self.geometry._forms[block], component)
-        return Local(block, source, self.points[row, self.geometry._positions[factor]])
+        source = self._source(block, self.geometry.forms[block], component)
+        return Local(block, source, self.points[row, self.geometry.positions[factor]])
 
     def _find_formulas(self, tensor: Tensor) -> Components | None:
         if tensor.has_alpha and not tensor.is_closed(self.geometry):

@@ -7,8 +7,9 @@ from itertools import cycle
 import numpy as np
 
 from geoclust.kernels import Floats
-from geoclust_plugins.ospa.descent import Fit, Problem
-from geoclust_plugins.ospa.pulls import shifted
+from geoclust_plugins.ospa.averaging import shifted
+from geoclust_plugins.ospa.descent import Fit, Objective
+from geoclust_plugins.ospa.matching import ORDER
 
 # Descents stop when the spread falls by less than these shares: at the end, and while searching.
 _FINE, _COARSE = 1e-13, 3e-4
@@ -21,9 +22,9 @@ _SPLICES = 4
 _ANNEALING_STEPS, _HEAT, _OVERSHOOT = 30, 0.2, 1.8
 
 
-def search(problem: Problem) -> Floats:
+def search(objective: Objective) -> Floats:
     """Return the best centre that descents reach from input sets, and from changes to the best."""
-    _, sample = problem.sample(_SEARCHED_SETS)
+    _, sample = objective.sample(_SEARCHED_SETS)
     budget = min(_EFFORT, _COSTS // sample.costs_per_pass)
     starts = _starts(sample, budget // _EFFORT_PER_START + _EDITED_STARTS)
     best = min((sample.descend(start, _COARSE) for start in starts), key=_spread)
@@ -34,50 +35,54 @@ def search(problem: Problem) -> Floats:
         trial = sample.descend(change(sample, best.centre), _COARSE)
         returns = returns + 1 if abs(trial.spread / best.spread - 1) < _COARSE else 0
         best = min(best, trial, key=_spread)
-    return problem.descend(best.centre, _FINE).centre
+    return objective.descend(best.centre, _FINE).centre
 
 
-def improved(problem: Problem, start: Floats, *, edits: bool) -> Floats:
+def improved(objective: Objective, start: Floats, *, edits: bool) -> Floats:
     """Return the centre after one round from ``start``, which is all that k-means needs."""
-    return problem.descend(start, _FINE, rounds=1, edits=edits).centre
+    return objective.descend(start, _FINE, rounds=1, edits=edits).centre
 
 
-def paper(problem: Problem) -> Floats:
+def paper(objective: Objective) -> Floats:
     """Return the best result of Algorithm 2 of Baum et al., from every set at every size.
 
     A set is cut short to the size, or filled up from the sets after it.
     """
-    pool, sizes = problem.X.values[problem.X.rows()], problem.sizes
-    largest = min(sizes.max(), problem.max_size)
+    pool, sizes = objective.X.values[objective.X.rows()], objective.sizes
+    largest = min(sizes.max(), objective.max_size)
     starts = (
         pool.take(first + np.arange(size), axis=0, mode="wrap")
-        for size in range(0 if problem.resizable else largest, largest + 1)
+        for size in range(0 if objective.resizable else largest, largest + 1)
         for first in sizes.cumsum() - sizes
     )
-    return min((problem.descend(start, _FINE, edits=False) for start in starts), key=_spread).centre
+    return min(
+        (objective.descend(start, _FINE, edits=False) for start in starts), key=_spread
+    ).centre
 
 
 def _spread(fit: Fit) -> float:
     return fit.spread
 
 
-def _starts(problem: Problem, count: int) -> Iterator[Floats]:
+def _starts(objective: Objective, count: int) -> Iterator[Floats]:
     """Yield the empty set, and the best few results of Algorithm 2 from ``count`` sets."""
-    if problem.resizable:
-        yield np.empty((0, problem.dimension))
-    fits = (problem.descend(start, _COARSE, edits=False) for start in problem.sample(count)[1].X)
+    if objective.resizable:
+        yield np.empty((0, objective.dimension))
+    fits = (
+        objective.descend(start, _COARSE, edits=False) for start in objective.sample(count)[1].X
+    )
     yield from (fit.centre for fit in sorted(fits, key=_spread)[:_EDITED_STARTS])
 
 
-def _changes() -> Iterator[Callable[[Problem, Floats], Floats]]:
+def _changes() -> Iterator[Callable[[Objective, Floats], Floats]]:
     for growth in (0, 1, -1):
         yield from [_spliced] * _SPLICES
         yield partial(_annealed, growth=growth)
 
 
-def _spliced(problem: Problem, centre: Floats) -> Floats:
+def _spliced(objective: Objective, centre: Floats) -> Floats:
     """Return the centre with its points in a random cube replaced by those of a random set."""
-    rng, donor = problem.rng, problem.random_set()
+    rng, donor = objective.rng, objective.random_set()
     both = np.concatenate((centre, donor))
     if not len(both):
         return both
@@ -85,23 +90,23 @@ def _spliced(problem: Problem, centre: Floats) -> Floats:
     ours, theirs = gaps[: len(centre)], gaps[len(centre) :]
     radius = gaps[rng.integers(len(both))]
     given = np.count_nonzero(theirs <= radius)
-    resized = problem.resizable and rng.random() < 0.5
+    resized = objective.resizable and rng.random() < 0.5
     dropped = np.count_nonzero(ours <= radius) if resized else given
     outer, inner = ours.argsort(kind="stable")[dropped:], theirs.argsort(kind="stable")[:given]
     return np.concatenate((centre[outer], donor[inner]))
 
 
-def _annealed(problem: Problem, centre: Floats, growth: int) -> Floats:
+def _annealed(objective: Objective, centre: Floats, growth: int) -> Floats:
     """Return the centre, grown by −1, 0 or 1 points, after steps under ever less random weights.
 
     Under a loose cutoff the cost has many shallow minima, which this noise steps over.
     """
-    rng = problem.rng
-    if problem.resizable:
-        more = rng.permutation(problem.random_set())[:1]
+    rng = objective.rng
+    if objective.resizable:
+        more = rng.permutation(objective.random_set())[:1]
         centre = np.concatenate((rng.permutation(centre), more))[: max(len(centre) + growth, 0)]
     for heat in np.linspace(_HEAT, 0, _ANNEALING_STEPS, endpoint=False):
-        luck = rng.gamma(1 / (len(problem.X) * heat**2), size=len(problem.X))
-        pulls = problem.fit(centre, problem.weights * luck).pulls
-        centre = shifted(centre, pulls, problem.rule[1], _OVERSHOOT)
+        luck = rng.gamma(1 / (len(objective.X) * heat**2), size=len(objective.X))
+        offsets = objective.fit(centre, objective.weights * luck).offsets
+        centre = shifted(centre, offsets, objective.rule[ORDER], _OVERSHOOT)
     return centre

@@ -6,7 +6,7 @@ import numpy as np
 
 from geoclust.kernels import Floats, Indices
 from geoclust.metric import Ragged
-from geoclust_plugins.ospa.matching import Rule, combine
+from geoclust_plugins.ospa.matching import CUTOFF, Rule, combine
 from geoclust_plugins.ospa.pairs import measure_pairs
 
 _COVERED = 0.9
@@ -29,10 +29,10 @@ def suggest_cutoff(X: Ragged) -> float:
 def saturated_share(X: Ragged, rule: Rule) -> float:
     """Return the share of sampled pairs of sets that are about as far apart as they can be."""
     i, j = _random_pairs(X, X.sizes.max(initial=0) ** 2, np.random.default_rng(0))
-    if not len(i) or rule[0] == math.inf:
+    if not len(i) or rule[CUTOFF] == math.inf:
         return 0.0
     sizes = zip(X.sizes[i].tolist(), X.sizes[j].tolist(), strict=True)
-    greatest = np.array([combine(rule[0], 0.0, 0, m, n, rule) for m, n in sizes])
+    greatest = np.array([combine(rule[CUTOFF], 0.0, 0, m, n, rule) for m, n in sizes])
     return float(np.mean(measure_pairs(X, X, i, j, rule) >= _SATURATED * greatest))
 
 

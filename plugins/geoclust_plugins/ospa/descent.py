@@ -8,10 +8,10 @@ import numpy as np
 
 from geoclust.kernels import Floats, Indices, run_chunks
 from geoclust.metric import Ragged
+from geoclust_plugins.ospa.averaging import add_offsets, shifted
 from geoclust_plugins.ospa.edits import edit
-from geoclust_plugins.ospa.matching import Rule
+from geoclust_plugins.ospa.matching import CUTOFF, ORDER, Rule
 from geoclust_plugins.ospa.pairs import measure_pairs
-from geoclust_plugins.ospa.pulls import add_pulls, shifted
 
 # Sets are summed in blocks of about this many costs, the same for any number of threads.
 _BLOCK_COSTS = 1 << 18
@@ -34,17 +34,17 @@ class Fit(NamedTuple):
     spread: float
     """The square root of the cost, which unlike the cost cannot overflow."""
     partners: Indices
-    pulls: Floats
+    offsets: Floats
 
 
-class Problem:
+class Objective:
     """Sets with positive weights that sum to 1."""
 
     def __init__(self, X: Ragged, weights: Floats, rule: Rule, max_size: int) -> None:
         self.X, self.weights, self.rule, self.max_size = X, weights, rule, max_size
         self.sizes = X.sizes
         self.dimension = X.values.shape[1]
-        self.resizable = rule[0] < math.inf
+        self.resizable = rule[CUTOFF] < math.inf
         self.costs_per_pass = int((self.sizes + 8) @ (self.sizes + 8))
         self.effort = 0
         """The work done so far, counted in passes that match every set."""
@@ -54,7 +54,7 @@ class Problem:
         self._indices, self._zeros = np.arange(len(X)), np.zeros(len(X), np.intp)
 
     def sample(self, count: int) -> tuple[Indices, Self]:
-        """Return at most ``count`` sets, spaced evenly by weight, and their problem."""
+        """Return at most ``count`` sets, spaced evenly by weight, and their objective."""
         if len(self.X) <= count:
             return self._indices, self
         # Jitter keeps the marks from falling into step with sets that come in a repeating order.
@@ -68,12 +68,12 @@ class Problem:
         return points
 
     def fit(self, centre: Floats, weights: Floats | None = None) -> Fit:
-        """Match every set with ``centre``, and sum under the problem's weights or others."""
+        """Match every set with ``centre``, and sum under the objective's weights or others."""
         X, size = self.X, len(centre)
         weights = self.weights if weights is None else weights
         Y = Ragged(centre, self._zeros[:1], np.array([size]))
         partners = np.empty((len(X), size), np.intp)
-        pulls = np.zeros((len(self._blocks), size, self.dimension + 1))
+        offsets = np.zeros((len(self._blocks), size, self.dimension + 1))
         spreads = [0.0] * len(self._blocks)
 
         def work(start: int, stop: int) -> None:
@@ -82,11 +82,11 @@ class Problem:
                 matched, i, j = partners[block], self._indices[block], self._zeros[block]
                 distances = measure_pairs(X, Y, i, j, self.rule, matched)
                 sets = X.values, X.starts[block], X.stops[block], weights[block]
-                spreads[k] = add_pulls(*sets, centre, matched, distances, self.rule, pulls[k])
+                spreads[k] = add_offsets(*sets, centre, matched, distances, self.rule, offsets[k])
 
         run_chunks(work, len(self._blocks))
         self.effort += 1
-        total = pulls[0] if len(pulls) == 1 else pulls.sum(axis=0)
+        total = offsets[0] if len(offsets) == 1 else offsets.sum(axis=0)
         return Fit(centre, math.hypot(*spreads), partners, total)
 
     def descend(
@@ -116,8 +116,8 @@ class Problem:
         At p = 2 the step is exact. Below, it is safe but short, and momentum lengthens it. Above,
         it can overshoot, and is shortened until it does not.
         """
-        p, size = self.rule[1], 1.0
-        centre = shifted(fit.centre, fit.pulls, p, size)
+        p, size = self.rule[ORDER], 1.0
+        centre = shifted(fit.centre, fit.offsets, p, size)
         if p != 2 and earlier is not fit:
             moved = self.fit(centre + _MOMENTUM * (fit.centre - earlier.centre))
             if moved.spread < fit.spread:
@@ -126,7 +126,7 @@ class Problem:
             size /= 8
             if p <= 2 or size < _SHORTEST_STEP:
                 return fit
-            centre = shifted(fit.centre, fit.pulls, p, size)
+            centre = shifted(fit.centre, fit.offsets, p, size)
         return moved
 
     def _edited(self, fit: Fit) -> Fit:

@@ -20,8 +20,8 @@ from geoclust.kernels import (
     subroutine,
     transpose_points,
 )
-from geoclust_plugins.ospa.matching import Rule, divisor, penalty
-from geoclust_plugins.ospa.pulls import squared_gap
+from geoclust_plugins.ospa.averaging import squared_gap
+from geoclust_plugins.ospa.matching import CUTOFF, ORDER, Rule, divisor, penalty
 
 # A move must gain more than rounding can.
 _LEAST_GAIN = 1e-10
@@ -120,8 +120,8 @@ def _own(
 
 @subroutine
 def _saving(values: Floats, row: int, points: Floats, point: int, rule: Rule) -> float:
-    square = squared_gap(values, row, points, point, rule[0])
-    return 1 - root_power(square, rule[1]) if square < 1 else 0.0
+    square = squared_gap(values, row, points, point, rule[CUTOFF])
+    return 1 - root_power(square, rule[ORDER]) if square < 1 else 0.0
 
 
 @subroutine
@@ -147,7 +147,7 @@ def _cost(ends: Indices, weights: Floats, rule: Rule, size: int, saved: Floats) 
         for row in range(ends[i], ends[i + 1]):
             total += saved[row]
         power = max(penalty(total, m, size, rule), 0.0) / divisor(m, size, rule)
-        cost += weights[i] * root_power(power, 4 / rule[1])
+        cost += weights[i] * root_power(power, 4 / rule[ORDER])
     return cost
 
 

@@ -19,7 +19,11 @@ from geoclust.kernels import (
 )
 
 Rule: TypeAlias = tuple[float, float, float, float]
-"""The cutoff, the order p, GOSPA's alpha, and 1 to divide by the larger size as OSPA does."""
+"""The cutoff, the order p, GOSPA's alpha, and 1 to divide by the larger size as OSPA does.
+
+Numba takes far longer to recognise a named tuple, so the names are those of the indices.
+"""
+CUTOFF, ORDER, ALPHA, AVERAGED = range(4)
 
 # Below this sum, costs that underflowed to 0 could have decided the matching.
 _FAINT = 1e-130
@@ -63,7 +67,7 @@ def match_sets(
     for k in range(len(i)):
         a, b = x[x_starts[i[k]] : x_stops[i[k]]], y[y_starts[j[k]] : y_stops[j[k]]]
         m, n = len(a), len(b)
-        if m * n > most_costs or (m != n and rule[0] == math.inf):
+        if m * n > most_costs or (m != n and rule[CUTOFF] == math.inf):
             distances[k] = math.inf
             left_out += 1
             continue
@@ -76,13 +80,13 @@ def match_sets(
 @subroutine
 def penalty(pairs: float, m: int, n: int, rule: Rule) -> float:
     """Return what the points outside the pairs cost, in units of cutoffᵖ."""
-    return min(m, n) - pairs + abs(m - n) / rule[2]
+    return min(m, n) - pairs + abs(m - n) / rule[ALPHA]
 
 
 @subroutine
 def divisor(m: int, n: int, rule: Rule) -> int:
     """Return what the sum of the costs is divided by."""
-    return max(m, n) if rule[3] and m + n else 1
+    return max(m, n) if rule[AVERAGED] and m + n else 1
 
 
 @subroutine

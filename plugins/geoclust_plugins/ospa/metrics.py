@@ -14,12 +14,12 @@ from geoclust import GeoclustWarning, InputError, Kind, Metric
 from geoclust.errors import unknown_name
 from geoclust.kernels import Floats, Indices
 from geoclust.metric import Ragged, as_ragged, as_weights
+from geoclust_plugins.ospa.averaging import shifted
 from geoclust_plugins.ospa.barycenter import improved, paper, search
 from geoclust_plugins.ospa.cutoff import saturated_share, suggest_cutoff
-from geoclust_plugins.ospa.descent import Problem
-from geoclust_plugins.ospa.matching import LEAST_UNIT, Rule
+from geoclust_plugins.ospa.descent import Objective
+from geoclust_plugins.ospa.matching import LEAST_UNIT, ORDER, Rule
 from geoclust_plugins.ospa.pairs import measure_arrays, measure_pairs
-from geoclust_plugins.ospa.pulls import shifted
 from geoclust_plugins.ospa.report import Match, report
 
 _BARYCENTERS = {"search": search, "paper": paper}
@@ -94,7 +94,7 @@ class _SetMetric(Metric):
 
         The minimum is a local one, and the same for the same input.
         """
-        return _BARYCENTERS[self.barycenter](self._problem(X, weights)).copy()
+        return _BARYCENTERS[self.barycenter](self._objective(X, weights)).copy()
 
     def as_centre(self, point: Floats) -> Floats:
         """Return the set, or ``max_size`` of its points if it has more."""
@@ -103,24 +103,24 @@ class _SetMetric(Metric):
 
     def improve_mean(self, X: Any, weights: Floats, start: ArrayLike) -> Floats:
         """Return a centre that costs no more than ``start``, unless that is over ``max_size``."""
-        problem, centre = self._posed(X, weights, start)
-        return improved(problem, centre, edits=self.barycenter != "paper").copy()
+        objective, centre = self._posed(X, weights, start)
+        return improved(objective, centre, edits=self.barycenter != "paper").copy()
 
     def summarize(self, X: Any, weights: Floats, centre: ArrayLike) -> Floats:
         """Return the cost, Σ wᵢ, and the sums of one step of Algorithm 2, which keeps the size."""
         if not np.any(weights):
             points = self.prepare([centre])[0]
             return np.zeros(2 + points.size + len(points))
-        problem, points = self._posed(X, weights, centre)
-        fit = problem.fit(points)
-        return np.sum(weights) * np.concatenate(([fit.spread**2, 1], fit.pulls.ravel()))
+        objective, points = self._posed(X, weights, centre)
+        fit = objective.fit(points)
+        return np.sum(weights) * np.concatenate(([fit.spread**2, 1], fit.offsets.ravel()))
 
     def step(self, summary: Floats, centre: ArrayLike, size: float = 1.0) -> Floats:
         points: Floats = self.prepare([centre])[0]
-        pulls = summary[2:].reshape(len(points), points.shape[1] + 1).copy()
-        return shifted(points, pulls, self._rule[1], float(size))
+        offsets = summary[2:].reshape(len(points), points.shape[1] + 1).copy()
+        return shifted(points, offsets, self._rule[ORDER], float(size))
 
-    def _problem(self, X: Any, weights: ArrayLike | None) -> Problem:
+    def _objective(self, X: Any, weights: ArrayLike | None) -> Objective:
         X = self.prepare(X)
         shares = as_weights(weights, len(X))
         shares = shares / shares.max()
@@ -131,15 +131,15 @@ class _SetMetric(Metric):
                 f"With an infinite cutoff a centre has {size} points like the sets, "
                 f"so max_size cannot be {max_size}."
             )
-        return Problem(X[kept], shares[kept] / shares.sum(), self._rule, max_size)
+        return Objective(X[kept], shares[kept] / shares.sum(), self._rule, max_size)
 
-    def _posed(self, X: Any, weights: Floats, centre: ArrayLike) -> tuple[Problem, Floats]:
+    def _posed(self, X: Any, weights: Floats, centre: ArrayLike) -> tuple[Objective, Floats]:
         X, Y = self.prepare(X), self.prepare([centre])
         self.check_comparable(X, Y)
         # Empty sets have no dimension of their own.
         dimension = (X if len(X.values) else Y).values.shape[1]
         X = Ragged(X.values.reshape(len(X.values), dimension), X.starts, X.stops)
-        return self._problem(X, weights), Y.values.reshape(len(Y.values), dimension)
+        return self._objective(X, weights), Y.values.reshape(len(Y.values), dimension)
 
 
 class OSPA(_SetMetric):

@@ -10,7 +10,7 @@ from geoclust import InputError
 from geoclust.kernels import Floats, Indices
 from geoclust.metric import Ragged
 from geoclust_plugins.ospa.islands import islands
-from geoclust_plugins.ospa.matching import Rule, combine, comparable, match_sets
+from geoclust_plugins.ospa.matching import CUTOFF, ORDER, Rule, combine, comparable, match_sets
 
 MAX_COSTS = 1 << 29
 """The most costs that one assignment problem may hold: 4 GiB, or two sets of 23,170 points."""
@@ -66,12 +66,12 @@ def _as_rows(points: Any) -> Floats:
 
 
 def _match_by_islands(a: Floats, b: Floats, rule: Rule) -> tuple[float, Indices]:
-    if len(a) != len(b) and rule[0] == math.inf:
+    if len(a) != len(b) and rule[CUTOFF] == math.inf:
         raise InputError(
             f"Sets of {len(a)} and {len(b)} points have no finite distance when the cutoff is "
             "infinite; give a finite cutoff."
         )
-    groups = islands(a, b, rule[0])
+    groups = islands(a, b, rule[CUTOFF])
     m, n = max(((len(ours), len(theirs)) for ours, theirs in groups), key=math.prod)
     if m * n > MAX_COSTS:
         raise InputError(
@@ -87,5 +87,5 @@ def _match_by_islands(a: Floats, b: Floats, rule: Rule) -> tuple[float, Indices]
         partners[theirs[matched]] = ours[found[0, matched]]
     lengths = pair_lengths(a, b, partners)
     unit = lengths.max(initial=sys.float_info.min)
-    located = np.sum((lengths / unit) ** rule[1])
+    located = np.sum((lengths / unit) ** rule[ORDER])
     return combine(unit, located, len(lengths), len(a), len(b), rule), partners

@@ -1,0 +1,1 @@
+"""Where the points are held: in memory, or on Dask workers."""

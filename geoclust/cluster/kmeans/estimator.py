@@ -1,0 +1,127 @@
+"""Fréchet k-means."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any, Self, cast
+
+from numpy.typing import ArrayLike
+
+from geoclust.cluster import arguments
+from geoclust.cluster.data.in_memory import Holder, Part
+from geoclust.cluster.data.on_dask import Partitions, is_dask
+from geoclust.cluster.estimator import CentreEstimator
+from geoclust.cluster.kmeans.lloyd import converge
+from geoclust.cluster.kmeans.search import Search
+from geoclust.cluster.kmeans.state import Clustering, joined
+from geoclust.cluster.progress import progress, stage
+from geoclust.errors import GeoclustWarning, InputError
+from geoclust.kernels import use_threads
+from geoclust.metric import Batch, Metric, as_weights
+from geoclust.metric.faults import naming_pairs
+
+_TOL = 1e-4
+_REVIEWED = 1000
+
+
+class FrechetKMeans(CentreEstimator):
+    """Find k centres that minimise the inertia Σ wᵢ d(xᵢ, nearest centre)², under any metric.
+
+    Lloyd's iteration alternates between assigning points and moving each centre towards its
+    cluster's Fréchet mean. ``X`` is any sequence of points, or a Dask array or bag of them.
+
+    :param n_clusters: The number of clusters, k.
+    :param metric: A `Metric`, a registered name, or a function of two points.
+    :param metric_params: The parameters of a metric given by name.
+    :param init: ``"k-means++"`` (the greedy kind), ``"random"``, or a sequence of k points.
+    :param n_init: The number of starts; ``"auto"`` is 3 with local search and 10 without. Given
+        points are one start.
+    :param local_search: Whether to try swapping centres after the best start. Without it, this is
+        Algorithm 3 of Baum et al. (2015), "OSPA barycenters for clustering set-valued data".
+    :param max_iter: The most iterations of one run.
+    :param tol: Stop when at most this share of the weight changes cluster. By default 0 from
+        given points, and otherwise 1e-4, which under 10,000 points is also none.
+    :param random_state: A seed or a generator.
+    :param n_jobs: The number of threads; all cores by default. It does not change the result.
+    :param verbose: Whether to show progress; by default, on long fits that someone watches.
+
+    A fit sets ``labels_``, ``cluster_centers_`` (an array if the points have one shape, or else a
+    list), ``inertia_``, ``n_iter_`` (of the run that was kept), ``metric_`` and ``mean_kind_``,
+    which is ``"exact"``, ``"local"`` or ``"medoid"``.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        metric: Any = "euclidean",
+        metric_params: Mapping[str, Any] | None = None,
+        init: Any = "k-means++",
+        n_init: int | str = "auto",
+        local_search: bool = True,
+        max_iter: int = 300,
+        tol: float | None = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.metric = metric
+        self.metric_params = metric_params
+        self.init = init
+        self.n_init = n_init
+        self.local_search = local_search
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Cluster the points ``X``. For a Dask collection, ``labels_`` is a Dask array."""
+        arguments.check_counts(self, "n_clusters", "max_iter")
+        metric = arguments.with_centres(self.metric, self.metric_params, X)
+        with use_threads(self.n_jobs), progress("k-means", self.verbose):
+            if is_dask(X):
+                data = Partitions.pack(metric, X, sample_weight)
+                state, settled = self._fit(metric, data, like := data.head)
+                self.labels_ = cast(Partitions, state.data).labels()
+            else:
+                like = metric.prepare(X)
+                part = Part(metric, like, as_weights(sample_weight, len(like)))
+                with naming_pairs(like):
+                    state, settled = self._fit(metric, part, like)
+                self.labels_ = state.in_memory.labels
+        self.inertia_, self.n_iter_ = state.inertia, state.n_iter
+        self._check_columns(X, metric, like, reset=True)
+        self._keep(metric, state.centres, like)
+        arguments.warn_of_empty(state.tally.mass)
+        if not settled:
+            advice = f"k-means had not settled after max_iter={self.max_iter} iterations."
+            warnings.warn(advice, GeoclustWarning, stacklevel=2)
+        return self
+
+    def _fit(self, metric: Metric, data: Holder, like: Batch) -> tuple[Clustering, bool]:
+        count, mass = map(sum, zip(*data.collect(Part.extent), strict=True))
+        if mass == 0:
+            raise InputError("There are no points that have weight; at least one is needed.")
+        arguments.check_size(self.n_clusters, count)
+        search = self._search(metric, like)
+        usual = 0.0 if isinstance(search.init, list) else _TOL
+        tol = usual if self.tol is None else arguments.as_tolerance(self.tol)
+        if isinstance(data, Part):
+            metric.review(data.X)
+        elif metric.defines("review"):
+            metric.review(joined(metric, data.collect(Part.draw_by_weight, _REVIEWED / mass, 0)).X)
+        state = search.run(data, count, mass)
+        stage("finishing")
+        return converge(state, self.max_iter, tol)
+
+    def _search(self, metric: Metric, like: Batch) -> Search:
+        if self.n_init == "auto":
+            n_init = 3 if self.local_search else 10
+        else:
+            arguments.check_counts(self, "n_init")
+            n_init = int(self.n_init)
+        init = arguments.as_start(self.init, metric, self.n_clusters, like)
+        rng = arguments.as_generator(self.random_state)
+        return Search(metric, self.n_clusters, init, n_init, self.local_search, self.max_iter, rng)

@@ -1,0 +1,41 @@
+"""Lloyd's iteration, for any metric and wherever the data are."""
+
+from collections.abc import Iterator
+
+from geoclust.cluster.kmeans import updates
+from geoclust.cluster.kmeans.state import Clustering
+from geoclust.cluster.progress import tick
+
+
+def iterations(state: Clustering, tol: float) -> Iterator[Clustering]:
+    """Yield the state after each iteration, until the points come to rest.
+
+    One step towards the mean is enough while points still move (Baum et al., section III).
+    """
+    state = updates.repair(state)
+    while not state.at_rest(tol):
+        yield (state := _counted(state, updates.step(state)))
+
+
+def lloyd(state: Clustering, max_iter: int, tol: float) -> Clustering:
+    """Return the state at rest, or once it has had ``max_iter`` iterations."""
+    following = iterations(state, tol)
+    while state.n_iter < max_iter and (after := next(following, None)):
+        state = after
+    return state
+
+
+def converge(state: Clustering, max_iter: int, tol: float) -> tuple[Clustering, bool]:
+    """Iterate until the points rest at converged means; return whether they came to."""
+    while (state := lloyd(state, max_iter, tol)).n_iter < max_iter and state.unfinished.any():
+        state = _counted(state, updates.finish(state))
+        if state.at_rest(tol):
+            return state, True
+    return state, not state.unfinished.any()
+
+
+def _counted(before: Clustering, after: Clustering) -> Clustering:
+    after = updates.repair(after)
+    after.n_iter = before.n_iter + 1
+    tick()
+    return after

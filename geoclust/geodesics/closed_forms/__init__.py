@@ -1,0 +1,1 @@
+"""Blocks of constant curvature, and how they are recognised."""

@@ -1,0 +1,1 @@
+"""Geodesics of blocks without a closed form, compiled once for all families."""

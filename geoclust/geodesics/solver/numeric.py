@@ -1,0 +1,213 @@
+"""The geometry of a block that has no closed form, by the boundary-value solver."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from geoclust.geodesics.block_geometry import BlockGeometry
+from geoclust.geodesics.solver import affine_time, spectral
+from geoclust.geodesics.solver.boundary import connect
+from geoclust.geodesics.solver.collocation import (
+    CURVE,
+    DEFECTS,
+    END,
+    SLOPES,
+    START,
+    STEP,
+    Problem,
+    Work,
+    workspace,
+)
+from geoclust.geodesics.solver.curvature import sample_curvature
+from geoclust.geodesics.solver.flow import Flow
+from geoclust.geodesics.solver.shooting import shoot
+from geoclust.geodesics.solver.spectral import COUNTS, cardinals, dot, entry
+from geoclust.geodesics.solver.state import enframe
+from geoclust.geodesics.status import DIVERGED, LEFT_DOMAIN, SOLVED, UNRESOLVED, Unsolved
+from geoclust.kernels import Floats, Indices, kernel, subroutine
+
+STATUS, LENGTH, VELOCITY = range(3)
+
+
+class NumericGeometry(BlockGeometry):
+    """The α-geodesics of a flow, to the relative tolerance ``tol``."""
+
+    grain = 32
+
+    def __init__(self, flow: Flow, tol: float) -> None:
+        self.flow, self.tol, self.chart = flow, tol, flow.chart
+        self.periods = np.array(self.chart.periods)
+        self.curvature, self.reach = (0.0, math.inf) if flow.alpha else sample_curvature(flow)
+        self.convex = self.reach == math.inf and not self.periods.any()
+
+    def problem(self, accuracy: float, resolution: float | None = None) -> Problem:
+        """Return the solver's settings."""
+        flow = self.flow
+        # A length's relative error has been seen to be so many times the roughness squared.
+        resolution = resolution or math.sqrt(self.tol / (60 if flow.alpha else 10))
+        return Problem(
+            flow.address,
+            flow.quadrature,
+            flow.d,
+            flow.alpha,
+            accuracy,
+            resolution,
+            self.reach,
+        )
+
+    def solve(self, X: Floats, Y: Floats, i: Indices, j: Indices, accuracy: float) -> Floats:
+        """Return for each pair and copy a status, the length and the first velocity."""
+        problem = self.problem(accuracy)
+
+        def attempt(work: Work, pairs: Indices | slice) -> tuple[Floats, Floats]:
+            out = np.empty((len(i[pairs]), VELOCITY + problem.d, X.shape[2]))
+            _solve(problem, work, X, Y, i[pairs], j[pairs], self.periods, out)
+            return out, out[:, STATUS].max(axis=1)
+
+        return with_retry(attempt, problem.d)
+
+    def defined(self, X: Floats) -> NDArray[np.bool_]:
+        runs = np.array_split(X, 1 + X.size * self.flow.d // (1 << 20))
+        frames = (self.flow.frames(np.moveaxis(run, 1, 2).reshape(-1, self.flow.d)) for run in runs)
+        finite = np.concatenate([np.isfinite(each).all(axis=(1, 2)) for each in frames])
+        return np.asarray(finite.reshape(len(X), X.shape[2]).all(axis=1))
+
+    def squares(self, X: Floats, Y: Floats, i: Indices, j: Indices) -> Floats:
+        # A shortest path is stationary, so its length feels only the square of a misplacement.
+        lengths = self.solve(X, Y, i, j, 0.03 * math.sqrt(self.tol))[:, LENGTH]
+        return np.asarray((lengths**2).sum(axis=1))
+
+    def logs(self, centre: Floats, X: Floats) -> Floats:
+        rows = np.arange(len(X))
+        out = self.solve(centre[None], X, np.zeros_like(rows), rows, self.tol)
+        return np.ascontiguousarray(out[:, VELOCITY:])
+
+    def log(self, a: Floats, b: Floats) -> Floats:
+        return np.asarray(self._trace(a, b, np.empty(0))[0])
+
+    def between(self, a: Floats, b: Floats, times: Floats) -> Floats:
+        traced = self._trace(a, b, times.clip(0, 1))
+        for beyond in np.flatnonzero((times < 0) | (times > 1)):
+            traced[1 + beyond] = self.exp(a, times[beyond] * traced[0])
+        return traced[1:]
+
+    def exp(self, x: Floats, u: Floats) -> Floats:
+        phases = np.vstack((x, self.from_frame(x, u))).T.copy()
+        work = workspace(len(x), spectral.TOPS[0])
+        if not shoot(self.problem(self.tol), work, phases, max(1e-3 * self.tol, 1e-13)):
+            raise Unsolved(0, LEFT_DOMAIN)
+        return phases.T[: len(x)].copy()
+
+    def to_frame(self, x: Floats, v: Floats) -> Floats:
+        return np.asarray(np.einsum("cij,jc->ic", self.flow.frames(x.T), v))
+
+    def from_frame(self, x: Floats, u: Floats) -> Floats:
+        return np.asarray(np.linalg.solve(self.flow.frames(x.T), u.T[..., None])[..., 0].T)
+
+    def _trace(self, a: Floats, b: Floats, times: Floats) -> Floats:
+        """Return the first velocity, and then the points at these times."""
+        problem = self.problem(0.01 * self.tol, max(self.tol**0.85, 1e-9))
+        starts, ends = a.T.copy(), b.T.copy()
+
+        def attempt(work: Work, copies: Indices | slice) -> tuple[Floats, Floats]:
+            out = np.empty((len(starts[copies]), 1 + len(times), problem.d))
+            row = np.empty(affine_time.timing_size(work.top))
+            statuses = [
+                _trace(problem, work, start, end, self.periods, times, row, traced)
+                for start, end, traced in zip(starts[copies], ends[copies], out, strict=True)
+            ]
+            return out, np.array(statuses)
+
+        return with_retry(attempt, problem.d).transpose(1, 2, 0)
+
+
+def with_retry(attempt: Callable[[Work, Indices | slice], tuple[Floats, Floats]], d: int) -> Floats:
+    """Return the results of ``attempt``, repeated with the highest degrees for those that fail."""
+    usual, highest = spectral.TOPS
+    results, statuses = attempt(workspace(d, usual), slice(None))
+    for item in statuses.nonzero()[0]:
+        if statuses[item] in (DIVERGED, UNRESOLVED):
+            results[[item]], statuses[[item]] = attempt(workspace(d, highest), np.array([item]))
+        if statuses[item]:
+            raise Unsolved(int(item), int(statuses[item]))
+    return results
+
+
+@kernel
+def _solve(
+    problem: Problem,
+    work: Work,
+    X: Floats,
+    Y: Floats,
+    i: Indices,
+    j: Indices,
+    periods: Floats,
+    out: Floats,
+) -> None:
+    # The loop is a subroutine, so that it counts no references.
+    _solve_each(problem, work, X, Y, i, j, periods, out)
+
+
+@subroutine
+def _solve_each(
+    problem: Problem,
+    work: Work,
+    X: Floats,
+    Y: Floats,
+    i: Indices,
+    j: Indices,
+    periods: Floats,
+    out: Floats,
+) -> None:
+    a, b = work.rows[START], work.rows[END]
+    for pair in range(len(i)):
+        for c in range(X.shape[2]):
+            for k in range(problem.d):
+                a[k], b[k] = X[i[pair], k, c], Y[j[pair], k, c]
+            outcome = connect(problem, work, a, b, periods)
+            out[pair, STATUS, c], out[pair, LENGTH, c] = outcome.status, outcome.length
+            _departure(problem.d, work, outcome.level, outcome.length, b)
+            for k in range(problem.d):
+                out[pair, VELOCITY + k, c] = b[k]
+
+
+@subroutine
+def _departure(d: int, work: Work, level: int, length: float, out: Floats) -> None:
+    """Write the solved curve's first velocity. Adding its defect there squares the error."""
+    for k in range(d):
+        out[k] = work.rows[SLOPES, k * COUNTS[level]]
+    enframe(d, work.states[0, 0], out, 0, 1)
+    for k in range(d):
+        out[k] += (
+            entry(work.table, level, spectral.WEIGHTS, 0) * work.rows[DEFECTS, k * COUNTS[level]]
+        )
+    scale = length / math.sqrt(dot(out, out, d)) if length else 0.0
+    for k in range(d):
+        out[k] *= scale
+
+
+@kernel
+def _trace(
+    problem: Problem,
+    work: Work,
+    a: Floats,
+    b: Floats,
+    periods: Floats,
+    times: Floats,
+    row: Floats,
+    out: Floats,
+) -> int:
+    outcome = connect(problem, work, a, b, periods)
+    status = outcome.status or affine_time.record(work, outcome, problem.accuracy, row)
+    if status != SOLVED:
+        return status
+    count, weights = COUNTS[outcome.level], work.rows[STEP]
+    speed = outcome.length * math.exp(-affine_time.locate(work, row, 0.0)[1])
+    _departure(problem.d, work, outcome.level, speed, out[0])
+    for at in range(len(times)):
+        cardinals(work.table, outcome.level, affine_time.locate(work, row, times[at])[0], weights)
+        for k in range(problem.d):
+            out[1 + at, k] = a[k] + dot(weights, work.rows[CURVE, k * count :], count)
+    return SOLVED

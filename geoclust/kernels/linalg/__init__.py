@@ -1,0 +1,1 @@
+"""Factorisations of many small matrices, without a LAPACK call for each."""

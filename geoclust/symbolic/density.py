@@ -1,0 +1,173 @@
+"""A density, and the tensors that are derived from it."""
+
+import contextlib
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import sympy
+from numpy.typing import ArrayLike
+
+from geoclust.errors import InputError, PointError
+from geoclust.inputs.labelled import explained, observations
+from geoclust.kernels.cache import digest
+from geoclust.symbolic import laws
+from geoclust.symbolic.blockwise import placed
+from geoclust.symbolic.derivation.pipeline import derive
+from geoclust.symbolic.domains import spaces
+from geoclust.symbolic.domains.spaces import Domain
+from geoclust.symbolic.expectations import plain
+from geoclust.symbolic.formulas.evaluation import Array, array_function
+from geoclust.symbolic.formulas.parser import parse_formula
+from geoclust.symbolic.geometry import Geometry
+from geoclust.symbolic.log_densities import components
+from geoclust.symbolic.store import remembered
+
+
+class Density(Geometry):
+    """What a `Family` knows. Fitting, checking and exporting are built on this."""
+
+    def __init__(
+        self,
+        density: str | sympy.Expr,
+        variables: Mapping[Any, Any],
+        parameters: Mapping[Any, Any],
+        constants: Mapping[Any, Any] | None = None,
+        name: str | None = None,
+    ) -> None:
+        if not isinstance(constants, Mapping | None):
+            raise InputError("Give the constants as a dict from names to numbers.")
+        self.name = name or "custom"
+        self.constants = {str(k): parse_formula(x, {}) for k, x in (constants or {}).items()}
+        own = {str(s): s for s in getattr(density, "free_symbols", ())}
+        self.parameter_space = spaces.declare(parameters, "parameters", self.constants, own)
+        names = spaces.names_in(self.parameter_space, self.constants)
+        self.sample_space = spaces.declare(variables, "variables", names, own)
+        self._formula = density
+        self._names = spaces.names_in(self.sample_space, names)
+        both = self.sample_space, self.parameter_space
+        self._key = digest(sympy.srepr((density, self.constants, *both)))
+        # Reading a long formula takes more time than loading all that was derived from it.
+        self.joint_log_density, self.parts = remembered(
+            self._key, lambda: derive(self.joint_density, *both)
+        )
+        blocks = [(part.block, part.parameter_space) for part in self.parts]
+        self.factors = placed(blocks, self.parameter_space)
+        self.forms = {part.block: part.forms for part in self.parts}
+
+    def __repr__(self) -> str:
+        return f"<Family {self.name}, with the parameters {self._needed().partition(': ')[2]}>"
+
+    @functools.cached_property
+    def joint_density(self) -> sympy.Expr:
+        """The density as it was given, with the last member of each simplex still a symbol."""
+        return parse_formula(self._formula, self._names)
+
+    @functools.cached_property
+    def density(self) -> sympy.Expr:
+        """The density, in ``variables`` and ``parameters``."""
+        return self.joint_density.xreplace(spaces.implied_values(self.parameter_space))
+
+    @functools.cached_property
+    def log_density(self) -> sympy.Expr:
+        """Its logarithm, as a sum of terms."""
+        return self.joint_log_density.xreplace(spaces.implied_values(self.parameter_space))
+
+    @property
+    def variables(self) -> tuple[sympy.Symbol, ...]:
+        """The symbols of the random variables, with every member of a simplex."""
+        return spaces.symbols_of(self.sample_space)
+
+    @property
+    def domains(self) -> dict[sympy.Symbol, Domain]:
+        """The domain of each variable and parameter."""
+        groups = self.sample_space + self.parameter_space
+        return {symbol: domain for symbols, domain in groups for symbol in symbols}
+
+    @property
+    def route(self) -> str:
+        """How the expectations were taken; independent factors may have taken different routes."""
+        return ", ".join(dict.fromkeys(part.route for part in self.parts))
+
+    @property
+    def closed_form(self) -> bool:
+        """Whether the Fisher metric is free of unevaluated expectations."""
+        return not any(part.forms.quadratic.has(sympy.Integral, sympy.Sum) for part in self.parts)
+
+    @property
+    def fisher_metric(self) -> sympy.Matrix:
+        """The matrix g[i, j] = E[∂_i l ∂_j l]."""
+        return self.metric_tensor
+
+    @functools.cached_property
+    def skewness_tensor(self) -> sympy.Array:
+        """The array T[i, j, k] = E[∂_i l ∂_j l ∂_k l]."""
+        return self._array("skewness", 3)
+
+    def fisher_information(self, theta: ArrayLike) -> Array:
+        """Return the Fisher matrix at one point as a NumPy array, closed form or not."""
+        return self.metric_at(theta)
+
+    def pdf(self, x: ArrayLike, theta: ArrayLike) -> Array:
+        """Return the density at ``x``, whose last axis lists the variables if there are several."""
+        values = np.asarray(observations(x, self.variables), dtype=float)
+        columns = [values] if len(self.variables) == 1 else list(np.moveaxis(values, -1, 0))
+        if len(columns) != len(self.variables):
+            raise InputError(f"The last axis of x must list {len(self.variables)} variables.")
+        logs = self._log_pdf(*columns, *self.full_point(theta))
+        inside = ~np.isnan(logs)
+        for column, variable in zip(columns, self.variables, strict=True):
+            domain = self.domains[variable]
+            lower, upper = domain.bounds
+            inside &= (domain.shape == "circle") | ((column >= lower) & (column <= upper))
+            inside &= (domain.shape != "integers") | (column == np.round(column))
+        return np.where(inside, np.exp(logs), 0.0)
+
+    def point_of(self, law: Any) -> Array:
+        """Return the point whose density is that of a frozen SciPy distribution."""
+        points, x, expected = laws.candidates(law, len(self.names))
+        if x.shape[1] == len(self.variables) and (usable := np.isfinite(expected)).any():
+            logs = self._log_pdf(*x[usable].T, *points.T[:, :, None])
+            errors = abs(logs - expected[usable]).max(axis=1)
+            for point in points[errors.argsort()[: np.count_nonzero(errors < 1e-7)]]:
+                with contextlib.suppress(PointError):
+                    self.check_points(point[None])
+                    return np.asarray(point)
+        raise InputError(
+            f"no point of the family {self.name} was found to have this distribution's density; "
+            f"give its parameters, {', '.join(self.names):.200}"
+        )
+
+    def full_point(self, theta: ArrayLike) -> Array:
+        with explained("The point"):
+            theta = self.point_of(theta) if hasattr(theta, "rvs") else theta
+        return super().full_point(theta)
+
+    def _log_pdf(self, *values: ArrayLike) -> Array:
+        symbols = spaces.symbols_of(self.sample_space + self.parameter_space)
+        return np.asarray(array_function([self.joint_log_density], symbols)(*values)[0])
+
+    def expectations(self, formulas: Sequence[object], theta: ArrayLike) -> plain.Estimate:
+        """Return E[f] at one point for each formula, with bounds on the errors.
+
+        This is plain quadrature of the density, and uses nothing that was derived. Impulses, such
+        as the second derivative of a kink, are left out.
+        """
+        point = dict(zip(self.names, self.full_point(theta), strict=True))
+        whole = components.standardise(
+            self.joint_log_density, self.sample_space, self.parameter_space
+        )
+        rename = dict(
+            zip(self.variables + self.parameters, whole.variables + whole.coordinates, strict=True)
+        )
+        integrands = [self.parse(formula).xreplace(rename) for formula in formulas]
+        return plain.expectations(whole, integrands, [point[str(p)] for p in self.parameters])
+
+    def vocabulary(self) -> dict[str, sympy.Expr]:
+        return self._names
+
+    def _public_symbols(self, number: int) -> dict[sympy.Symbol, sympy.Symbol]:
+        part = self.parts[number]
+        variables = components.renaming(part.component.sample_space, part.sample_space)
+        return super()._public_symbols(number) | variables

@@ -1,0 +1,1 @@
+"""From a density to its tensors, by the first route that holds."""

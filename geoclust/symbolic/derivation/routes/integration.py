@@ -1,0 +1,78 @@
+"""Routes 3 and 4: entry by entry, by SymPy's own integration or as unevaluated expectations."""
+
+import sympy
+
+from geoclust.symbolic.domains.spaces import Domain, implied_values
+from geoclust.symbolic.formulas.algebra import Entries, separate, sorted_indices
+from geoclust.symbolic.formulas.simplification import tidy
+from geoclust.symbolic.log_densities.components import Component, smooth_part
+from geoclust.symbolic.log_densities.kinks import pieces
+from geoclust.symbolic.log_densities.rewriting import exponentiate
+
+_LONGEST = 400
+_UNUSABLE = (
+    *(sympy.Integral, sympy.Sum, sympy.Piecewise, sympy.Limit, sympy.AccumBounds, sympy.I),
+    *(sympy.meijerg, sympy.hyper, sympy.exp_polar, sympy.nan, sympy.zoo, sympy.oo, -sympy.oo),
+)
+
+
+def from_hessian(component: Component) -> Entries:
+    """Return the entries g_ij = −E[∂_i ∂_j l] that need no integral.
+
+    They are those for which ∂_i ∂_j l is a constant plus a combination of scores, whose mean is 0.
+    """
+    if len(pieces(component)) > 1:
+        return {}
+    scores = [separate(score, component.variables) for score in component.scores]
+    weights = [sympy.Dummy() for _ in scores]
+    entries: Entries = {}
+    for i, j in sorted_indices(len(scores), 2):
+        second = separate(-component.scores[i].diff(component.coordinates[j]), component.variables)
+        rest = {
+            basis: second.get(basis, 0)
+            - sympy.Add(*(w * s.get(basis, 0) for w, s in zip(weights, scores, strict=True)))
+            for basis in {sympy.S.One}.union(second, *scores)
+        }
+        constant = rest.pop(sympy.S.One)
+        if second.keys() <= {sympy.S.One}.union(*scores):
+            for solution in sympy.linsolve([tidy(x) for x in rest.values()], weights):
+                value = tidy(constant.xreplace(dict(zip(weights, solution, strict=True))))
+                entries |= {} if value.has(*weights) else {(i, j): value}
+    return entries
+
+
+def integrated(component: Component, indices: list[tuple[int, ...]]) -> Entries:
+    """Return these entries by SymPy's integration, up to the first that has no answer."""
+    entries = {}
+    for index in indices:
+        value = unevaluated(component, index).doit(conds="none")
+        if value.has(*_UNUSABLE) or sympy.count_ops(value) > _LONGEST:
+            break
+        entries[index] = tidy(value)
+    return entries
+
+
+def unevaluated(component: Component, index: tuple[int, ...]) -> sympy.Expr:
+    """Return the mean of a product of scores as integrals or sums over the smooth pieces."""
+    terms = []
+    for box, formula in pieces(component):
+        scores = (smooth_part(formula.diff(component.coordinates[i])) for i in index)
+        term = sympy.Mul(*scores, exponentiate(formula))
+        term = term.xreplace(implied_values(component.sample_space))
+        for (symbols, domain), own in reversed([*zip(component.sample_space, box, strict=True)]):
+            uncut = domain.shape == "circle" and own.upper - own.lower == 2 * sympy.pi
+            term = _over(term, symbols, domain if uncut else own)
+        terms.append(term)
+    return sympy.Add(*terms)
+
+
+def _over(term: sympy.Expr, symbols: tuple[sympy.Symbol, ...], domain: Domain) -> sympy.Expr:
+    x, (shape, lower, upper, step) = symbols[0], domain
+    if shape == "simplex":
+        limits = [(symbols[i], 0, 1 - sympy.Add(*symbols[:i])) for i in range(len(symbols) - 1)]
+        return sympy.Integral(term, *reversed(limits))
+    if shape != "integers":
+        return sympy.Integral(term, (x, lower, upper))
+    start = 0 if step == 1 else lower if lower.is_finite else upper
+    ends = ((end - start) / step for end in (lower, upper))
+    return sympy.Sum(term.xreplace({x: start + step * x}), (x, *ends))

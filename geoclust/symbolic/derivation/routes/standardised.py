@@ -1,0 +1,136 @@
+"""Route 2: substitute a variable z that has a gamma or a beta distribution.
+
+z = (x/λ)ᵏ does so for Weibull's density, and z/(1 − z) = (x − μ)²/(νσ²) for Student's. The scores
+then become sums of powers and logarithms of z and 1 − z, whose means are derivatives of gamma
+functions, whatever shape parameters remain.
+"""
+
+import contextlib
+import functools
+import itertools
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import sympy
+
+from geoclust.symbolic.block import Forms
+from geoclust.symbolic.derivation.routes import monomials as terms_in_z
+from geoclust.symbolic.derivation.routes.monomials import (
+    LOG_REST,
+    LOG_Z,
+    ONE,
+    Kernel,
+    Monomials,
+    NoMonomials,
+    Powers,
+    Z,
+)
+from geoclust.symbolic.formulas.algebra import Entries, form_of, sorted_indices
+from geoclust.symbolic.formulas.evaluation import array_function, precise_values
+from geoclust.symbolic.formulas.simplification import tidy
+from geoclust.symbolic.log_densities.components import Component
+from geoclust.symbolic.log_densities.kinks import Piece, pieces, preimages
+from geoclust.symbolic.log_densities.rewriting import exponentiate
+
+_LINEAR = Powers(sympy.S.One)
+
+
+class _Branch(NamedTuple):
+    """A stretch of x on which z is monotone."""
+
+    kernel: Kernel
+    mass: sympy.Expr
+    scores: list[Monomials]
+
+
+def derive(component: Component) -> Forms | None:
+    """Return the tensors of a density of one continuous variable, if each piece has such a z."""
+    if component.sample_space[0].domain.shape != "interval":
+        return None
+    found = [_standardise(component, piece) for piece in pieces(component)]
+    if not all(found):
+        return None
+    branches = [branch for piece in found for branch in piece]
+    ratios = [tidy(branch.mass / branches[0].mass) for branch in branches]
+    shares = [tidy(ratio / sum(ratios)) for ratio in ratios]
+    conditions: set[sympy.Expr] = set()
+
+    def tensor(rank: int) -> Entries:
+        entries = {}
+        for index in sorted_indices(len(component.coordinates), rank):
+            total = sympy.S.Zero
+            for (kernel, _, scores), share in zip(branches, shares, strict=True):
+                terms = functools.reduce(terms_in_z.multiply, (scores[i] for i in index))
+                conditions.update(x for powers in terms for x in kernel.arguments(powers))
+                total += share * kernel.mean(terms)
+            entries[index] = tidy(total)
+        return entries
+
+    quadratic, cubic = (form_of(tensor(rank), component.velocities) for rank in (2, 3))
+    if (quadratic + cubic).has(sympy.nan, sympy.zoo):
+        return None
+    probes = component.probes(400, spread=12)
+    everywhere = (array_function(list(conditions), component.coordinates)(*probes.T) > 0).all()
+    return Forms(quadratic, cubic, everywhere=bool(everywhere))
+
+
+def _standardise(component: Component, piece: Piece) -> list[_Branch]:
+    """Return the branches of the first substitution that works on a piece, or none."""
+    (x,) = component.variables
+    for formula, value, bounded in _substitutions(piece, x):
+        roots = [r for r in preimages(formula, value, x) if _lies_in(component, piece, r, bounded)]
+        with contextlib.suppress(NoMonomials):
+            if roots:
+                return [_branch(component, piece, root, bounded) for root in roots]
+    return []
+
+
+def _substitutions(piece: Piece, x: sympy.Symbol) -> Iterator[tuple[sympy.Expr, sympy.Expr, bool]]:
+    """Yield equations between x and z, and whether z is to be a beta variable."""
+    terms = [term for term in sympy.Add.make_args(piece.log_density) if term.has(x)]
+    for part in sorted(piece.log_density.atoms(sympy.log), key=sympy.default_sort_key):
+        constant, varying = part.args[0].as_independent(x, as_Add=True)
+        if constant != 0 and varying != 0:
+            yield varying, constant * Z / (1 - Z), True
+            yield varying, -constant * Z, True
+    bases = [term.as_independent(x, as_Add=False)[1] for term in terms]
+    # An exponential tail may start at either end of the piece, in x or in log x.
+    ends = [end for end in piece.domains[0][1:3] if end.is_finite]
+    bases += [x - end for end in ends] + [sympy.log(x / end) for end in ends if end != 0]
+    for basis in bases:
+        yield basis, Z, False
+        yield basis, -Z, False
+
+
+def _lies_in(component: Component, piece: Piece, root: sympy.Expr, bounded: bool) -> bool:
+    """Return whether x stays inside a piece as z runs through its whole range."""
+    symbols, spots = (*component.coordinates, Z), (1e-9, 0.4, 1 - 1e-9 if bounded else 200)
+    for theta, z in itertools.product(component.probes(8, spread=4), spots):
+        lower, upper, x = precise_values([*piece.domains[0][1:3], root], symbols, [*theta, z])
+        if not lower <= x <= upper:
+            return False
+    return True
+
+
+def _branch(component: Component, piece: Piece, root: sympy.Expr, bounded: bool) -> _Branch:
+    (x,) = component.variables
+
+    def in_z(formula: sympy.Expr) -> Monomials:
+        return terms_in_z.tidied(terms_in_z.monomials(formula.xreplace({x: root})))
+
+    slope = root.diff(Z)
+    rising = precise_values([slope], (*component.coordinates, Z), [*component.probes(1)[0], 0.4])[0]
+    weight = in_z(piece.log_density + sympy.log(slope * int(np.sign(rising)), evaluate=False))
+    if not weight.keys() <= {ONE, LOG_Z, LOG_REST if bounded else _LINEAR}:
+        raise NoMonomials
+    if not bounded and weight.get(_LINEAR) != -1:
+        if _LINEAR not in weight:
+            raise NoMonomials
+        return _branch(component, piece, root.xreplace({Z: Z / -weight[_LINEAR]}), bounded)
+    a, b = (sympy.expand(weight.get(key, 0) + 1) for key in (LOG_Z, LOG_REST))
+    kernel = Kernel(a, b if bounded else None)
+    scores = [in_z(piece.log_density.diff(theta)) for theta in component.coordinates]
+    for powers in (powers for score in scores for powers in score):
+        kernel.arguments(powers)
+    return _Branch(kernel, exponentiate(weight.get(ONE, sympy.S.Zero)) * kernel.total(), scores)

@@ -1,0 +1,62 @@
+"""Why a point lies outside its domain."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from geoclust.symbolic.domains.spaces import (
+    SIMPLEX_TOLERANCE,
+    Group,
+    Space,
+    columns_of,
+    matrix_order,
+    symbols_of,
+)
+from geoclust.symbolic.formulas.evaluation import Array
+
+
+def faults(space: Space, points: Array) -> Iterator[tuple[int, str]]:
+    """Yield, for each group that some points leave, the first such point and the reason."""
+    symbols = symbols_of(space)
+    ends = [
+        (-np.inf, np.inf) if domain.shape == "circle" else domain.bounds
+        for members, domain in space
+        for _ in members
+    ]
+    lower, upper = np.array(ends).T
+    # One probability rounds to 1 while the others are still positive.
+    upper[[d.shape == "simplex" for members, d in space for _ in members]] = np.inf
+    outside = ~((points > lower) & (points < upper))
+    if outside.any():
+        index, column = divmod(int(outside.argmax()), len(symbols))
+        value = points[index, column]
+        need = _requirement(lower[column], upper[column]) if np.isfinite(value) else "finite"
+        yield index, f"has {symbols[column]} = {value:g}, which must be {need}"
+        points = points[:index]
+    for group, columns in columns_of(space):
+        if group.domain.joint:
+            yield from _joint_faults(group, points[:, columns])
+
+
+def _requirement(lower: float, upper: float) -> str:
+    if upper == np.inf:
+        return "positive" if lower == 0 else f"above {lower:g}"
+    return f"below {upper:g}" if lower == -np.inf else f"strictly between {lower:g} and {upper:g}"
+
+
+def _joint_faults(group: Group, values: Array) -> Iterator[tuple[int, str]]:
+    span = f"{group.symbols[0]} … {group.symbols[-1]}"
+    if group.domain.shape == "simplex":
+        totals = values.sum(axis=1)
+        for index in np.flatnonzero(abs(totals - 1) > SIMPLEX_TOLERANCE)[:1]:
+            yield int(index), f"has {span} that sum to {totals[index]:.9g}, not 1"
+        return
+    order = matrix_order(values.shape[1])
+    matrices = np.zeros((len(values), order, order))
+    matrices[:, *np.tril_indices(order)] = values
+    # Scaled to a unit diagonal, the test does not depend on the units of each row.
+    scale = np.sqrt(np.maximum(np.diagonal(matrices, axis1=1, axis2=2), 1e-300))
+    correlations = np.clip(matrices / scale[:, :, None], -2 * scale[:, None], 2 * scale[:, None])
+    least = np.linalg.eigvalsh(correlations / scale[:, None])[:, 0]
+    for index in np.flatnonzero(least <= order * np.finfo(float).eps)[:1]:
+        yield int(index), f"has a matrix {span} that is not positive definite"

@@ -1,0 +1,277 @@
+"""The sets over which variables and parameters range."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import sympy
+from numpy.typing import NDArray
+
+from geoclust.errors import InputError
+from geoclust.symbolic.formulas.parser import parse_formula
+
+SIMPLEX_TOLERANCE = 1e-6
+MOVING_SUPPORT = (
+    "A family whose support moves with a parameter is not regular and has no Fisher metric; "
+    "fix that parameter with constants=."
+)
+
+
+class Domain(NamedTuple):
+    """An open interval, a circle, evenly spaced integers, or a joint domain of several names.
+
+    The members of a "simplex" are positive and sum to 1. Those of "positive-definite" are a
+    matrix's lower triangle, row by row.
+    """
+
+    shape: Literal["interval", "circle", "integers", "simplex", "positive-definite"]
+    lower: sympy.Expr = -sympy.oo
+    upper: sympy.Expr = sympy.oo
+    step: int = 1
+
+    def __str__(self) -> str:
+        if self.shape == "interval":
+            return _NAMES_OF.get(self, f"({self.lower}, {self.upper})")
+        if self.shape == "integers":
+            return f"{self.lower}..{self.upper}" + (f" by {self.step}" if self.step > 1 else "")
+        return self.shape
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """The lower and upper end, as floats."""
+        return float(self.lower), float(self.upper)
+
+    @property
+    def states(self) -> float:
+        """The number of values of a domain of integers."""
+        return float((self.upper - self.lower) / self.step + 1)
+
+    @property
+    def joint(self) -> bool:
+        """Whether several names share this domain."""
+        return self.shape in ("simplex", "positive-definite")
+
+
+class Group(NamedTuple):
+    """One symbol and its domain, or the several that share a joint domain."""
+
+    symbols: tuple[sympy.Symbol, ...]
+    domain: Domain
+
+
+Space = tuple[Group, ...]
+"""A product of domains."""
+
+_NAMED = {
+    "real": Domain("interval"),
+    "positive": Domain("interval", sympy.S.Zero),
+    "negative": Domain("interval", upper=sympy.S.Zero),
+    "circle": Domain("circle", -sympy.pi, sympy.pi),
+    "counts": Domain("integers", sympy.S.Zero),
+    "integers": Domain("integers"),
+    "simplex": Domain("simplex", sympy.S.Zero, sympy.S.One),
+    "positive-definite": Domain("positive-definite"),
+}
+_NAMES_OF = {domain: name for name, domain in _NAMED.items()}
+_INTERVAL = re.compile(r"[(\[]([^,]+),([^,]+)[)\]]")
+
+
+def symbols_of(space: Space) -> tuple[sympy.Symbol, ...]:
+    """Return all the symbols of a space, in order."""
+    return tuple(symbol for group in space for symbol in group.symbols)
+
+
+def free_symbols_of(space: Space) -> tuple[sympy.Symbol, ...]:
+    """Return the symbols of a space, less the last of each simplex."""
+    implied = implied_symbols_of(space)
+    return tuple(symbol for symbol in symbols_of(space) if symbol not in implied)
+
+
+def implied_symbols_of(space: Space) -> list[sympy.Symbol]:
+    """Return the last member of each simplex."""
+    return [symbols[-1] for symbols, domain in space if domain.shape == "simplex"]
+
+
+def implied_values(space: Space) -> dict[sympy.Symbol, sympy.Expr]:
+    """Return the last member of each simplex, as one less the others."""
+    simplices = (symbols for symbols, domain in space if domain.shape == "simplex")
+    return {last: 1 - sympy.Add(*others) for *others, last in simplices}
+
+
+def completed(space: Space, point: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return a point with the last member of each simplex put in."""
+    for group, columns in columns_of(space):
+        if group.domain.shape == "simplex":
+            last = columns.stop - 1
+            point = np.insert(point, last, 1 - point[columns.start : last].sum())
+    return point
+
+
+def columns_of(space: Space) -> Iterator[tuple[Group, slice]]:
+    """Yield each group with its entries in a point that lists all the symbols."""
+    start = 0
+    for group in space:
+        yield group, slice(start, start := start + len(group.symbols))
+
+
+def make_group(names: list[str], domain: Domain) -> Group:
+    """Return symbols with these names, whose assumptions tell SymPy what the domain implies."""
+    if domain.shape == "integers":
+        # Of a whole number, SymPy would write loggamma as log(gamma), which overflows.
+        fact = "positive" if domain.lower > 0 else "nonnegative" if domain.lower == 0 else "real"
+    else:
+        fact = "positive" if domain.lower >= 0 else "real"
+    symbols = [sympy.Symbol(name, **{fact: True}) for name in names]
+    if domain.shape == "positive-definite":
+        for row in range(1, matrix_order(len(names)) + 1):
+            diagonal = row * (row + 1) // 2 - 1
+            symbols[diagonal] = sympy.Symbol(names[diagonal], positive=True)
+    return Group(tuple(symbols), domain)
+
+
+def matrix_order(entries: int) -> int:
+    """Return the number of rows of the largest matrix whose triangle has at most these entries."""
+    return (math.isqrt(8 * entries + 1) - 1) // 2
+
+
+def declare(
+    declarations: object,
+    what: str,
+    known: Mapping[str, sympy.Expr],
+    own: Mapping[str, sympy.Symbol],
+) -> Space:
+    """Return the space of a mapping from names to domains.
+
+    Symbols in ``own`` are the user's, and are kept. An end may use the ``known`` names of numbers.
+    """
+    if not isinstance(declarations, Mapping) or not declarations:
+        raise InputError(f"Give the {what} as a dict from names to domains, like {{'x': 'real'}}.")
+    groups: list[Group] = []
+    declared = {
+        str(name): sympy.Symbol(str(name)) for key in declarations for name in _members(key)
+    }
+    for key, description in declarations.items():
+        keys = _members(key)
+        names = [str(member) for member in keys]
+        domain = _parse_domain(description, {**declared, **known})
+        _check_declaration(names, domain, what)
+        given = {**own, **{str(k): k for k in keys if isinstance(k, sympy.Symbol)}}
+        for members in [names] if domain.joint else [[name] for name in names]:
+            made = make_group(members, domain).symbols
+            groups.append(Group(tuple(given.get(str(s), s) for s in made), domain))
+    return tuple(groups)
+
+
+def names_in(space: Space, taken: Mapping[str, sympy.Expr]) -> dict[str, sympy.Expr]:
+    """Return ``taken`` and the symbols of a space by name, refusing a name that is used twice."""
+    names = dict(taken)
+    for symbol in symbols_of(space):
+        if str(symbol) in names:
+            raise InputError(f"The name {str(symbol)!r} is declared twice.")
+        names[str(symbol)] = symbol
+    return names
+
+
+def _members(key: object) -> list[Any]:
+    if isinstance(key, str):
+        return [name.strip() for name in key.strip("() ").split(",")]
+    return list(key) if isinstance(key, tuple) else [key]
+
+
+def _check_declaration(names: list[str], domain: Domain, what: str) -> None:
+    listed = ", ".join(names)
+    if domain.shape == "integers" and what != "variables":
+        raise InputError(f"{listed} must be continuous; fix a whole number with constants=.")
+    if domain.shape == "simplex" and len(names) < 2:
+        raise InputError(f"A simplex is shared by a tuple of all its names, not {listed} alone.")
+    order = matrix_order(len(names))
+    if domain.shape == "positive-definite" and order * (order + 1) != 2 * len(names):
+        raise InputError(
+            f"{listed} cannot be the lower triangle of a matrix: give 1, 3, 6, … names."
+        )
+
+
+def _parse_domain(description: object, names: Mapping[str, sympy.Expr]) -> Domain:
+    if isinstance(description, Domain):
+        return description
+    shape, *ends, step = _describe(description)
+    lower, upper = (parse_formula(end, names) for end in ends)
+    if moving := lower.free_symbols | upper.free_symbols:
+        raise InputError(f"The domain {description} depends on {moving.pop()}. {MOVING_SUPPORT}")
+    if not (lower.is_extended_real and upper.is_extended_real and lower < upper):
+        raise InputError(f"The domain {description} needs a lower end below its upper end.")
+    if shape == "integers" and not all(end.is_Integer or end.is_infinite for end in (lower, upper)):
+        raise InputError(f"The domain {description} needs whole numbers as its ends.")
+    return Domain(shape, lower, upper, step)
+
+
+def _describe(description: Any) -> tuple[Any, ...]:
+    """Return the shape, the two ends and the step of a domain, with the ends still unread."""
+    if isinstance(description, str):
+        text = description.strip()
+        if text.lower() in _NAMED:
+            return _NAMED[text.lower()]
+        if interval := _INTERVAL.fullmatch(text):
+            return "interval", *interval.groups(), 1
+        if text.count("..") == 1:
+            return "integers", *text.split(".."), 1
+    if isinstance(description, tuple | list) and len(description) == 2:
+        return "interval", *description, 1
+    if isinstance(description, set) and all(isinstance(x, int) for x in description):
+        description = sympy.FiniteSet(*description)
+    if isinstance(description, range):
+        description = sympy.Range(description.start, description.stop, description.step)
+    if isinstance(description, sympy.Interval):
+        return "interval", description.start, description.end, 1
+    if isinstance(description, sympy.Range) and description.free_symbols:
+        return "integers", description.start, description.stop - 1, 1
+    if isinstance(description, sympy.Range) and description:
+        return "integers", description.inf, description.sup, abs(int(description.step))
+    if any(description is s for s in (sympy.S.Naturals0, sympy.S.Naturals, sympy.S.Integers)):
+        return "integers", description.inf, sympy.oo, 1
+    if isinstance(description, sympy.FiniteSet) and all(x.is_Integer for x in description):
+        values = sorted(description)
+        if len(steps := set(np.diff(values))) == 1:
+            return "integers", values[0], values[-1], int(steps.pop())
+    raise InputError(
+        f"Unknown domain {description!r}; give {', '.join(_NAMED)}, an interval like '(0, 1)', "
+        "evenly spaced integers like '0..10', or such a SymPy set."
+    )
+
+
+def random_points(
+    space: Space, rng: np.random.Generator, count: int, spread: float = 1.0
+) -> NDArray[np.float64]:
+    """Return points well inside a space, with a column for each symbol.
+
+    ``spread`` scales how far they stray from its middle.
+    """
+    return np.hstack([_random_group(group, rng, count, spread) for group in space])
+
+
+def _random_group(
+    group: Group, rng: np.random.Generator, count: int, spread: float
+) -> NDArray[np.float64]:
+    u = spread * rng.uniform(-1, 1, (count, len(group.symbols)))
+    lower, upper = group.domain.bounds
+    x: NDArray[np.float64] = np.exp(u)
+    if group.domain.shape == "simplex":
+        return x / x.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]
+    if group.domain.shape == "positive-definite":
+        order = matrix_order(u.shape[1])
+        rows, columns = np.tril_indices(order)
+        root = np.zeros((count, order, order))
+        root[:, rows, columns] = np.where(rows == columns, np.exp(u / 3), u / 2)
+        return (root @ root.mT)[:, rows, columns]
+    if math.isfinite(lower) and math.isfinite(upper):
+        x = lower + (upper - lower) / (1 + np.exp(-1.2 * u))
+    elif math.isfinite(lower) or math.isfinite(upper):
+        x = lower + 2 * np.exp(0.6 * u) if math.isfinite(lower) else upper - 2 * np.exp(0.6 * u)
+    else:
+        x = np.sinh(1.2 * u)
+    if group.domain.shape == "integers":
+        origin = next(end for end in (lower, upper, 0.0) if math.isfinite(end))
+        x = origin + group.domain.step * np.round((x - origin) / group.domain.step)
+    return x

@@ -1,0 +1,99 @@
+"""Shifts and rescalings of the variables that only move a family's parameters.
+
+They are isometries, so the tensors need only be known where each location is 0 and each scale 1.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import sympy
+
+from geoclust.symbolic.domains.spaces import Domain, Space
+from geoclust.symbolic.expectations.plain import make_rule
+from geoclust.symbolic.formulas.evaluation import Array, array_function
+from geoclust.symbolic.log_densities.components import Component
+
+_PROBES = 24
+
+
+class Reduction(NamedTuple):
+    """An isometry from θ to a standard point, whose Jacobian is diagonal."""
+
+    standard: tuple[sympy.Expr, ...]
+    stretch: tuple[sympy.Expr, ...]
+
+    @property
+    def shapes(self) -> list[int]:
+        """The coordinates in which standard points still differ."""
+        return [i for i, value in enumerate(self.standard) if value.free_symbols]
+
+
+def reduce(component: Component) -> Reduction:
+    """Return the isometry that removes every location and scale found."""
+    theta = component.coordinates
+    standard, stretch = list(theta), [sympy.S.One] * len(theta)
+    samples = _samples(component)
+    shifts = _generators(component.parameter_space, scaling=False)
+    for pivot, row in _symmetries(component, samples, shifts, shifts):
+        standard = [x - row.get(t, 0) * pivot for x, t in zip(standard, theta, strict=True)]
+    scalings = _generators(component.parameter_space, scaling=True)
+    positive = [s for (s, *_), domain in component.parameter_space if domain.lower == 0]
+    for pivot, row in _symmetries(component, samples, scalings, positive):
+        stretch = [a * pivot ** -row.get(t, 0) for a, t in zip(stretch, theta, strict=True)]
+    return Reduction(tuple(a * x for a, x in zip(stretch, standard, strict=True)), tuple(stretch))
+
+
+def _generators(space: Space, scaling: bool) -> dict[sympy.Symbol, sympy.Expr]:
+    """Return the speed of each symbol under a shift or a rescaling, if its domain allows one."""
+    line = Domain("interval")
+    allowed = [line, line._replace(lower=0), line._replace(upper=0)] if scaling else [line]
+    return {
+        symbol: symbol if scaling else sympy.S.One
+        for (symbol, *_), domain in space
+        if domain in allowed or (domain.shape == "circle" and not scaling)
+    }
+
+
+def _samples(component: Component) -> Array:
+    """Return rows (x, θ) at which the density is not small."""
+    rng, rows = np.random.default_rng(0), []
+    for theta in component.probes(_PROBES // 4, spread=1.5):
+        rule = make_rule(component, theta)
+        drawn = rng.choice(len(rule.weights), _PROBES, p=rule.weights / rule.weights.sum())
+        rows += [[*x, *theta] for x in rule.nodes.T[drawn]]
+    return np.array(rows)
+
+
+def _symmetries(
+    component: Component,
+    samples: Array,
+    speeds: dict[sympy.Symbol, sympy.Expr],
+    pivots: "list[sympy.Symbol] | dict[sympy.Symbol, sympy.Expr]",
+) -> list[tuple[sympy.Symbol, dict[sympy.Symbol, sympy.Expr]]]:
+    """Return the motions of the parameters that a motion of the variables undoes.
+
+    Each moves its own pivot at unit rate, and no other's. A motion keeps the density if
+    Σ c_i speed_i ∂_i l + Σ b_j ∂_j(speed_j p) / p = 0, which is linear in the rates c and b.
+    """
+    moving = sorted(speeds, key=lambda symbol: symbol not in pivots)
+    score = dict(zip(component.coordinates, component.scores, strict=True))
+    columns = [speeds[t] * score[t] for t in moving]
+    for scaling in (False, True):
+        for x, speed in _generators(component.sample_space, scaling).items():
+            columns.append(speed * component.in_coordinates.diff(x) + speed.diff(x))
+    if not moving or len(columns) == len(moving) or any(c.has(sympy.Derivative) for c in columns):
+        return []
+    values = array_function(columns, component.variables + component.coordinates)(*samples.T).T
+    values = values[np.isfinite(values).all(axis=1)]
+    values /= np.linalg.norm(values, axis=1, keepdims=True).clip(1e-300)
+    _, singular, directions = np.linalg.svd(values, full_matrices=False)
+    null = sympy.Matrix(directions[singular < 1e-9 * singular[0]])
+    rows, leading = null.rref(iszerofunc=lambda x: bool(abs(x) < 1e-7))
+    found = []
+    for i, column in enumerate(leading):
+        rates = rows[i, : len(moving)]
+        exact = [sympy.Rational(rate).limit_denominator(12) for rate in rates]
+        simple = all(abs(a - b) < 1e-7 for a, b in zip(rates, exact, strict=True))
+        if simple and column < len(moving) and moving[column] in pivots:
+            found.append((moving[column], dict(zip(moving, exact, strict=True))))
+    return found

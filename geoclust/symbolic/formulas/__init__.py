@@ -1,0 +1,1 @@
+"""Reading, simplifying, differentiating and evaluating formulas."""
