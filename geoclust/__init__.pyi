@@ -1,30 +1,36 @@
-from . import datasets as datasets
-from . import geodesics as geodesics
-from . import io as io
-from . import plot as plot
-from .cluster import FrechetKMeans as FrechetKMeans
-from .cluster import FrechetKMedoids as FrechetKMedoids
-from .cluster import MiniBatchFrechetKMeans as MiniBatchFrechetKMeans
-from .cluster import choose_n_clusters as choose_n_clusters
-from .cluster import silhouette_samples as silhouette_samples
-from .cluster import silhouette_score as silhouette_score
-from .errors import ConvergenceError as ConvergenceError
-from .errors import GeoclustError as GeoclustError
-from .errors import GeoclustWarning as GeoclustWarning
-from .errors import InputError as InputError
-from .errors import PointError as PointError
-from .metric import Gaussian as Gaussian
-from .metric import Kind as Kind
-from .metric import Measure as Measure
-from .metric import Metric as Metric
-from .metric import check_metric as check_metric
-from .metric import get_metric as get_metric
-from .metric import list_metrics as list_metrics
-from .metric import register_metric as register_metric
+from . import datasets as datasets, geodesics as geodesics, io as io, metric as metric, plot as plot
+from .cluster import (
+    FrechetKMeans as FrechetKMeans,
+    FrechetKMedoids as FrechetKMedoids,
+    MiniBatchFrechetKMeans as MiniBatchFrechetKMeans,
+    choose_n_clusters as choose_n_clusters,
+    silhouette_samples as silhouette_samples,
+    silhouette_score as silhouette_score,
+)
+from .errors import (
+    ConvergenceError as ConvergenceError,
+    GeoclustError as GeoclustError,
+    GeoclustWarning as GeoclustWarning,
+    InputError as InputError,
+    PointError as PointError,
+)
+from .metric import (
+    Gaussian as Gaussian,
+    Kind as Kind,
+    Measure as Measure,
+    Metric as Metric,
+    PointKind as PointKind,
+    check_metric as check_metric,
+    get_metric as get_metric,
+    list_metrics as list_metrics,
+    register_metric as register_metric,
+)
 from .shapes import ShapeKMeans as ShapeKMeans
-from .symbolic import Family as Family
-from .symbolic import MetricTensor as MetricTensor
-from .symbolic import get_family as get_family
-from .symbolic import list_families as list_families
+from .symbolic import (
+    Family as Family,
+    MetricTensor as MetricTensor,
+    get_family as get_family,
+    list_families as list_families,
+)
 
 __version__: str

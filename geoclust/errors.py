@@ -1,6 +1,6 @@
 """The errors and the warning that geoclust raises."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 
@@ -30,6 +30,12 @@ class ConvergenceError(GeoclustError, RuntimeError):
 
 class GeoclustWarning(UserWarning):
     """The result is valid, but may not be what was meant."""
+
+
+def listed(names: Sequence[str], most: int = 12) -> str:
+    """Return names for a message, with the middle of a long list left out."""
+    shown = names if len(names) <= most else [*names[: most - 2], "...", names[-1]]
+    return ", ".join(name or "(unnamed)" for name in shown)
 
 
 def unknown_name(what: str, name: object, known: Iterable[str]) -> InputError:

@@ -111,7 +111,8 @@ def cluster(
         read = io.read_partitions if scheduler else io.read_points
         dataset = read(sources, resolved, selection, dialect)
         if centers:
-            io.check_centres_path(centers, resolved.kind, None if scheduler else dataset.points)
+            first = dataset.points.take(1, warn=False) if scheduler else [dataset.points[0]]
+            io.check_centres_path(centers, resolved, first)
         like_data = dataclasses.replace(selection, preferred=dataset.coordinates)
         start = io.read_centres(init, resolved, like_data, dialect).points if init else None
         outcome = io.cluster(dataset, resolved, plan, start)

@@ -116,7 +116,7 @@ def shapes(
     io.check_outputs(outputs, [file])
     pictures.check_path(picture)
     if centers:
-        io.check_centres_path(centers, geoclust.Kind.SHAPE)
+        io.check_centres_path(centers)
     model = geoclust.ShapeKMeans(**_merged(parameters, typed), random_state=seed, n_jobs=jobs)
     specimens = io.read_landmarks(file, selection, dialect)
     outcome = io.cluster_specimens(specimens, model, drop_missing=drop_missing)

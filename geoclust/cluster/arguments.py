@@ -1,5 +1,6 @@
 """Check the parameters that estimators share."""
 
+import copy
 import warnings
 from collections.abc import Mapping
 from numbers import Integral, Real
@@ -7,12 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from geoclust.cluster.data.in_memory import Part
 from geoclust.cluster.data.on_dask import is_dask
 from geoclust.cluster.precomputed import is_precomputed
 from geoclust.cluster.seeding import Seeding, greedy_seeds, random_seeds
 from geoclust.errors import GeoclustWarning, InputError, PointError, unknown_name
+from geoclust.inputs.labelled import Seen
 from geoclust.kernels import Floats
-from geoclust.metric import Batch, Metric, Point, resolve_metric
+from geoclust.metric import Metric, Point, admit, as_weights, resolve_metric
 
 _SEEDINGS = {"k-means++": greedy_seeds, "random": random_seeds}
 
@@ -60,26 +63,34 @@ def with_centres(metric: Any, parameters: Mapping[str, Any] | None, X: Any) -> M
     return resolve_metric(metric, parameters, None if is_dask(X) else X)
 
 
-def as_init(init: Any, metric: Metric, n_clusters: int, X: Batch) -> Seeding | list[Point]:
-    """Return the named way to seed, or the given centres, which must suit the points ``X``."""
+def as_init(init: Any, part: Part, n_clusters: int) -> Seeding | list[Point]:
+    """Return the named way to seed, or the given centres, which must suit a part's points."""
     if isinstance(init, str):
         if init not in _SEEDINGS:
             raise unknown_name("init", init, _SEEDINGS)
         return _SEEDINGS[init]
     try:
-        centres = metric.prepare(init)
+        centres = admit(part.metric, init, copy.deepcopy(part.seen or {}))
     except PointError as error:
         raise InputError(f"Centre {error.index} of init {error.reason}.") from error
+    except InputError as error:
+        raise InputError(f"init does not suit the points. {error}") from error
     if len(centres) != n_clusters:
         raise InputError(f"init has {len(centres)} centres, but n_clusters is {n_clusters}.")
-    metric.check_comparable(X, centres)
+    part.metric.check_comparable(part.X, centres)
     return list(centres)
 
 
-def as_start(init: Any, metric: Metric, n_clusters: int, X: Batch) -> Seeding | list[Point]:
+def as_start(init: Any, part: Part, n_clusters: int) -> Seeding | list[Point]:
     """Return `as_init` for k-means, whose given centres must obey the metric's limits."""
-    start = as_init(init, metric, n_clusters, X)
-    return [metric.as_centre(point) for point in start] if isinstance(start, list) else start
+    start = as_init(init, part, n_clusters)
+    return list(map(part.metric.as_centre, start)) if isinstance(start, list) else start
+
+
+def as_part(metric: Metric, X: Any, weights: Any, fitted: Seen | None = None) -> Part:
+    """Return points and their weights, prepared like those that were ``fitted`` if any were."""
+    batch = admit(metric, X, seen := copy.deepcopy(fitted or {}), first=fitted is None)
+    return Part(metric, batch, as_weights(weights, len(batch)), seen=seen)
 
 
 def warn_of_empty(mass: Floats) -> None:

@@ -1,6 +1,6 @@
 """Choose the number of clusters."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any
@@ -17,8 +17,8 @@ from geoclust.cluster.silhouette import sample_rows, silhouettes
 from geoclust.errors import InputError
 from geoclust.kernels import Floats, use_threads
 from geoclust.metric import take
+from geoclust.metric.distances.pairs import matrix
 from geoclust.metric.faults import naming_pairs
-from geoclust.metric.pairs import matrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,10 +65,10 @@ def choose_n_clusters(
     """
     if is_dask(X):
         raise InputError("choose_n_clusters works in memory; give it a sample of the collection.")
-    resolved, batch = metric_and_points(metric, metric_params, X)
+    resolved, batch = metric_and_points(metric, metric_params, X, {})
     counts = _as_counts(ks, len(batch))
     estimator = estimator or (FrechetKMedoids if is_precomputed(metric) else FrechetKMeans)
-    data = X if is_precomputed(metric) or hasattr(X, "columns") else batch
+    data = batch if isinstance(X, Iterator) else X
     parameters["metric"] = metric if is_precomputed(metric) else resolved
     models = [estimator(k, **parameters).fit(data, sample_weight=sample_weight) for k in counts]
     rows = sample_rows(len(batch), silhouette_size, parameters.get("random_state"))

@@ -16,14 +16,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from geoclust.cluster.data.in_memory import Assigned, Part
 from geoclust.cluster.data.on_dask import Partitions, is_dask
-from geoclust.errors import InputError
+from geoclust.inputs.labelled import Seen
 from geoclust.kernels import Floats, use_threads
-from geoclust.metric import Batch, Kind, Metric, Packed, Point, as_weights
+from geoclust.metric import Batch, Metric, Packed, Point, admit, as_weights
+from geoclust.metric.distances.pairs import matrix
 from geoclust.metric.faults import naming_pairs
-from geoclust.metric.means import pack_centres
-from geoclust.metric.pairs import matrix
-
-_VECTORS = Kind.VECTOR, Kind.DISTRIBUTION, Kind.HISTOGRAM
+from geoclust.metric.means.karcher import pack_centres
 
 
 class CentreEstimator(
@@ -41,6 +39,15 @@ class CentreEstimator(
     cluster_centers_: Any
     _power = 2
     """The power of the distances in the inertia."""
+    _seen: Seen
+    """The names and the shape of the fitted points."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Release 0.1.0 stored only scikit-learn's record of the columns."""
+        if "_seen" not in state and "n_features_in_" in state:
+            names, width = state.get("feature_names_in_", ()), state["n_features_in_"]
+            state["_seen"] = {"names": tuple(names), "shape": (width,)}
+        super().__setstate__({"_seen": {}} | state if "metric_" in state else state)
 
     def predict(self, X: Any) -> Any:
         """Return the index of each point's nearest centre; the lowest index wins a tie.
@@ -90,27 +97,21 @@ class CentreEstimator(
     def _with_centres(self, X: Any) -> tuple[Metric, Batch, Batch]:
         check_is_fitted(self, "cluster_centers_")
         metric: Metric = self.metric_
-        batch = metric.prepare(X)
-        self._check_columns(X, metric, batch, reset=False)
+        batch = admit(metric, X, copy.deepcopy(self._seen))
         centres = pack_centres(metric, list(self.cluster_centers_), isinstance(batch, np.ndarray))
         metric.check_comparable(batch, centres)
         return metric, batch, centres
 
     def _assign_partitions(self, X: Any, weights: ArrayLike | None) -> Partitions:
         check_is_fitted(self, "cluster_centers_")
-        data = Partitions.pack(self.metric_, X, weights)
+        data = Partitions.pack(self.metric_, X, weights, self._seen)
         centres = pack_centres(self.metric_, list(self.cluster_centers_), data.stacked)
         return data.update(Part.assign, centres)
 
-    def _check_columns(self, X: Any, metric: Metric, batch: Batch, *, reset: bool) -> None:
-        """Note, or compare, the number and names of the columns of a table of points."""
-        if not hasattr(X, "columns"):
-            shape: Any = getattr(batch, "shape", ())
-            if metric.kind not in _VECTORS or len(shape) != 2:
-                return
-            X = np.empty((0, shape[1]))
-        if reset or len(batch):
-            try:
-                validate_data(self, X, reset=reset, skip_check_array=True)
-            except ValueError as error:
-                raise InputError(str(error)) from error
+    def _note_input(self, X: Any, seen: Seen) -> None:
+        """Keep what later points are matched to, and scikit-learn's record of the columns."""
+        self._seen = seen
+        if hasattr(X, "columns"):
+            validate_data(self, X, skip_check_array=True)
+        elif len(shape := seen.get("shape", ())) == 1:
+            validate_data(self, np.empty((0, *shape)), skip_check_array=True)

@@ -1,6 +1,7 @@
 """k-medoids."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -20,6 +21,7 @@ from geoclust.cluster.precomputed import (
 from geoclust.cluster.progress import progress
 from geoclust.cluster.seeding import Seeding, nearest_rows
 from geoclust.errors import InputError
+from geoclust.inputs.labelled import Seen
 from geoclust.kernels import Indices, use_threads
 from geoclust.metric import Batch, Metric, as_weights, take
 from geoclust.metric.faults import naming_pairs
@@ -83,20 +85,19 @@ class FrechetKMedoids(CentreEstimator):
     def fit(self, X: Any, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the points ``X``."""
         arguments.check_counts(self, "n_clusters", "n_init", "max_iter")
-        metric, batch = metric_and_points(self.metric, self.metric_params, X)
-        self._check_columns(X, metric, batch, reset=True)
-        part = Part(metric, batch, as_weights(sample_weight, len(batch)))
+        metric, batch = metric_and_points(self.metric, self.metric_params, X, seen := Seen())
+        part = Part(metric, batch, as_weights(sample_weight, len(batch)), seen=seen)
         arguments.check_size(self.n_clusters, len(batch))
         metric.review(batch)
         with use_threads(self.n_jobs), progress("k-medoids", self.verbose), naming_pairs(batch):
             self.medoid_indices_, self.n_iter_ = self._search(part)
             self.labels_, distances = metric.nearest(batch, take(batch, self.medoid_indices_))
         self.inertia_ = float(part.weights @ distances)
+        self._note_input(X, seen)
         self._keep(metric, part.points(self.medoid_indices_), batch)
         self.mean_kind_ = "medoid"
         if isinstance(metric, Precomputed):
             self.metric_, self.cluster_centers_ = "precomputed", None
-            self.n_features_in_ = len(batch)
         arguments.warn_of_empty(cluster_sums(self.labels_, part.weights, self.n_clusters))
         return self
 
@@ -148,10 +149,12 @@ class FrechetKMedoids(CentreEstimator):
 
     def _seeding(self, part: Part) -> Seeding | Indices:
         """Return the way to seed, or the input points that are nearest to the given ones."""
-        init = arguments.as_init(self.init, part.metric, self.n_clusters, part.X)
+        rows_only = isinstance(part.metric, Precomputed)
+        like = replace(part, seen={}) if rows_only else part
+        init = arguments.as_init(self.init, like, self.n_clusters)
         if not isinstance(init, list):
             return init
-        if not isinstance(part.metric, Precomputed):
+        if not rows_only:
             return nearest_rows(part, init)
         rows = np.array(init)
         if rows.ndim != 1 or rows.min() < 0 or rows.max() >= len(part.X):
@@ -161,7 +164,7 @@ class FrechetKMedoids(CentreEstimator):
     def _with_centres(self, X: Any) -> tuple[Metric, Batch, Batch]:
         if not is_precomputed(getattr(self, "metric_", None)):
             return super()._with_centres(X)
-        table = as_table(X, len(self.labels_))
+        table = as_table(X, dict(self._seen), len(self.labels_))
         return Precomputed(table), np.arange(len(table)), self.medoid_indices_
 
     def __sklearn_tags__(self) -> Any:

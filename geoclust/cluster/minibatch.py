@@ -17,10 +17,11 @@ from geoclust.cluster.kmeans.state import Clustering, joined
 from geoclust.cluster.kmeans.updates import repair
 from geoclust.cluster.progress import progress, tick
 from geoclust.kernels import Floats, use_threads
-from geoclust.metric import Batch, Metric, Point, as_weights, measure, take
+from geoclust.metric import Batch, Metric, Point, measure, take
 from geoclust.metric.faults import naming_pairs
-from geoclust.metric.means import cost, pack_centres
-from geoclust.metric.medoids import thinned
+from geoclust.metric.means.choice import mean_of
+from geoclust.metric.means.karcher import cost, pack_centres
+from geoclust.metric.means.medoid import thinned
 
 # The past points that stand for a cluster whose centre is a medoid.
 _REMEMBERED = 256
@@ -119,19 +120,18 @@ class MiniBatchFrechetKMeans(CentreEstimator):
         metric = (
             arguments.with_centres(self.metric, self.metric_params, X) if first else self.metric_
         )
-        batch = metric.prepare(X)
-        part = Part(metric, batch, as_weights(weights, len(batch)))
-        self._check_columns(X, metric, batch, reset=first)
+        part = arguments.as_part(metric, X, weights, None if first else self._seen)
         if first:
+            self._note_input(X, part.seen or {})
             if isinstance(self.init, str):
-                arguments.check_size(self.n_clusters, len(batch))
-            metric.review(batch)
+                arguments.check_size(self.n_clusters, len(part.X))
+            metric.review(part.X)
         return part
 
     def _begin(self, part: Part, rng: np.random.Generator) -> None:
         """Take the first centres from ``init``, or from clustering the first batch."""
         metric, k = part.metric, self.n_clusters
-        centres = arguments.as_start(self.init, metric, k, part.X)
+        centres = arguments.as_start(self.init, part, k)
         if not isinstance(centres, list):
             search = Search(
                 metric, k, centres, self.n_init, self.local_search, _FIRST_ITERATIONS, rng
@@ -149,7 +149,7 @@ class MiniBatchFrechetKMeans(CentreEstimator):
         if reseed:
             state = repair(state, self.cluster_weights_)
         mass = state.tally.mass
-        if metric.additive_mean:
+        if mean_of(metric).summed:
             sizes = mass / np.where(mass > 0, self.cluster_weights_ + mass, 1)
             summaries = state.summarized().items()
             changes = {j: metric.step(s, state.centres[j], float(sizes[j])) for j, s in summaries}

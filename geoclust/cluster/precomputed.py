@@ -5,9 +5,14 @@ from typing import Any
 import numpy as np
 
 from geoclust.errors import InputError
+from geoclust.inputs.labelled import Seen, arrange
 from geoclust.kernels import Floats, Indices
-from geoclust.metric import Batch, Metric, as_stack, require, resolve_metric
-from geoclust.metric.pairs import matrix
+from geoclust.metric import Batch, Metric, admit, as_stack, require, resolve_metric
+from geoclust.metric.distances.pairs import matrix
+from geoclust.metric.kinds import Vectors
+
+# The root of a rounding error in single precision.
+_ROUNDING = 1e-3
 
 
 class Precomputed(Metric):
@@ -33,9 +38,11 @@ def is_precomputed(metric: Any) -> bool:
     return isinstance(metric, str) and metric == "precomputed"
 
 
-def as_table(X: Any, columns: int | None = None) -> Floats:
+def as_table(X: Any, seen: Seen, columns: int | None = None) -> Floats:
     """Return a checked matrix of distances, which is square unless ``columns`` is given."""
-    table = as_stack(X, 1)
+    if columns is None and hasattr(X, "iloc") and {*X.index} == {*getattr(X, "columns", ())}:
+        arrange(X.index, seen)  # The columns then follow the rows.
+    table = as_stack(Vectors().unlabel(X, seen), 1)
     require(table >= 0, "has a distance below 0. Negative values in data are no distances")
     if table.shape[1] != (expected := len(table) if columns is None else columns):
         raise InputError(
@@ -44,16 +51,23 @@ def as_table(X: Any, columns: int | None = None) -> Floats:
             if columns is not None
             else f"With metric='precomputed', X must be square, but its shape is {table.shape}."
         )
+    if columns is None and (own := table.diagonal()).any():
+        require(
+            own <= _ROUNDING * table.max(),
+            "is not at distance 0 from itself. If these are similarities, turn them into "
+            "distances, as by 1 - X; otherwise put zeros on the diagonal",
+        )
     return table
 
 
-def metric_and_points(metric: Any, parameters: Any, X: Any) -> tuple[Metric, Batch]:
+def metric_and_points(metric: Any, parameters: Any, X: Any, seen: Seen) -> tuple[Metric, Batch]:
     """Return the metric that is meant, "precomputed" included, and the prepared points."""
     if is_precomputed(metric):
-        table = as_table(X)
+        table = as_table(X, seen)
+        seen["shape"] = (len(table),)
         return Precomputed(table), np.arange(len(table))
     resolved = resolve_metric(metric, parameters, X)
-    return resolved, resolved.prepare(X)
+    return resolved, admit(resolved, X, seen, first=True)
 
 
 def from_centres(metric: Metric, X: Batch) -> Floats:

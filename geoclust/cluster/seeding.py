@@ -8,10 +8,10 @@ import numpy as np
 from geoclust.cluster.data.in_memory import Part
 from geoclust.kernels import Floats, Indices
 from geoclust.metric import Point
+from geoclust.metric.distances.nearest import SLACK
+from geoclust.metric.distances.pairs import floors, matrix, measure
 from geoclust.metric.faults import finite_cost
-from geoclust.metric.means import pack_centres
-from geoclust.metric.nearest import SLACK
-from geoclust.metric.pairs import floors, matrix, measure
+from geoclust.metric.means.karcher import pack_centres
 
 Seeding = Callable[[Part, int, np.random.Generator], Indices]
 

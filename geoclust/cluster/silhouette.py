@@ -11,8 +11,8 @@ from geoclust.cluster.precomputed import metric_and_points
 from geoclust.errors import InputError
 from geoclust.kernels import Floats, Indices, kernel, use_threads
 from geoclust.metric import Batch, Metric, take
+from geoclust.metric.distances.pairs import matrix
 from geoclust.metric.faults import naming_pairs
-from geoclust.metric.pairs import matrix
 
 _BLOCK = 512
 
@@ -31,7 +31,7 @@ def silhouette_samples(
     cluster. ``metric`` is as for the estimators, or ``"precomputed"``. The time grows with the
     square of the number of points; the memory does not.
     """
-    resolved, X = metric_and_points(metric, metric_params, X)
+    resolved, X = metric_and_points(metric, metric_params, X, {})
     with use_threads(n_jobs), naming_pairs(X):
         return silhouettes(resolved, X, _as_codes(labels, len(X)))
 
@@ -47,7 +47,7 @@ def silhouette_score(
     n_jobs: int | None = None,
 ) -> float:
     """Return the mean of `silhouette_samples`, within a random sample if given its size."""
-    resolved, X = metric_and_points(metric, metric_params, X)
+    resolved, X = metric_and_points(metric, metric_params, X, {})
     codes, rows = _as_codes(labels, len(X)), sample_rows(len(X), sample_size, random_state)
     with use_threads(n_jobs), naming_pairs(X):
         return float(silhouettes(resolved, take(X, rows), codes[rows]).mean())
@@ -102,8 +102,8 @@ def _add_up(
 
 
 def _as_codes(labels: ArrayLike, count: int) -> Indices:
-    if np.shape(labels) != (count,):
-        raise InputError(f"Expected {count} labels, one for each point.")
+    if np.shape(labels) != (count,) or np.ma.is_masked(labels):
+        raise InputError(f"Expected {count} labels, one for each point, and none masked.")
     try:
         names, codes = np.unique(np.asarray(labels), return_inverse=True)
     except TypeError:

@@ -1,7 +1,4 @@
 from .alpha.manifold import AlphaManifold as AlphaManifold
-from .manifold import Encoded as Encoded
-from .manifold import Manifold as Manifold
-from .means import rough_mean as rough_mean
-from .means import step as step
-from .means import summarize as summarize
+from .manifold import Encoded as Encoded, Manifold as Manifold
+from .means import rough_mean as rough_mean, step as step, summarize as summarize
 from .status import Unsolved as Unsolved

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from geoclust.errors import InputError
+from geoclust.errors import InputError, listed
 from geoclust.inputs.names import Names, Naming, name_key, order_by_name, present_names
 
 Seen = dict[Any, Any]
@@ -24,10 +24,11 @@ def is_plain(values: Any, depth: int) -> bool:
     return True
 
 
-def refuse_masks(value: Any) -> None:
-    """Raise if an array has masked entries, which NumPy's conversions would read as numbers."""
+def refuse_masks(value: Any) -> Any:
+    """Return a value unless it has masked entries, which NumPy would convert to numbers."""
     if isinstance(value, np.ndarray) and hasattr(value, "mask") and np.ma.is_masked(value):
         raise InputError("masked entries are not numbers; leave them out, or fill them in")
+    return value
 
 
 def unlabelled(value: Any, axes: int, seen: Seen, naming: Naming | None = None) -> Any:
@@ -47,7 +48,7 @@ def unlabelled(value: Any, axes: int, seen: Seen, naming: Naming | None = None) 
         return [unlabelled(row, axes - 1, seen, naming) for row in value]
     else:
         return value
-    parts = [unlabelled(parts[j], 0, {}) for j in arrange(labels, seen, naming)]
+    parts = [refuse_masks(parts[j]) for j in arrange(labels, seen, naming)]
     if axes > 1 and len(set(map(len, parts))) > 1:
         raise InputError("the columns of a dict must have one length")
     return np.transpose(parts) if axes > 1 else parts
@@ -97,7 +98,7 @@ def arrange(given: Any, seen: Seen, naming: Naming | None = None, strict: bool =
         order = _declared(labels, names, naming)
     elif before and strict:
         raise InputError(
-            f"the names {', '.join(labels):.200} differ from {', '.join(before):.200}, which came "
+            f"the names {listed(labels)} differ from {listed(before)}, which came "
             "before; rename them, or pass plain arrays to go by position"
         )
     seen.setdefault("names", tuple(labels[j] for j in order))
@@ -111,5 +112,5 @@ def _declared(labels: Names, names: Names, naming: Naming) -> list[int]:
         names, keys = present, set(map(name_key, present))
         places = [j for j in places if name_key(labels[j]) in keys]
     if len(places) != len(names):
-        raise InputError(f"expected {', '.join(names):.200}, but found {', '.join(labels):.200}")
+        raise InputError(f"expected {listed(names)}, but found {listed(labels)}")
     return [places[k] for k in order_by_name(tuple(labels[j] for j in places), names)]

@@ -1,32 +1,34 @@
-from .centres import check_centres_path as check_centres_path
-from .centres import read_centres as read_centres
-from .centres import write_centres as write_centres
+from .centres import (
+    check_centres_path as check_centres_path,
+    read_centres as read_centres,
+    write_centres as write_centres,
+)
 from .dataset import Dataset as Dataset
-from .jobs.clustering import Outcome as Outcome
-from .jobs.clustering import assign as assign
-from .jobs.clustering import cluster as cluster
-from .jobs.distances import distance_matrix as distance_matrix
-from .jobs.distances import write_distances as write_distances
+from .formats.geometries import (
+    build_geometry as build_geometry,
+    open_geometry as open_geometry,
+    read_claims as read_claims,
+    read_geometry as read_geometry,
+)
+from .formats.tps import read_tps as read_tps, write_tps as write_tps
+from .jobs.clustering import Outcome as Outcome, assign as assign, cluster as cluster
+from .jobs.distances import distance_matrix as distance_matrix, write_distances as write_distances
 from .jobs.shapes import cluster_specimens as cluster_specimens
-from .landmarks.reading import read_landmarks as read_landmarks
 from .landmarks.specimens import Specimens as Specimens
-from .landmarks.tps import read_tps as read_tps
-from .landmarks.tps import write_tps as write_tps
-from .metrics.geometries import build_geometry as build_geometry
-from .metrics.geometries import open_geometry as open_geometry
-from .metrics.geometries import read_claims as read_claims
-from .metrics.geometries import read_geometry as read_geometry
-from .metrics.parameters import named_files as named_files
-from .metrics.parameters import open_metric as open_metric
-from .output import atomic as atomic
-from .output import check_outputs as check_outputs
-from .output import write_json as write_json
-from .output import write_text as write_text
+from .metric_parameters import named_files as named_files, open_metric as open_metric
+from .output import (
+    atomic as atomic,
+    check_outputs as check_outputs,
+    write_json as write_json,
+    write_text as write_text,
+)
 from .partitions import read_partitions as read_partitions
-from .reading import find_files as find_files
-from .reading import read_points as read_points
-from .settings import Dialect as Dialect
-from .settings import Plan as Plan
-from .settings import Selection as Selection
-from .settings import parse_value as parse_value
+from .reading import find_files as find_files, read_points as read_points
+from .settings import (
+    Dialect as Dialect,
+    Plan as Plan,
+    Selection as Selection,
+    parse_value as parse_value,
+)
+from .specimen_reading import read_landmarks as read_landmarks
 from .tables.table import read_table as read_table

@@ -5,25 +5,24 @@ centre's number in a first column ``center``, then its coordinates as a table of
 """
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from geoclust.errors import InputError
-from geoclust.io.dataset import Dataset, listed
+from geoclust.errors import InputError, listed
+from geoclust.inputs.names import Names, name_key
+from geoclust.io.dataset import Dataset
+from geoclust.io.formats import documents
 from geoclust.io.output import write_json, write_table
-from geoclust.io.points import documents
-from geoclust.io.points.matrices import entry_names
-from geoclust.io.points.roles import coordinate_names
-from geoclust.io.points.tabular import SEVERAL_ROWS, from_table
+from geoclust.io.points.tabular import from_table
 from geoclust.io.reading import read_file, validated
-from geoclust.io.settings import Dialect, Names, Selection
-from geoclust.io.tables.cells import from_text, name_key
+from geoclust.io.settings import Dialect, Selection
+from geoclust.io.tables.cells import from_text
 from geoclust.io.tables.table import Table, read_table
 from geoclust.io.text import Source, read_text, suffix
 from geoclust.kernels import Floats
-from geoclust.metric import Kind, Measure, Metric
+from geoclust.metric import Kind, Metric, PointKind, kind_of
 
 FORMAT, VERSION = "geoclust-centers", 1
 
@@ -31,34 +30,28 @@ _CENTER, _MASS, _ROW = "center", "mass", "center_row"
 _LANDMARK, _DEVIATION = "landmark", " deviation"
 
 
-def check_centres_path(target: Source, kind: str, points: Any = None) -> None:
-    """Raise unless centres of this kind can be written in the format that the name asks for."""
+def check_centres_path(target: Source, metric: Metric | None = None, points: Any = None) -> None:
+    """Raise unless centres like some points can be written in the format that a name asks for."""
     if suffix(target) in (".npy", ".tps"):
         raise InputError(f"Centres are written as .csv, .tsv or .json, not as {suffix(target)}.")
-    unusual = kind == Kind.OBJECT and points is not None and not _is_array(points[0])
-    if suffix(target) != ".json" and (kind == Kind.TUPLE or unusual):
+    if suffix(target) != ".json" and points and not kind_of(metric).columns(points, ()):
         raise InputError(f"A table cannot hold these centres; give {target} the extension .json.")
 
 
 def write_centres(target: Source, centres: Sequence[Any], metric: Any, columns: Names = ()) -> None:
     """Write centres as JSON or as a table. ``columns`` names their coordinates, if it can."""
-    check_centres_path(target, metric.kind, centres)
-    names = _names(centres, metric, columns)
+    kind = kind_of(metric)
+    check_centres_path(target, metric, centres := kind.unlabel(list(centres), {"names": columns}))
+    names = list(kind.columns(centres, columns))
     if suffix(target) == ".json":
-        points = [documents.to_document(centre, metric) for centre in centres]
-        write_json(target, _document(metric.kind, names, points))
+        write_json(target, _document(kind.name, names, list(map(kind.to_json, centres))))
         return
-    header = [_CENTER, *names]
-    if metric.kind == Kind.MEASURE:
-        header.append(_MASS)
-    elif metric.kind == Kind.OBJECT and np.ndim(centres[0]) == 2:
-        header.append(_ROW)
     rows = (
         [number, *row]
         for number, centre in enumerate(centres)
-        for row in list(_rows(centre, metric.kind)) or [[""] * len(names)]
+        for row in kind.to_rows(centre) or [[""] * len(names)]
     )
-    write_table(target, header, rows)
+    write_table(target, [_CENTER, *names, *kind.extra_columns(centres[0])], rows)
 
 
 def write_mean_shapes(
@@ -88,13 +81,13 @@ def read_centres(
 
     Coordinates are put in the order of ``selection.preferred``, where their names allow it.
     """
-    selection = selection or Selection()
+    selection, kind = selection or Selection(), kind_of(metric)
     if source == "-":
         raise InputError("Centres are read from a file, not from standard input.")
     if suffix(source) == ".json":
-        centres = _from_json(source, metric, selection.preferred)
+        centres = _from_json(source, kind, selection.preferred)
     elif table := _numbered_table(source, selection):
-        centres = _from_table(table, metric, selection)
+        centres = _from_table(table, kind, selection)
     else:
         like_data = Selection(
             group=() if selection.fit else selection.group,
@@ -103,56 +96,12 @@ def read_centres(
             preferred=selection.preferred,
         )
         dialect = dataclasses.replace(dialect or Dialect(), header=None)
-        centres = read_file(source, metric, like_data, dialect)
+        centres = read_file(source, kind, like_data, dialect)
     return validated(centres, metric)
 
 
 def _document(kind: str, names: list[str], points: Any) -> dict[str, Any]:
     return {"format": FORMAT, "version": VERSION, "kind": kind, "columns": names, "points": points}
-
-
-def _names(centres: Sequence[Any], metric: Any, columns: Names) -> list[str]:
-    first = centres[0]
-    if metric.kind == Kind.NODE:
-        return ["node"]
-    if metric.kind == Kind.GAUSSIAN:
-        size = np.size(first.mean)
-        return [f"mean{i + 1}" for i in range(size)] + entry_names("cov", size)
-    if metric.kind == Kind.MATRIX:
-        return entry_names("m", len(first))
-    if metric.kind == Kind.TUPLE or (metric.kind == Kind.OBJECT and not _is_array(first)):
-        return []
-    width = max(np.shape(_positions(centre, metric.kind))[1] for centre in centres)
-    own = columns if len(columns) == width and all(columns) else None
-    return list(coordinate_names(metric, width) or own or (f"x{j + 1}" for j in range(width)))
-
-
-def _is_array(point: Any) -> bool:
-    return isinstance(point, np.ndarray) and point.ndim in (1, 2) and point.dtype.kind in "iuf"
-
-
-def _positions(centre: Any, kind: str) -> Any:
-    """Return a centre's coordinates as a two-dimensional array, with one row for each line."""
-    array = np.asarray(centre.points if isinstance(centre, Measure) else centre, dtype=float)
-    if array.ndim == 2:
-        return array
-    return array[:, None] if kind in SEVERAL_ROWS - {Kind.OBJECT} else array[None]
-
-
-def _rows(centre: Any, kind: str) -> Iterator[list[Any]]:
-    if kind == Kind.NODE:
-        yield [centre]
-    elif kind in (Kind.GAUSSIAN, Kind.MATRIX):
-        yield np.concatenate([np.ravel(part) for part in centre]).tolist()
-    else:
-        rows = _positions(centre, kind).tolist()
-        masses = getattr(centre, "weights", None)
-        for i, row in enumerate(rows):
-            if kind == Kind.MEASURE:
-                row.append(1 / len(rows) if masses is None else float(masses[i]))
-            elif kind == Kind.OBJECT and np.ndim(centre) == 2:
-                row.append(i)
-            yield row
 
 
 def _numbered_table(source: Source, selection: Selection) -> Table | None:
@@ -167,34 +116,32 @@ def _numbered_table(source: Source, selection: Selection) -> Table | None:
     return table if numbered and (table.names[0] == _CENTER or not has_group) else None
 
 
-def _from_table(table: Table, metric: Any, selection: Selection) -> Dataset:
+def _from_table(table: Table, kind: PointKind, selection: Selection) -> Dataset:
     # The roles get other names, since a coordinate may itself be called "center" or "mass".
     key, mass = f"{_CENTER} number", f"{_CENTER} {_MASS}"
-    masses = table.matching(_MASS)[-1:] if metric.kind == Kind.MEASURE else []
+    masses = table.matching(_MASS)[-1:] if kind.weighted else []
     roles = {table.matching(_CENTER)[0]: key} | dict.fromkeys(masses, mass)
     table.rename([roles.get(j, from_text(name)) for j, name in enumerate(table.names)])
     has_rows = bool(table.matching(_ROW))
     free = [j for j, name in enumerate(table.names) if j not in roles and name != _ROW]
-    if metric.kind == Kind.SHAPE:
+    if kind.format == "landmarks":
         notes = {_LANDMARK, *(name + _DEVIATION for name in table.names)}
         free = [j for j in free if table.names[j] not in notes]
     # Columns of text are the user's notes. Without any numbers, all centres are empty or nodes.
     names = [table.names[j] for j in [j for j in free if table.is_numeric(j)] or free]
-    _check_names(table.name, tuple(names), metric)
-    grouped = has_rows or metric.kind in SEVERAL_ROWS - {Kind.OBJECT, Kind.MATRIX}
+    _check_names(table.name, tuple(names), kind)
+    grouped = has_rows or (kind.axes == 2 and not kind.flattened)
     stored = Selection(
         group=(key,) if grouped else (),
         id=key,
-        columns=() if metric.kind == Kind.NODE else (tuple(names),),
+        columns=(tuple(names),) if kind.numeric else (),
         mass=mass if masses else None,
         preferred=selection.preferred,
     )
-    centres = from_table(table, metric, stored)
+    centres = from_table(table, kind, stored)
     if len(set(centres.ids)) < len(centres.ids):
-        raise InputError(
-            f"{table.name} has centres of several rows, but a {metric.kind} takes one."
-        )
-    if metric.kind == Kind.NODE:
+        raise InputError(f"{table.name} has centres of several rows, but a {kind.name} takes one.")
+    if not kind.numeric:
         centres.points = list(map(from_text, centres.points))
     return _by_number(centres)
 
@@ -207,37 +154,30 @@ def _by_number(centres: Dataset) -> Dataset:
     return centres.subset(order, [centres.points[i] for i in order])
 
 
-def _from_json(source: Source, metric: Any, preferred: Names) -> Dataset:
+def _from_json(source: Source, kind: PointKind, preferred: Names) -> Dataset:
     document = documents.parse_json(read_text(source), str(source))
     names: Names = ()
     if isinstance(document, dict) and document.get("format") == FORMAT:
         if document.get("version") != VERSION:
             raise InputError(f"{source} was written by a later release; upgrade geoclust.")
-        if document.get("kind") != metric.kind:
+        if document.get("kind") != kind.name:
             raise InputError(
                 f"{source} holds centres of the kind '{document.get('kind')}', "
-                f"but the metric's points are of the kind '{metric.kind}'."
+                f"but the metric's points are of the kind '{kind.name}'."
             )
         names = tuple(map(str, document.get("columns") or ()))
-        _check_names(str(source), names, metric)
-    centres = documents.from_document(document, str(source), metric, Selection())
+        _check_names(str(source), names, kind)
+    centres = documents.from_document(document, str(source), kind, Selection())
     keys, wanted = (list(map(name_key, each)) for each in (names, preferred))
-    own_order = metric.kind in (Kind.MATRIX, Kind.GAUSSIAN)
-    if keys != wanted and sorted(keys) == sorted(wanted) and not own_order:
+    if keys != wanted and sorted(keys) == sorted(wanted) and not kind.flattened:
         order = list(map(keys.index, wanted))
-        centres.points, names = [_reordered(point, order) for point in centres.points], preferred
+        centres.points, names = [kind.reordered(c, order) for c in centres.points], preferred
     return dataclasses.replace(centres, columns=(names,) if names else ())
 
 
-def _reordered(point: Any, order: list[int]) -> Any:
-    if isinstance(point, Measure):
-        return point._replace(points=_reordered(point.points, order))
-    return point[..., order] if np.shape(point)[-1:] == (len(order),) else point
-
-
-def _check_names(source: str, names: Names, metric: Any) -> None:
+def _check_names(source: str, names: Names, kind: PointKind) -> None:
     """Refuse the centres of another family, which would pass for this one's."""
-    wanted = coordinate_names(metric, len(names)) if names else None
+    wanted = kind.declared_names(len(names)) if names else None
     if wanted and set(map(name_key, wanted)) != set(map(name_key, names)):
         raise InputError(
             f"The centres in {source} have the coordinates {listed(names)}, "

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from geoclust.errors import InputError, PointError
-from geoclust.io.settings import Names
+from geoclust.inputs.names import Names
 from geoclust.kernels import Floats, Indices
 
 
@@ -74,9 +74,3 @@ class Dataset:
             yield
         except PointError as error:
             raise InputError(f"Point {self.describe(error.index)} {error.reason}.") from None
-
-
-def listed(names: Sequence[str], most: int = 12) -> str:
-    """Return names for a message, with the middle of a long list left out."""
-    shown = names if len(names) <= most else [*names[: most - 2], "...", names[-1]]
-    return ", ".join(name or "(unnamed)" for name in shown)

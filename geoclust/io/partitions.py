@@ -11,7 +11,7 @@ from geoclust.io.dataset import Dataset
 from geoclust.io.reading import join, read_file, report, validated
 from geoclust.io.settings import Dialect, Selection
 from geoclust.io.text import Source
-from geoclust.metric import Metric
+from geoclust.metric import Metric, kind_of
 
 
 def read_partitions(
@@ -26,7 +26,7 @@ def read_partitions(
 
     if "-" in sources:
         raise InputError("Workers cannot read standard input; give --scheduler files.")
-    first = read_file(sources[0], metric, selection, dialect)
+    first = read_file(sources[0], kind_of(metric), selection, dialect)
     report(first)
     job = seal((metric, dataclasses.replace(selection, columns=first.columns), dialect))
     read = dask.delayed(_read, nout=2, pure=False)
@@ -39,5 +39,5 @@ def read_partitions(
 def _read(path: str, job: bytes) -> tuple[Any, Dataset]:
     """Return a file's points, and the rest of its dataset, which alone goes to the client."""
     metric, selection, dialect = unseal(job)
-    dataset = validated(read_file(path, metric, selection, dialect), metric)
+    dataset = validated(read_file(path, kind_of(metric), selection, dialect), metric)
     return dataset.points, dataclasses.replace(dataset, points=None, locate=lambda _: path)

@@ -13,16 +13,16 @@ import numpy as np
 
 from geoclust.errors import InputError
 from geoclust.io.dataset import Dataset
-from geoclust.io.landmarks.reading import parse_landmarks
+from geoclust.io.formats import documents
 from geoclust.io.landmarks.specimens import Specimens
-from geoclust.io.points import documents
 from geoclust.io.points.roles import text_columns
 from geoclust.io.points.samples import fit_samples
 from geoclust.io.points.tabular import from_table
 from geoclust.io.settings import Dialect, Selection
+from geoclust.io.specimen_reading import parse_landmarks
 from geoclust.io.tables.table import Table
 from geoclust.io.text import Source, title
-from geoclust.metric import Kind, Metric, Ragged
+from geoclust.metric import Metric, PointKind, Ragged, kind_of
 
 
 def find_files(patterns: Iterable[str]) -> list[Source]:
@@ -50,25 +50,22 @@ def read_points(
     """
     first, *others = [sources] if isinstance(sources, str | Path) else sources
     selection, dialect = selection or Selection(), dialect or Dialect()
-    dataset = read_file(first, metric, selection, dialect)
+    dataset = read_file(first, kind := kind_of(metric), selection, dialect)
     report(dataset)
     if others:
         selection = dataclasses.replace(selection, columns=dataset.columns)
-        parts = [dataset, *(read_file(other, metric, selection, dialect) for other in others)]
+        parts = [dataset, *(read_file(other, kind, selection, dialect) for other in others)]
         dataset = join([first, *others], parts, selection)
         dataset.points = _concatenate([part.points for part in parts])
     return validated(dataset, metric)
 
 
-def read_file(source: Source, metric: Any, selection: Selection, dialect: Dialect) -> Dataset:
-    """Return the points of one file, which the metric has not yet validated."""
-    if selection.fit and metric.kind not in (Kind.DISTRIBUTION, Kind.GAUSSIAN):
+def read_file(source: Source, kind: PointKind, selection: Selection, dialect: Dialect) -> Dataset:
+    """Return the points of one file, which no metric has yet validated."""
+    if selection.fit and not kind.fittable:
         raise InputError("--fit needs a metric on distributions, such as fisher-rao.")
-    if metric.kind == Kind.NODE:
-        dataset = _nodes(source, metric, selection, dialect)
-    else:
-        dataset = _parse(source, metric, selection, dialect)
-    return fit_samples(dataset, metric, selection.drop_failed) if selection.fit else dataset
+    dataset = (_nodes if kind.format == "edges" else _parse)(source, kind, selection, dialect)
+    return fit_samples(dataset, kind, selection.drop_failed) if selection.fit else dataset
 
 
 def validated(dataset: Dataset, metric: Metric) -> Dataset:
@@ -108,22 +105,22 @@ def join(sources: Sequence[Source], parts: Sequence[Dataset], selection: Selecti
     )
 
 
-def _parse(source: Source, metric: Any, selection: Selection, dialect: Dialect) -> Dataset:
+def _parse(source: Source, kind: PointKind, selection: Selection, dialect: Dialect) -> Dataset:
     content, name = documents.read_content(source, dialect.encoding), title(source)
     if not isinstance(content, str):
-        return documents.from_document(content, name, metric, selection)
-    if metric.kind == Kind.SHAPE:
-        return _shapes(parse_landmarks(content, source, selection, dialect), metric)
+        return documents.from_document(content, name, kind, selection)
+    if kind.format == "landmarks":
+        return _shapes(parse_landmarks(content, source, selection, dialect), kind)
     table = Table(content, name, dialect, text_columns(selection))
-    if metric.kind == Kind.NODE and dialect.header is None:
-        header = 0 if any(name in metric.graph for name in table.names[:1]) else None
-        table = Table(content, name, dataclasses.replace(dialect, header=header))
-    return from_table(table, metric, selection)
+    # A first line that names a node is no header.
+    if dialect.header is None and table.names[0] in getattr(kind, "graph", ()):
+        table = Table(content, name, dataclasses.replace(dialect, header=0))
+    return from_table(table, kind, selection)
 
 
-def _shapes(specimens: Specimens, metric: Any) -> Dataset:
+def _shapes(specimens: Specimens, kind: PointKind) -> Dataset:
     """Return specimens as points. If some share an id, all ids get their record's number."""
-    if getattr(metric, "keep_size", False):
+    if getattr(kind, "keep_size", False):
         specimens.require_one_unit()
     dataset = specimens.complete().dataset()
     if len(set(dataset.ids)) < len(dataset.ids):
@@ -131,19 +128,20 @@ def _shapes(specimens: Specimens, metric: Any) -> Dataset:
     return dataset
 
 
-def _nodes(source: Source, metric: Any, selection: Selection, dialect: Dialect) -> Dataset:
+def _nodes(source: Source, kind: PointKind, selection: Selection, dialect: Dialect) -> Dataset:
     """Return the nodes that a file lists, or all nodes if the file is the graph's edge list."""
-    from geoclust.io.metrics.edges import origin
+    from geoclust.io.formats.edges import origin
 
-    if metric.graph.graph.get("source") != origin(source):
-        dataset = _parse(source, metric, selection, dialect)
+    graph: Any = getattr(kind, "graph", None)
+    if getattr(graph, "graph", {}).get("source") != origin(source):
+        dataset = _parse(source, kind, selection, dialect)
         return dataset if dataset.named else dataclasses.replace(dataset, ids=dataset.points)
     if selection.truth or selection.sample_weight or selection.group or selection.columns:
         raise InputError(
             f"{title(source)} is the edge list. To name columns, give a table of nodes as FILE "
             "and the edge list as --param graph=EDGES."
         )
-    return Dataset(list(metric.graph), list(metric.graph), lambda _: title(source))
+    return Dataset(list(graph), list(graph), lambda _: title(source))
 
 
 def _refuse_split_groups(sources: Sequence[Source], parts: Sequence[Dataset]) -> None:

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from geoclust.errors import InputError
-
-Names = tuple[str, ...]
+from geoclust.inputs.names import Names
 
 
 @dataclass(frozen=True)

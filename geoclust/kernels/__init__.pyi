@@ -1,33 +1,38 @@
-from .arrays import Floats as Floats
-from .arrays import Indices as Indices
-from .assignment import ASSIGNMENT_SCRATCH as ASSIGNMENT_SCRATCH
-from .assignment import assign as assign
-from .compiler.jit import inlined as inlined
-from .compiler.jit import kernel as kernel
-from .compiler.jit import reduction as reduction
-from .compiler.jit import subroutine as subroutine
-from .compiler.pointers import call as call
-from .compiler.pointers import stack as stack
-from .compiler.routines import compile_routine as compile_routine
-from .compiler.routines import evaluate as evaluate
-from .compiler.simd import WIDTH as WIDTH
-from .compiler.simd import lesser as lesser
-from .compiler.simd import load as load
-from .compiler.simd import padded as padded
-from .compiler.simd import repeat as repeat
-from .compiler.simd import store as store
-from .costs import fill_costs as fill_costs
-from .costs import root_power as root_power
-from .costs import squared_gap as squared_gap
-from .costs import transpose_points as transpose_points
-from .formulas import NAMES as NAMES
-from .formulas import LogBesselI0 as LogBesselI0
-from .formulas import compile_formulas as compile_formulas
-from .formulas import statements as statements
-from .linalg.svd import blocks as blocks
-from .linalg.svd import product_svd as product_svd
+from .arrays import Floats as Floats, Indices as Indices
+from .assignment import ASSIGNMENT_SCRATCH as ASSIGNMENT_SCRATCH, assign as assign
+from .compiler.jit import (
+    inlined as inlined,
+    kernel as kernel,
+    reduction as reduction,
+    subroutine as subroutine,
+)
+from .compiler.pointers import call as call, stack as stack
+from .compiler.routines import compile_routine as compile_routine, evaluate as evaluate
+from .compiler.simd import (
+    WIDTH as WIDTH,
+    lesser as lesser,
+    load as load,
+    padded as padded,
+    repeat as repeat,
+    store as store,
+)
+from .costs import (
+    fill_costs as fill_costs,
+    root_power as root_power,
+    squared_gap as squared_gap,
+    transpose_points as transpose_points,
+)
+from .formulas import (
+    NAMES as NAMES,
+    LogBesselI0 as LogBesselI0,
+    compile_formulas as compile_formulas,
+    statements as statements,
+)
+from .linalg.svd import blocks as blocks, product_svd as product_svd
 from .linalg.triangular import cholesky as cholesky
 from .quadrature.tables import tensor_quadrature as tensor_quadrature
-from .threads import run_chunks as run_chunks
-from .threads import thread_count as thread_count
-from .threads import use_threads as use_threads
+from .threads import (
+    run_chunks as run_chunks,
+    thread_count as thread_count,
+    use_threads as use_threads,
+)

@@ -1,24 +1,39 @@
-from .batches import Batch as Batch
-from .batches import Packed as Packed
-from .batches import Ragged as Ragged
-from .batches import take as take
+from . import kinds as kinds
+from .batches import (
+    Batch as Batch,
+    Packed as Packed,
+    Point as Point,
+    Ragged as Ragged,
+    take as take,
+)
 from .check import check_metric as check_metric
 from .contract import Metric as Metric
-from .descriptions import MetricDescription as MetricDescription
-from .descriptions import describe_metrics as describe_metrics
+from .descriptions import (
+    MetricDescription as MetricDescription,
+    describe_metrics as describe_metrics,
+)
+from .distances.pairs import measure as measure
+from .door import admit as admit
 from .faults import PairError as PairError
-from .kinds import Gaussian as Gaussian
-from .kinds import Kind as Kind
-from .kinds import Measure as Measure
-from .kinds import Point as Point
-from .pairs import measure as measure
-from .registry import get_metric as get_metric
-from .registry import list_metrics as list_metrics
-from .registry import register_metric as register_metric
-from .registry import resolve_metric as resolve_metric
+from .kinds import (
+    Gaussian as Gaussian,
+    Kind as Kind,
+    Measure as Measure,
+    PointKind as PointKind,
+    kind_of as kind_of,
+)
+from .means.karcher import COST as COST, REST as REST, WEIGHT as WEIGHT
+from .registry import (
+    get_metric as get_metric,
+    list_metrics as list_metrics,
+    register_metric as register_metric,
+    resolve_metric as resolve_metric,
+)
 from .scaffold import write_plugin as write_plugin
-from .validation import as_ragged as as_ragged
-from .validation import as_sequence as as_sequence
-from .validation import as_stack as as_stack
-from .validation import as_weights as as_weights
-from .validation import require as require
+from .validation import (
+    as_ragged as as_ragged,
+    as_sequence as as_sequence,
+    as_stack as as_stack,
+    as_weights as as_weights,
+    require as require,
+)

@@ -10,8 +10,8 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 
 from geoclust.kernels import Floats, Indices
-from geoclust.metric.kinds import Point
 
+Point: TypeAlias = Any
 Batch: TypeAlias = Any
 
 
@@ -28,7 +28,22 @@ def stack_alike(X: Batch) -> Batch:
     return np.array(X) if numeric and len({np.shape(x) for x in X}) == 1 else X
 
 
-class Ragged:
+class Prepared:
+    """A batch that knows who packed it. Any other metric packs its points anew."""
+
+    packer: object = None
+    """The ``vars`` of that metric, which `set_params` replaces. A pickle does not keep it."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"packer": None}
+
+    def _select(self, *parts: Any) -> Self:
+        selection = type(self)(*parts)
+        selection.packer = self.packer
+        return selection
+
+
+class Ragged(Prepared):
     """Arrays of different lengths: point i is ``values[starts[i]:stops[i]]``.
 
     A selection shares its ``values`` with the whole, so they may hold rows of other points.
@@ -69,7 +84,7 @@ class Ragged:
         if isinstance(index, int | np.integer):
             return self.values[self.starts[index] : self.stops[index]]
         starts, stops = (np.ascontiguousarray(ends[index]) for ends in (self.starts, self.stops))
-        return type(self)(self.values, starts, stops)
+        return self._select(self.values, starts, stops)
 
     def __iter__(self) -> Iterator[Floats]:
         return (self[i] for i in range(len(self)))
@@ -78,7 +93,7 @@ class Ragged:
         return self.from_sizes, (self.values[self.rows()], self.sizes)
 
 
-class Packed:
+class Packed(Prepared):
     """A batch of ``points`` with batches ``derived`` from them once, such as Cholesky factors."""
 
     def __init__(self, points: Batch, *derived: Batch) -> None:
@@ -97,7 +112,7 @@ class Packed:
         if isinstance(index, int | np.integer):
             return self.points[index]
         indices = np.arange(*index.indices(len(self))) if isinstance(index, slice) else index
-        return type(self)(*(take(part, indices) for part in (self.points, *self.derived)))
+        return self._select(*(take(part, indices) for part in (self.points, *self.derived)))
 
     def __iter__(self) -> Iterator[Point]:
         yield from self.points

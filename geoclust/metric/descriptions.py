@@ -4,6 +4,8 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from geoclust.errors import InputError
+from geoclust.metric.kinds import kind_class
+from geoclust.metric.means.choice import offer_of
 from geoclust.metric.parameters import declared_parameters
 from geoclust.metric.registry import list_metrics, metric_class, package_of
 
@@ -34,36 +36,27 @@ class MetricDescription:
 def describe_metrics() -> list[MetricDescription]:
     """Import every plugin and describe it. One that fails is reported, and harms no other.
 
-    Where a metric's parameters decide its axioms or kinds, the description says "varies".
+    What a class gives as a property depends on its parameters, and is described as "varies".
     """
     return [_describe(name) for name in list_metrics()]
 
 
 def _describe(name: str) -> MetricDescription:
     try:
-        cls = metric_class(name)
+        cls: Any = metric_class(name)
+        kind = _VARIES if isinstance(cls.kind, property) else kind_class(cls.kind).name
     except InputError as error:
         return MetricDescription(name, package_of(name), error=str(error))
     declared = declared_parameters(cls)
     defaults = {key: p.default for key, p in declared.items() if p.default is not p.empty}
-    # Required parameters are unknown here, so the constructor is not run.
-    blank = object.__new__(cls)
-    vars(blank).update(defaults)
-    decides_axioms = "axioms" in getattr(getattr(cls.__init__, "__code__", None), "co_names", ())
+    offer, exact = offer_of(cls), cls.exact_mean
+    mean = ("exact" if exact else "local") if any(offer) else "medoid"
     return MetricDescription(
         name,
         package_of(name),
         tuple(f"{key}={defaults[key]!r}" if key in defaults else key for key in declared),
-        (_VARIES,) if decides_axioms else tuple(sorted(_declared(blank, "axioms", [_VARIES]))),
-        str(_declared(blank, "kind", _VARIES)),
-        _declared(blank, "mean_kind", _VARIES),
+        (_VARIES,) if isinstance(cls.axioms, property) else tuple(sorted(cls.axioms)),
+        str(kind),
+        _VARIES if isinstance(exact, property) else mean,
         (cls.__doc__ or "").strip().partition("\n")[0],
     )
-
-
-def _declared(blank: object, name: str, otherwise: Any) -> Any:
-    """Return an attribute, unless it is a property that needs the constructor's work."""
-    try:
-        return getattr(blank, name)
-    except Exception:
-        return otherwise

@@ -9,8 +9,7 @@ import numpy as np
 
 from geoclust.errors import InputError
 from geoclust.kernels import Floats, Indices, kernel
-from geoclust.metric.batches import Batch
-from geoclust.metric.kinds import Point
+from geoclust.metric.batches import Batch, Point
 from geoclust.metric.parameters import same
 
 

@@ -4,9 +4,10 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from geoclust.errors import unknown_name
-from geoclust.metric.compiled import Compiled, bind, is_compiled
+from geoclust.kernels.compiler.user_functions import is_compiled
+from geoclust.metric.batches import Point
 from geoclust.metric.contract import Metric
-from geoclust.metric.kinds import Point
+from geoclust.metric.distances.compiled import Compiled, bind
 from geoclust.metric.parameters import declared_parameters
 
 
@@ -23,8 +24,9 @@ class FunctionMetric(Metric):
                 raise unknown_name("parameter", name, declared)
 
     @property
-    def compiled_distance(self) -> Compiled | None:  # type: ignore[override]
+    def compiled_distance(self) -> Compiled | None:
         return bind(self.function, self.arguments or {}) if is_compiled(self.function) else None
 
     def distance(self, a: Point, b: Point) -> float:
-        return self.function(a, b, **self.arguments or {})
+        compiled = self.compiled_distance
+        return compiled(a, b) if compiled else self.function(a, b, **self.arguments or {})

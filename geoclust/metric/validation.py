@@ -2,17 +2,16 @@
 
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Set
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from geoclust.errors import InputError, PointError
 from geoclust.kernels import Floats
-from geoclust.metric.batches import Batch, Packed, Ragged
+from geoclust.metric.batches import Batch, Packed, Point, Ragged
 from geoclust.metric.faults import all_within
-from geoclust.metric.kinds import Point
 
 _SHAPES = {1: "a vector", 2: "a two-dimensional array"}
 
@@ -21,6 +20,19 @@ def require(valid: NDArray[np.bool_] | np.bool_, reason: str) -> None:
     """Raise "Point i <reason>." for the first point whose entries are not all ``valid``."""
     if np.count_nonzero(valid) < valid.size:
         raise PointError(np.argwhere(~valid)[0, 0], reason)
+
+
+def each_point(function: Callable[[Any], Point], points: Iterable[Any]) -> list[Point]:
+    """Return a function of each point. An error that it raises gets the point's index."""
+    results = []
+    try:
+        for point in points:
+            results.append(function(point))
+    except PointError as error:
+        raise PointError(len(results), error.reason) from None
+    except InputError as error:
+        raise PointError(len(results), f"cannot be read: {error}") from None
+    return results
 
 
 def as_sequence(X: Any) -> Batch:
@@ -42,6 +54,17 @@ def as_sequence(X: Any) -> Batch:
     return list(X)
 
 
+def as_numbers(item: Any) -> Floats:
+    """Return a JSON value as floats. Unlike NumPy, this takes no text or null for a number."""
+    try:
+        array = np.asarray(item)
+    except ValueError:
+        raise PointError(0, "has lists of different lengths") from None
+    if array.dtype.kind not in "biuf":
+        raise PointError(0, "holds something that is not a real number, such as text or null")
+    return array.astype(float, copy=False)
+
+
 def as_stack(X: Any, ndim: int) -> Floats:
     """Return finite points of one shape, each with ``ndim`` axes, as one contiguous array."""
     points = as_sequence(X)
@@ -61,8 +84,9 @@ def as_stack(X: Any, ndim: int) -> Floats:
 
 def as_ragged(X: Any) -> Ragged:
     """Return finite (m, d) arrays as one batch. m bare numbers are m rows with d = 1."""
-    if isinstance(X, Ragged):
-        return X
+    usual = type(X) is Ragged and X.values.ndim == 2 and X.values.dtype == np.float64
+    if usual and _all_finite(X.values):
+        return cast(Ragged, X)
     points = as_sequence(X)
     if isinstance(points, np.ndarray) and points.ndim == 3:
         count, size, width = points.shape
@@ -81,13 +105,32 @@ def as_ragged(X: Any) -> Ragged:
     return batch
 
 
+def as_numeric(X: Any) -> Batch:
+    """Return numeric points as one array or, if their lengths differ, one `Ragged` batch."""
+    if isinstance(X, Ragged):
+        return X
+    points = as_sequence(X)
+    if isinstance(points, np.ndarray):
+        return np.require(points, requirements=["C", "W"])
+    try:
+        arrays = [np.asarray(point) for point in points]
+        if not arrays or any(array.dtype.kind not in "biufc" for array in arrays):
+            return points
+        if len({array.shape for array in arrays}) == 1:
+            return np.array(arrays)
+        values = np.concatenate([array for array in arrays if len(array)])
+        return Ragged.from_sizes(values, np.array([len(array) for array in arrays]))
+    except (TypeError, ValueError):
+        return points
+
+
 def as_weights(weights: ArrayLike | None, count: int) -> Floats:
     """Return ``count`` finite weights that are not negative and not all zero."""
     if count == 0:
         raise InputError("There are no points; at least one is needed.")
     if weights is None:
         return np.ones(count)
-    array = _floats(weights)
+    array = _floats(as_sequence(weights) if hasattr(weights, "mask") else weights)
     if array is None or array.shape != (count,):
         raise InputError(f"Expected {count} weights, one number for each point.")
     require(np.isfinite(array) & (array >= 0), "has a weight that is negative, NaN or infinite")

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 
 from geoclust.errors import InputError
 from geoclust.kernels import Floats, Indices
-from geoclust.metric import as_ragged, as_stack
+from geoclust.metric import as_ragged
+from geoclust.metric.kinds import Histograms, Series
 from geoclust.plot.canvas import labelled_axes
 from geoclust.plot.groups import ClusterStyles, cluster_lines
 
@@ -21,12 +22,12 @@ def series(
     X: Any, labels: ArrayLike | None = None, centres: Any = None, ax: Axes | None = None
 ) -> Axes:
     """Draw the first coordinate of each (m, d) series against its step, and the centres in bold."""
-    X = as_ragged(X)
+    X, centres = Series().read(X, centres)
     groups = ClusterStyles(len(X), labels, centres)
     shown = groups.sample(MOST_CURVES)
     thin, bold = (
         [np.column_stack([np.arange(len(rows)), rows[:, 0]]) for rows in batch]
-        for batch in (X[shown], as_ragged([] if centres is None else centres))
+        for batch in (X[shown], [] if centres is None else centres)
     )
     ax = labelled_axes(ax, "step", "value" if X.values.shape[1] == 1 else "coordinate 1")
     return draw_curves(ax, groups, shown, thin, bold)
@@ -40,14 +41,14 @@ def histograms(
     ax: Axes | None = None,
 ) -> Axes:
     """Draw histograms over the one-dimensional bin positions ``support``, each scaled to sum 1."""
-    X, positions = as_stack(X, 1), np.ravel(np.asarray(support, np.float64))
+    (X, centres), positions = Histograms().read(X, centres), as_ragged([support]).values.ravel()
     groups = ClusterStyles(len(X), labels, centres)
     if len(positions) != X.shape[1]:
         raise InputError(f"Expected {X.shape[1]} bin positions on a line, not {len(positions)}.")
     shown, order = groups.sample(MOST_CURVES), np.argsort(positions)
     thin, bold = (
         [np.column_stack([positions, counts / counts.sum()])[order] for counts in batch]
-        for batch in (X[shown], as_stack([] if centres is None else centres, 1))
+        for batch in (X[shown], [] if centres is None else centres)
     )
     ax = labelled_axes(ax, "bin position", "share of the mass")
     return draw_curves(ax, groups, shown, thin, bold)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from geoclust import symbolic
 from geoclust.errors import InputError
 from geoclust.kernels import Floats
-from geoclust.metric import as_stack
+from geoclust.metric.kinds import Distributions
 from geoclust.plot.canvas import labelled_axes
 from geoclust.plot.curves import MOST_CURVES, draw_curves
 from geoclust.plot.groups import ClusterStyles
@@ -33,14 +33,14 @@ def densities(
     ax: Axes | None = None,
 ) -> Axes:
     """Draw the density of ``family`` at each parameter vector of ``X``, and the centres in bold."""
-    X = as_stack(X, 1)
+    X, centres = Distributions.of(family).read(X, centres)
     groups = ClusterStyles(len(X), labels, centres)
     family = symbolic.resolve_family(family, X.shape[1])
     if len(family.variables) != 1:
         raise InputError(f"{family.name} has several variables; draw its points with plot.mds.")
     family.check_points(X)
     shown = groups.sample(MOST_CURVES)
-    points = [*X[shown], *([] if centres is None else as_stack(centres, 1))]
+    points = [*X[shown], *([] if centres is None else centres)]
     domain = family.domains[family.variables[0]]
     with np.errstate(all="ignore"):
         quantiles = np.array([_quantiles(family, domain, theta) for theta in points])

@@ -13,7 +13,8 @@ from numpy.typing import ArrayLike
 from geoclust import symbolic
 from geoclust.errors import ConvergenceError, GeoclustWarning, InputError, unknown_name
 from geoclust.kernels import Floats
-from geoclust.metric import as_stack, get_metric
+from geoclust.metric import get_metric
+from geoclust.metric.kinds import Distributions
 from geoclust.plot.canvas import ellipses, labelled_axes, legend
 from geoclust.plot.groups import colour, dashes
 
@@ -39,7 +40,7 @@ def geodesics(
     that of the two named ``parameters``, by default the first two. A family with one parameter is
     drawn against the geodesics' own time.
     """
-    ends = as_stack([np.atleast_1d(a), np.atleast_1d(b)], 1)
+    ends = Distributions.of(family).read([[x] if np.isscalar(x) else x for x in (a, b)])[0]
     family = symbolic.resolve_family(family, ends.shape[1])
     columns = _columns(family, parameters)
     names = [str(family.parameters[k]) for k in columns]

@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from geoclust.kernels import Floats
-from geoclust.metric import as_sequence, as_stack, resolve_metric
+from geoclust.metric import kind_of, resolve_metric
+from geoclust.metric.kinds import Vectors
 from geoclust.plot.canvas import labelled_axes, plane
 from geoclust.plot.groups import ClusterStyles
 
@@ -26,10 +27,10 @@ def vectors(
     ax: Axes | None = None,
 ) -> Axes:
     """Draw (d,) vectors whose entries have these ``names``; principal components if d > 2."""
-    X = as_stack(X, 1)
+    X, centres = Vectors().read(X, centres)
     groups = ClusterStyles(len(X), labels, centres)
     shown = groups.sample(_MOST_VECTORS)
-    points = X[shown] if centres is None else np.concatenate([X[shown], as_stack(centres, 1)])
+    points = X[shown] if centres is None else np.concatenate([X[shown], centres])
     if X.shape[1] == 1:
         ax = labelled_axes(ax, names[0] if names else "value", "cluster")
         jitter = np.random.default_rng(0).uniform(-0.3, 0.3, len(shown))
@@ -55,7 +56,8 @@ def mds(
     ax: Axes | None = None,
 ) -> Axes:
     """Draw a map on which distances are as near to the metric's as a plane allows."""
-    X, metric = as_sequence(X), resolve_metric(metric)
+    metric = resolve_metric(metric)
+    X, centres = kind_of(metric).listed(X, centres)
     groups = ClusterStyles(len(X), labels, centres)
     shown = groups.sample(_MOST_MAPPED)
     points = [*(X[i] for i in shown), *([] if centres is None else centres)]

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from geoclust.kernels import Floats
-from geoclust.metric import as_sequence
+from geoclust.metric.kinds import Gaussians
 from geoclust.plot.canvas import ellipses, labelled_axes, plane
 from geoclust.plot.curves import MOST_CURVES, draw_curves
 from geoclust.plot.groups import ClusterStyles
@@ -20,7 +20,7 @@ def gaussians(
 
     In more than two dimensions, these are the marginals in the plane of greatest variance.
     """
-    X = as_sequence(X)
+    X, centres = Gaussians().listed(X, centres)
     groups = ClusterStyles(len(X), labels, centres)
     shown = groups.sample(MOST_CURVES)
     points = [*(X[i] for i in shown), *([] if centres is None else centres)]

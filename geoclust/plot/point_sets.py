@@ -1,5 +1,6 @@
 """Point sets and measures, with their barycenters."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,8 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from geoclust.kernels import Floats, Indices
-from geoclust.metric import Measure, as_ragged, as_sequence
+from geoclust.metric import Measure, as_ragged
+from geoclust.metric.kinds import Measures
 from geoclust.plot.canvas import labelled_axes, plane
 from geoclust.plot.groups import ClusterStyles
 
@@ -16,25 +18,31 @@ _MOST_DOTS = 20_000
 
 
 def sets(
-    X: Any, labels: ArrayLike | None = None, centres: Any = None, ax: Axes | None = None
+    X: Any,
+    labels: ArrayLike | None = None,
+    centres: Any = None,
+    ax: Axes | None = None,
+    names: Sequence[str] = (),
 ) -> Axes:
     """Draw the elements of (m, d) sets or of measures, and those of the centres with an outline.
 
     A dot's area follows its mass. Sets on a line get a row each, and sets in more than two
-    dimensions are projected on their principal components.
+    dimensions are projected on their principal components. ``names`` are the coordinates'.
     """
-    X = as_sequence(X)
+    X, centres = Measures().listed(X, centres)
     groups = ClusterStyles(len(X), labels, centres)
     shown = groups.sample(_MOST_SETS)
     points = [*(X[i] for i in shown), *([] if centres is None else centres)]
     values, owners, masses = _elements(points)
     if values.shape[1] == 1:
-        ax = labelled_axes(ax, "position", "sets, one to a row, by cluster")
+        ax = labelled_axes(ax, names[0] if names else "position", "sets, one to a row, by cluster")
         ax.set_yticks([])
         xy = np.column_stack([values, _rows(groups.codes[shown], len(points))[owners]])
     else:
-        projection, names = plane(values)
-        ax = labelled_axes(ax, *names, equal=True)
+        projection, default = plane(values)
+        ax = labelled_axes(
+            ax, *(names if len(names) == values.shape[1] == 2 else default), equal=True
+        )
         xy = values @ projection
     dots, marks = np.flatnonzero(owners < len(shown)), owners >= len(shown)
     if len(dots) > _MOST_DOTS:

@@ -1,11 +1,10 @@
-from .alignment import Alignment as Alignment
-from .alignment import align as align
-from .alignment import check_switches as check_switches
+from .alignment import Alignment as Alignment, align as align, check_switches as check_switches
 from .centring import preshapes as preshapes
 from .deviations import cluster_moments as cluster_moments
 from .estimator import ShapeKMeans as ShapeKMeans
-from .mirrors import MirrorWarning as MirrorWarning
-from .mirrors import mirrored as mirrored
-from .mirrors import warn_of_mirrors as warn_of_mirrors
-from .rotation import residuals as residuals
-from .rotation import rotate_onto as rotate_onto
+from .mirrors import (
+    MirrorWarning as MirrorWarning,
+    mirrored as mirrored,
+    warn_of_mirrors as warn_of_mirrors,
+)
+from .rotation import residuals as residuals, rotate_onto as rotate_onto

@@ -1,12 +1,15 @@
 """Generalised Procrustes alignment, in a frame that the data fix."""
 
+import copy
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from geoclust.errors import InputError
+from geoclust.inputs.labelled import Seen
 from geoclust.kernels import Floats
+from geoclust.metric.kinds import Shapes
 from geoclust.shapes.centring import preshapes
 from geoclust.shapes.rotation import rotate_onto
 
@@ -26,9 +29,12 @@ class Alignment:
     """The (landmarks, d) consensus. Its principal axes are the coordinate axes, longest first."""
     keep_size: bool
     reflect: bool
+    seen: Seen | None = None
+    """The names of the axes and landmarks, if the configurations had any."""
 
     def transform(self, X: Any) -> Floats:
         """Return configurations aligned to the reference, exactly as `shapes` were."""
+        X = Shapes().unlabel(X, copy.deepcopy(self.seen or {}))
         centred, _ = preshapes(X, keep_size=self.keep_size)
         return rotate_onto(centred, self.reference, reflect=self.reflect)
 
@@ -40,13 +46,13 @@ def align(X: Any, *, keep_size: bool = False, reflect: bool = False) -> Alignmen
     ``reflect``. The result does not depend on how each one was placed. See Gower (1975).
     """
     check_switches(keep_size=keep_size, reflect=reflect)
-    centred, sizes = preshapes(X, keep_size=keep_size)
+    centred, sizes = preshapes(Shapes().unlabel(X, seen := Seen()), keep_size=keep_size)
     if not len(centred):
         raise InputError("There are no shapes; at least one is needed.")
     mean = consensus(centred, reflect=reflect)
     reference = mean @ _principal_axes(mean)
     shapes = rotate_onto(centred, reference, reflect=reflect)
-    return Alignment(shapes, sizes, reference, keep_size, reflect)
+    return Alignment(shapes, sizes, reference, keep_size, reflect, seen)
 
 
 def check_switches(**switches: object) -> None:

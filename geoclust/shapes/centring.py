@@ -8,6 +8,7 @@ import numpy as np
 from geoclust.errors import InputError
 from geoclust.kernels import Floats, kernel
 from geoclust.metric import as_stack, require
+from geoclust.metric.kinds import Shapes
 
 
 def preshapes(X: Any, *, keep_size: bool = False) -> tuple[Floats, Floats]:
@@ -15,7 +16,7 @@ def preshapes(X: Any, *, keep_size: bool = False) -> tuple[Floats, Floats]:
 
     The centroid size is √Σ‖xₗ − x̄‖². With ``keep_size`` the configurations are only centred.
     """
-    stack = as_stack(X, 2)
+    stack = as_stack(Shapes().unlabel(X, {}), 2)
     if len(stack) and stack.shape[1] < 2:
         raise InputError("A shape needs at least 2 landmarks, as a (landmarks, d) array.")
     centred, sizes = _centre(stack, bool(keep_size))

@@ -1,16 +1,14 @@
-from .block import Block as Block
-from .block import Factor as Factor
-from .block import Region as Region
-from .catalogue import describe_families as describe_families
-from .catalogue import get_family as get_family
-from .catalogue import list_families as list_families
-from .catalogue import resolve_family as resolve_family
+from .block import Block as Block, Factor as Factor, Region as Region
+from .catalogue import (
+    describe_families as describe_families,
+    get_family as get_family,
+    list_families as list_families,
+    resolve_family as resolve_family,
+)
 from .domains.spaces import Domain as Domain
 from .family import Family as Family
-from .fitting import FitError as FitError
-from .fitting import Fits as Fits
+from .fitting import FitError as FitError, Fits as Fits
 from .formulas.parser import parse_formula as parse_formula
 from .geometry import Geometry as Geometry
 from .tensor import MetricTensor as MetricTensor
-from .verify import Report as Report
-from .verify import verify_claims as verify_claims
+from .verify import Report as Report, verify_claims as verify_claims

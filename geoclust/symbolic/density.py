@@ -9,7 +9,7 @@ import numpy as np
 import sympy
 from numpy.typing import ArrayLike
 
-from geoclust.errors import InputError, PointError
+from geoclust.errors import InputError, PointError, listed
 from geoclust.inputs.labelled import explained, observations
 from geoclust.kernels.cache import digest
 from geoclust.symbolic import laws
@@ -136,7 +136,7 @@ class Density(Geometry):
                     return np.asarray(point)
         raise InputError(
             f"no point of the family {self.name} was found to have this distribution's density; "
-            f"give its parameters, {', '.join(self.names):.200}"
+            f"give its parameters, {listed(self.names)}"
         )
 
     def full_point(self, theta: ArrayLike) -> Array:

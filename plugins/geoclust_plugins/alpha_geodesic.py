@@ -24,8 +24,6 @@ class AlphaGeodesic(FisherRao):
     minimises the summed squares of this distance itself.
     """
 
-    axioms = frozenset({"identity", "symmetry"})
-
     def __init__(
         self, family: Family | str, alpha: float, solver: str = "exact", tol: float = 1e-8
     ) -> None:
@@ -36,10 +34,12 @@ class AlphaGeodesic(FisherRao):
         super().__init__(family, tol)
         self.alpha: float = alpha
         self.solver: str = solver
-        if solver == "taylor":
-            self.axioms = frozenset({"identity"})
-        elif alpha == 0:
-            self.axioms = FisherRao.axioms
+
+    @property
+    def axioms(self) -> frozenset[str]:  # type: ignore[override]
+        if self.solver == "taylor":
+            return frozenset({"identity"})
+        return FisherRao.axioms if self.alpha == 0 else frozenset({"identity", "symmetry"})
 
     def lower_bounds(self, X: Packed, Y: Packed, i: Indices, j: Indices) -> Floats:
         return self._measure(self._manifold_of(X).shortest_lengths, X, Y, i, j) * (1 - self.tol)

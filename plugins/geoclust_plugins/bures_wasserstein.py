@@ -6,7 +6,7 @@ import numpy as np
 
 from geoclust import Gaussian, Kind, Metric, PointError
 from geoclust.kernels import Floats, Indices, blocks, cholesky, kernel, product_svd, squared_gap
-from geoclust.metric import Packed, as_sequence, as_stack, require
+from geoclust.metric import REST, WEIGHT, Packed, as_sequence, as_stack, require
 
 # Relative faults of a covariance up to this size are taken for rounding, as in float32.
 _ROUNDING = 1e-6
@@ -37,8 +37,6 @@ class BuresWasserstein(Metric):
 
     def prepare(self, X: Any) -> Packed:
         """Return the Gaussians with their means and roots: deviations, if all are diagonal."""
-        if isinstance(X, Packed):
-            return X
         points = [_as_gaussian(index, point) for index, point in enumerate(as_sequence(X))]
         means = as_stack([point.mean for point in points], 1)
         covariances: list[Any] = [point.cov for point in points]
@@ -86,18 +84,18 @@ class BuresWasserstein(Metric):
                 offsets = _aligned_offsets(_as_matrices(roots[block]), _as_matrices(root))
             flat = offsets.reshape(len(w), -1)
             cost = w @ (np.vecdot(shifts, shifts) + np.vecdot(flat, flat))
-            pull = (w @ flat).reshape(offsets.shape[1:])
+            descent = (w @ flat).reshape(offsets.shape[1:])
             # A diagonal centre stays diagonal.
-            pull = pull.diagonal() if offsets.ndim > root.ndim else pull.ravel()
-            parts.append(np.concatenate(([cost, w.sum()], w @ shifts, pull)))
+            descent = descent.diagonal() if offsets.ndim > root.ndim else descent.ravel()
+            parts.append(np.concatenate(([cost, w.sum()], w @ shifts, descent)))
         return np.asarray(np.sum(parts, axis=0))
 
     def step(self, summary: Floats, centre: Gaussian, size: float = 1.0) -> Gaussian:
         (mean,), (root,) = self.prepare([centre]).derived
-        shift, pull = np.split(size * summary[2:] / summary[1], [len(mean)])
-        if abs(pull).max() <= _STILL * abs(root).max():
+        shift, descent = np.split(size * summary[REST] / summary[WEIGHT], [len(mean)])
+        if abs(descent).max() <= _STILL * abs(root).max():
             return Gaussian(mean + shift, centre.cov)
-        root = root + pull.reshape(root.shape)
+        root = root + descent.reshape(root.shape)
         return Gaussian(mean + shift, root**2 if root.ndim == 1 else root.T @ root)
 
 

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from geoclust import Kind, Metric
 from geoclust.kernels import Floats, Indices, kernel, run_chunks, squared_gap, subroutine
+from geoclust.metric import COST, REST, WEIGHT
 
 # So many points, transposed, fill the vector registers and stay in the first-level cache.
 _TILE = 256
@@ -51,6 +52,12 @@ class Euclidean(Metric):
         overflowed = distances.max(initial=0) == math.inf
         return super().nearest(X, centres) if overflowed else (labels, distances)
 
+    def exp(self, a: ArrayLike, v: ArrayLike) -> Floats:
+        return np.asarray(self.prepare([a, v]).sum(axis=0))
+
+    def log(self, a: ArrayLike, b: ArrayLike) -> Floats:
+        return np.asarray(np.subtract(*self.prepare([b, a])))
+
     def initial_mean(self, X: Floats, weights: Floats) -> Floats:
         return np.asarray(weights @ X / weights.sum())
 
@@ -76,7 +83,7 @@ class Euclidean(Metric):
         return {j: totals[j] for j in centres}
 
     def step(self, summary: Floats, centre: Floats, size: float = 1.0) -> Floats:
-        return np.asarray(centre + size * summary[2:] / summary[1])
+        return np.asarray(centre + size * summary[REST] / summary[WEIGHT])
 
 
 def _is_vector(a: object) -> TypeGuard[Floats]:
@@ -176,5 +183,5 @@ def _summarize(X: Floats, weights: Floats, labels: Indices, origins: Floats, out
                 offset = X[i, axis] - origins[j, axis]
                 out[j, axis + 2] += weight * offset
                 square += offset * offset
-            out[j, 0] += weight * square
-            out[j, 1] += weight
+            out[j, COST] += weight * square
+            out[j, WEIGHT] += weight

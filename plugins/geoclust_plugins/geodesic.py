@@ -42,7 +42,7 @@ class GeodesicMetric(Metric):
         return self._manifolds[width]
 
     def prepare(self, X: Any) -> Packed:
-        points = as_sequence(self._by_name(X))
+        points = as_sequence(X)
         if len(points) and isinstance(points[0], Real) and len(self.geometry().names) == 1:
             points = [[value] for value in points]
         theta = as_stack(points, 1)
@@ -107,12 +107,6 @@ class GeodesicMetric(Metric):
     def __reduce__(self) -> tuple[Any, ...]:
         # Compiled code does not pickle; it is rebuilt from the cache.
         return functools.partial(type(self), **self.get_params()), ()
-
-    def _by_name(self, X: Any) -> Any:
-        """Return a data frame's columns in the parameters' order, if they have their names."""
-        columns = list(getattr(X, "columns", ()))
-        names = list(self.coordinate_names(len(columns))) if columns else []
-        return X[names] if names and set(names) == set(columns) else X
 
     def _build(self, geometry: Geometry) -> Manifold:
         return shared(Manifold, geometry, float(self.tol))

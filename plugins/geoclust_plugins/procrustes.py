@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from geoclust import Kind, Metric
 from geoclust.kernels import Floats, Indices
-from geoclust.metric import Packed, as_stack
+from geoclust.metric import REST, WEIGHT, Packed, as_stack
 from geoclust.shapes import check_switches, preshapes, residuals, rotate_onto, warn_of_mirrors
 
 
@@ -29,8 +29,6 @@ class Procrustes(Metric):
         self.keep_size, self.reflect = keep_size, reflect
 
     def prepare(self, X: Any) -> Packed:
-        if isinstance(X, Packed):
-            return X
         stack = as_stack(X, 2)
         return Packed(stack, preshapes(stack, keep_size=self.keep_size)[0])
 
@@ -59,11 +57,11 @@ class Procrustes(Metric):
 
     def summarize(self, X: Packed, weights: Floats, centre: Floats) -> Floats:
         logs, distances = self._logs(self._preshape(centre), X.derived[0])
-        pull = weights @ logs.reshape(len(logs), np.size(centre))
-        return np.concatenate(([weights @ distances**2, weights.sum()], pull))
+        descent = weights @ logs.reshape(len(logs), np.size(centre))
+        return np.concatenate(([weights @ distances**2, weights.sum()], descent))
 
     def step(self, summary: Floats, centre: Floats, size: float = 1.0) -> Floats:
-        return self.exp(centre, (size * summary[2:] / summary[1]).reshape(np.shape(centre)))
+        return self.exp(centre, (size * summary[REST] / summary[WEIGHT]).reshape(np.shape(centre)))
 
     def _preshape(self, a: ArrayLike) -> Floats:
         return np.asarray(preshapes([a], keep_size=self.keep_size)[0][0])

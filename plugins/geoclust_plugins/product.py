@@ -3,14 +3,24 @@
 import copy
 import functools
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from geoclust import InputError, Kind, Metric, PointError
 from geoclust.kernels import Floats, Indices
-from geoclust.metric import Batch, Packed, Point, as_sequence, as_weights, measure, resolve_metric
+from geoclust.metric import (
+    COST,
+    REST,
+    Batch,
+    Packed,
+    Point,
+    as_sequence,
+    as_weights,
+    measure,
+    resolve_metric,
+)
 
 
 class Product(Metric):
@@ -32,9 +42,10 @@ class Product(Metric):
         except InputError:
             needed = f"{len(metrics)} finite numbers, none negative and not all zero"
             raise InputError(f"weights must be {needed}, not {weights!r}.") from None
-        self.axioms = frozenset.intersection(*(frozenset(f.axioms) for f in self.factors))
-        self.thread_safe = all(factor.thread_safe for factor in self.factors)
-        self.exact_mean = all(factor.mean_kind == "exact" for factor in self.factors)
+
+    axioms = property(lambda self: set.intersection(*(set(f.axioms) for f in self.factors)))
+    thread_safe = property(lambda self: all(factor.thread_safe for factor in self.factors))
+    exact_mean = property(lambda self: all(f.mean_kind == "exact" for f in self.factors))
 
     @property
     def has_lower_bound(self) -> bool:
@@ -44,13 +55,7 @@ class Product(Metric):
     def additive_mean(self) -> bool:
         return all(factor.additive_mean for factor in self.factors)
 
-    @property
-    def mean_kind(self) -> Literal["exact", "local"]:
-        return "exact" if self.exact_mean else "local"
-
     def prepare(self, X: Any) -> Packed:
-        if isinstance(X, Packed):
-            return X
         points = [self._as_tuple(index, point) for index, point in enumerate(as_sequence(X))]
         batches = []
         for k, factor in enumerate(self.factors):
@@ -63,9 +68,6 @@ class Product(Metric):
     def check_comparable(self, X: Packed, Y: Packed) -> None:
         for factor, ours, theirs in self._each(X.derived, Y.derived):
             factor.check_comparable(ours, theirs)
-
-    def sample_points(self, rng: np.random.Generator, count: int) -> list[Point]:
-        return list(zip(*(f.sample_points(rng, count) for f in self.factors), strict=True))
 
     def review(self, X: Packed) -> None:
         for factor, batch in self._each(X.derived):
@@ -101,11 +103,11 @@ class Product(Metric):
     def summarize(self, X: Packed, weights: Floats, centre: Point) -> Floats:
         """Return the cost, Σ wᵢ, and then each factor's summary."""
         parts = [f.summarize(batch, weights, c) for f, batch, c in self._each(X.derived, centre)]
-        cost = self._weights @ [part[0] for part in parts]
+        cost = self._weights @ [part[COST] for part in parts]
         return np.concatenate(([cost, weights.sum()], *parts))
 
     def step(self, summary: Floats, centre: Point, size: float = 1.0) -> Point:
-        parts, rest = [], summary[2:]
+        parts, rest = [], summary[REST]
         for factor, part in self._each(centre):
             # A summary's length depends on the centre alone.
             length = len(factor.summarize(factor.prepare([part]), np.ones(1), part))

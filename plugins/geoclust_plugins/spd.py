@@ -32,8 +32,6 @@ class SPD(Metric):
     exact_mean = True
 
     def prepare(self, X: Any) -> Packed:
-        if isinstance(X, Packed):
-            return X
         stack = as_stack(X, 2)
         if stack.shape[1] != stack.shape[2]:
             raise PointError(0, f"has shape {stack.shape[1:]}, but must be square")
@@ -87,21 +85,21 @@ class SPD(Metric):
         packed = self.prepare([centre])
         self.check_comparable(X, packed)
         roots, whitener = X.derived[0], packed.derived[1]
-        summary = np.zeros(3 + whitener.size)
+        sums, total_log = np.zeros(3), np.zeros(whitener.size)
         for block in blocks(len(X), whitener.size):
             w = weights[block]
-            logs, pull = _whitened_logs(whitener, roots[block], w)
+            logs, descent = _whitened_logs(whitener, roots[block], w)
             squares = np.einsum("ka,ka->k", logs, logs)
-            summary[:3] += w @ squares, w.sum(), w @ _stiffness(logs, squares)
-            summary[3:] += pull.ravel()
-        return summary
+            sums += w @ squares, w.sum(), w @ _stiffness(logs, squares)
+            total_log += descent.ravel()
+        return np.concatenate((sums, total_log))
 
     def step(self, summary: Floats, centre: Floats, size: float = 1.0) -> Floats:
         """Take Newton's step with two curvatures: none along the scale, and the mean elsewhere."""
         (root,), _ = self.prepare([centre]).derived
-        total, stiffness, pull = summary[1], summary[2], summary[3:].reshape(root.shape)
-        scaling = pull.trace() / len(root) * np.eye(len(root))
-        velocity = size * (scaling / total + (pull - scaling) / stiffness)
+        (_, total, stiffness), descent = summary[:3], summary[3:].reshape(root.shape)
+        scaling = descent.trace() / len(root) * np.eye(len(root))
+        velocity = size * (scaling / total + (descent - scaling) / stiffness)
         return centre if abs(velocity).max() < _STILL else _whitened_exp(root, velocity)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from geoclust import InputError, Kind, Metric, PointError
 from geoclust.kernels import Floats, Indices, inlined, kernel, reduction, subroutine
-from geoclust.metric import as_stack
+from geoclust.metric import COST, REST, WEIGHT, as_stack
 
 # A length this close to 1 is that of a unit vector written with few digits.
 _ROUNDING = 1e-3
@@ -59,7 +59,8 @@ class Sphere(Metric):
             raise InputError(
                 "The logarithm of opposite points is not unique: any direction will do."
             )
-        return self.summarize(b[None], np.ones(1), a)[2:]
+        _add_logs(b[None], np.ones(1), a, summary := np.zeros(2 + len(a)))
+        return summary[REST]
 
     def initial_mean(self, X: Floats, weights: Floats) -> Floats:
         """Return the direction of the average; if that nearly cancels, a central point."""
@@ -76,7 +77,7 @@ class Sphere(Metric):
         return summary
 
     def step(self, summary: Floats, centre: Floats, size: float = 1.0) -> Floats:
-        return self.exp(centre, summary[2:] * (size / summary[1]))
+        return self.exp(centre, summary[REST] * (size / summary[WEIGHT]))
 
 
 @inlined
@@ -160,8 +161,8 @@ def _add_logs(X: Floats, weights: Floats, centre: Floats, summary: Floats) -> No
     for k in range(len(X)):
         near, far = _chords(centre, X[k])
         angle, weight = _angle(min(near, far), far < near), weights[k]
-        summary[0] += weight * angle**2
-        summary[1] += weight
+        summary[COST] += weight * angle**2
+        summary[WEIGHT] += weight
         if far <= _ANTIPODAL**2:
             # Every direction leads to the antipode; the part along the centre is dropped later.
             summary[2 if abs(centre[0]) < 0.7 else 3] += weight * angle

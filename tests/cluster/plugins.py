@@ -46,31 +46,27 @@ class WithStep(DistanceOnly):
         return start
 
 
-class Unpruned(gc.Metric):
-    """Another metric, with its means but none of its promises."""
-
+class _Wrapper(gc.Metric):
     def __init__(self, inner):
         self.inner = inner
 
+    factors = property(lambda self: self.inner.factors)
     kind = property(lambda self: self.inner.kind)
     exact_mean = property(lambda self: self.inner.exact_mean)
     additive_mean = property(lambda self: self.inner.additive_mean)
     mean_kind = property(lambda self: self.inner.mean_kind)
     has_lower_bound = False
 
-    def defines(self, *methods):
-        return not {"nearest", "fill_matrix"} & set(methods) and self.inner.defines(*methods)
 
+def unpruned(inner):
+    """Return another metric with the means of ``inner``, but none of its promises."""
 
-def _forward(name):
-    return lambda self, *arguments: getattr(self.inner, name)(*arguments)
+    def forward(name):
+        return lambda self, *arguments: getattr(self.inner, name)(*arguments)
 
-
-for _name in (
-    *("prepare", "check_comparable", "distances", "mean"),
-    *("initial_mean", "improve_mean", "summarize", "step"),
-):
-    setattr(Unpruned, _name, _forward(_name))
+    means = ("mean", "initial_mean", "improve_mean", "summarize", "step")
+    names = ["prepare", "check_comparable", "distances", *filter(inner.defines, means)]
+    return type("Unpruned", (_Wrapper,), {name: forward(name) for name in names})(inner)
 
 
 def blobs(count=120, k=4, spread=0.5, seed=0, width=2):

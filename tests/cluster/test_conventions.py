@@ -66,5 +66,6 @@ def test_a_data_frames_columns_are_remembered():
     frame = pd.DataFrame(blobs()[0], columns=["x", "y"], index=np.arange(120)[::-1])
     model = gc.FrechetKMeans(4, random_state=0).set_output(transform="pandas").fit(frame)
     assert np.array_equal(model.transform(frame).to_numpy().argmin(axis=1), model.labels_)
-    with pytest.raises(gc.InputError, match="same order"):
-        model.predict(frame[["y", "x"]])
+    assert np.array_equal(model.predict(frame[["y", "x"]]), model.labels_)
+    with pytest.raises(gc.InputError, match="x, z differ from x, y"):
+        model.predict(frame.rename(columns={"y": "z"}))

@@ -7,8 +7,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import geoclust as gc
 from geoclust.cluster import connect
-from geoclust.cluster.kmeans import state as clustering
-from geoclust.cluster.kmeans import updates
+from geoclust.cluster.kmeans import state as clustering, updates
 from geoclust.kernels import use_threads
 from tests.cluster import plugins
 from tests.cluster.plugins import blobs

@@ -1,8 +1,7 @@
 import networkx as nx
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from scipy.spatial.distance import cdist
 
 import geoclust as gc
@@ -32,7 +31,7 @@ def test_pruning_changes_no_label(name, seed):
     X = metric.sample_points(np.random.default_rng(seed), 30)
     options = {"n_init": 1, "local_search": False, "random_state": seed}
     pruned, plain = (
-        gc.FrechetKMeans(4, metric=m, **options).fit(X) for m in (metric, plugins.Unpruned(metric))
+        gc.FrechetKMeans(4, metric=m, **options).fit(X) for m in (metric, plugins.unpruned(metric))
     )
     assert np.array_equal(pruned.labels_, plain.labels_)
     assert np.array_equal(pruned.labels_, pruned.predict(X))

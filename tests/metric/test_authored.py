@@ -4,7 +4,8 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import geoclust as gc
-from geoclust.metric import authored, resolve_metric
+from geoclust.metric import resolve_metric
+from geoclust.metric.distances import authored
 
 X = np.random.default_rng(0).random((30, 3))
 

@@ -5,7 +5,8 @@ import pytest
 from sklearn.base import clone
 
 import geoclust as gc
-from geoclust.metric import Ragged, as_ragged, as_stack, as_weights, pairs, take
+from geoclust.metric import Ragged, as_ragged, as_stack, as_weights, take
+from geoclust.metric.distances import pairs
 
 
 class Uphill(gc.Metric):

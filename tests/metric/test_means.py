@@ -3,7 +3,7 @@ import pytest
 from scipy.optimize import minimize
 
 import geoclust as gc
-from geoclust.metric import means, medoids
+from geoclust.metric.means import karcher, medoid
 
 
 class TextbookSphere(gc.Metric):
@@ -94,12 +94,12 @@ def test_the_medoid_of_many_points_is_that_of_brute_force():
     X, metric = np.random.default_rng(0).normal(size=(1500, 2)), gc.get_metric("euclidean")
     weights = np.random.default_rng(1).random(1500)
     costs = weights @ ((X[:, None] - X) ** 2).sum(axis=2)
-    assert medoids.medoid(metric, X, weights) == costs.argmin()
-    assert costs[medoids.raced_medoid(metric, X, weights, 64)] < 1.002 * costs.min()
+    assert medoid.medoid(metric, X, weights) == costs.argmin()
+    assert costs[medoid.raced_medoid(metric, X, weights, 64)] < 1.002 * costs.min()
 
 
 def test_a_mean_in_a_flat_valley_settles_in_few_steps(monkeypatch):
-    monkeypatch.setattr(means, "MAX_STEPS", 150)
+    monkeypatch.setattr(karcher, "MAX_STEPS", 150)
     X = np.random.default_rng(0).normal(size=(2000, 3))
     X /= np.linalg.norm(X, axis=1, keepdims=True)
     centre = gc.get_metric("sphere").mean(X)

@@ -1,8 +1,7 @@
 import numpy as np
 import ot
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import geoclust as gc
 from geoclust import Gaussian

@@ -6,8 +6,7 @@ import warnings
 import mpmath
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import geoclust as gc
 from geoclust_plugins.ospa import GOSPA, OSPA

@@ -1,8 +1,7 @@
 import numpy as np
 import ot
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
 

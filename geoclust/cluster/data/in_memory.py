@@ -8,9 +8,11 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
+from geoclust.inputs.labelled import Seen
 from geoclust.kernels import Floats, Indices, kernel
 from geoclust.metric import Batch, Metric, Point, measure, take
-from geoclust.metric.nearest import Bounds, Mask
+from geoclust.metric.distances.nearest import Bounds, Mask
+from geoclust.metric.distances.pairs import paths_of
 
 Result = TypeVar("Result")
 Sample = tuple[Batch, Floats]
@@ -59,6 +61,8 @@ class Part:
     weights: Floats
     first: int = 0
     """The index of the first point among all the data."""
+    seen: Seen | None = None
+    """The names and the shape that the points came with."""
 
     @property
     def stacked(self) -> bool:
@@ -88,7 +92,7 @@ class Part:
 
     def subset(self, rows: Indices) -> Part:
         """Return the part of some of the points."""
-        return Part(self.metric, take(self.X, rows), self.weights[rows])
+        return Part(self.metric, take(self.X, rows), self.weights[rows], seen=self.seen)
 
     def draw(self, chances: Floats, seed: int) -> Sample:
         """Keep each point with its chance, weighted so that sums over the sample are unbiased."""
@@ -105,7 +109,7 @@ class Part:
         metric, k = self.metric, len(centres)
         metric.check_comparable(self.X, centres)
         fits = k <= _BOUNDED_CENTRES or k * len(self.X) <= _BOUNDED_PAIRS
-        if fits and not metric.defines("nearest"):
+        if fits and not paths_of(type(metric)).one_pass:
             bounds = Bounds.measured(metric, self.X, centres)
             labels, upper = bounds.labels, bounds.upper
         else:
@@ -240,9 +244,10 @@ def cluster_sums(labels: Indices, values: Floats, k: int) -> Floats:
 
 @kernel
 def _tally(labels: Indices, former: Indices, weights: Floats, totals: Floats) -> None:
+    mass, sizes, traffic = totals[0], totals[1], totals[2]
     for i in range(len(labels)):
-        totals[0, labels[i]] += weights[i]
-        totals[1, labels[i]] += weights[i] > 0
+        mass[labels[i]] += weights[i]
+        sizes[labels[i]] += weights[i] > 0
         if labels[i] != former[i]:
-            totals[2, labels[i]] += weights[i]
-            totals[2, former[i]] += weights[i]
+            traffic[labels[i]] += weights[i]
+            traffic[former[i]] += weights[i]

@@ -12,14 +12,15 @@ import sys
 import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from geoclust.cluster.data.in_memory import Assigned, Part, Result
 from geoclust.errors import InputError, PointError
+from geoclust.inputs.labelled import Seen
 from geoclust.kernels import use_threads
-from geoclust.metric import Batch, Metric, as_sequence, as_weights, take
+from geoclust.metric import Batch, Metric, admit, as_sequence, as_weights, take
 from geoclust.metric.faults import naming_pairs
 
 # A worker may run tasks on several threads, which a metric must allow.
@@ -39,26 +40,27 @@ class Partitions:
     sizes: tuple[int, ...]
     head: Batch
     """The first point, prepared."""
+    seen: Seen
 
     @classmethod
-    def pack(cls, metric: Metric, X: Any, weights: Any = None) -> Partitions:
-        """Validate and pack each partition where it is."""
+    def pack(cls, metric: Metric, X: Any, weights: Any, seen: Seen | None = None) -> Partitions:
+        """Validate and pack each partition where it is, like the points ``seen`` if any were."""
         import dask
 
-        blocks, sealed = _blocks(X), seal(metric)
+        blocks, sealed = _blocks(X), seal((metric, seen))
         tasks = [_task(_pack, block, sealed, p) for p, block in enumerate(blocks)]
         try:
             packed = dask.persist(*tasks)
-            sizes, heads = zip(*dask.compute(*(_task(_head, part) for part in packed)), strict=True)
+            heads = dask.compute(*(_task(_head, part) for part in packed))
         except _PartitionError as error:
             partition, index, reason = error.args
             before = sum(dask.compute(*(_task(len, block) for block in blocks[:partition])))
             where = f"(point {index} of partition {partition})"
             raise PointError(before + index, f"{where} {reason}") from None
-        head = _common_head(metric, heads)
+        sizes, (_, head, seen) = tuple(size for size, *_ in heads), _common_head(metric, heads)
         firsts = itertools.accumulate(sizes, initial=0)
         places = zip(packed, firsts, _weight_blocks(weights, sizes), strict=False)
-        return cls(dask.persist(*(_task(_place, *place) for place in places)), sizes, head)
+        return cls(dask.persist(*(_task(_place, *place) for place in places)), sizes, head, seen)
 
     @property
     def stacked(self) -> bool:
@@ -89,6 +91,12 @@ class Partitions:
         return [_task(_apply, part, call) for part in self.parts]
 
 
+class _Head(NamedTuple):
+    size: int
+    point: Batch
+    seen: Seen
+
+
 class _PartitionError(Exception):
     """A bad point: its partition, its index there, and the reason."""
 
@@ -115,15 +123,17 @@ def _weight_blocks(weights: Any, sizes: tuple[int, ...]) -> Iterable[Any]:
     return blocks
 
 
-def _common_head(metric: Metric, heads: tuple[Batch, ...]) -> Batch:
-    """Return the first point, once the first of every partition is known to be like it."""
-    head = next((head for head in heads if len(head)), heads[0])
+def _common_head(metric: Metric, heads: tuple[_Head, ...]) -> _Head:
+    """Return the first head that has a point, once every other is known to be like it."""
+    first = next((head for head in heads if head.size), heads[0])
     for partition, other in enumerate(heads):
         try:
-            metric.check_comparable(head, other)
+            metric.check_comparable(first.point, other.point)
+            if other.size and other.seen != first.seen:
+                raise InputError(f"Its points have {other.seen}, and not {first.seen}.")
         except InputError as error:
             raise InputError(f"Partition {partition} is unlike the first. {error}") from None
-    return head
+    return first
 
 
 def _task(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -156,17 +166,18 @@ def _turn(metric: Metric) -> contextlib.AbstractContextManager[Any]:
 
 
 def _pack(block: Any, sealed: bytes, partition: int) -> Part:
-    metric = unseal(sealed)
+    metric, fitted = unseal(sealed)
+    seen = fitted or {}
     try:
         with _turn(metric), use_threads(1):
-            X = metric.prepare(block)
+            X = admit(metric, block, seen, first=fitted is None)
     except PointError as error:
         raise _PartitionError(partition, error.index, error.reason) from None
-    return Part(metric, X, np.ones(len(X)))
+    return Part(metric, X, np.ones(len(X)), seen=seen)
 
 
-def _head(part: Part) -> tuple[int, Batch]:
-    return len(part.X), take(part.X, np.arange(min(len(part.X), 1)))
+def _head(part: Part) -> _Head:
+    return _Head(len(part.X), take(part.X, np.arange(min(len(part.X), 1))), part.seen or {})
 
 
 def _place(part: Part, first: int, weights: Any) -> Part:

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Mapping
 from typing import Any, Self, cast
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from geoclust.cluster import arguments
@@ -16,7 +17,6 @@ from geoclust.cluster.kmeans.state import Clustering, joined
 from geoclust.cluster.progress import progress, stage
 from geoclust.errors import GeoclustWarning, InputError
 from geoclust.kernels import use_threads
-from geoclust.metric import Batch, Metric, as_weights
 from geoclust.metric.faults import naming_pairs
 
 _TOL = 1e-4
@@ -83,45 +83,45 @@ class FrechetKMeans(CentreEstimator):
         with use_threads(self.n_jobs), progress("k-means", self.verbose):
             if is_dask(X):
                 data = Partitions.pack(metric, X, sample_weight)
-                state, settled = self._fit(metric, data, like := data.head)
+                like = Part(metric, data.head, np.ones(len(data.head)), seen=data.seen)
+                state, settled = self._fit(data, like)
                 self.labels_ = cast(Partitions, state.data).labels()
             else:
-                like = metric.prepare(X)
-                part = Part(metric, like, as_weights(sample_weight, len(like)))
-                with naming_pairs(like):
-                    state, settled = self._fit(metric, part, like)
+                like = arguments.as_part(metric, X, sample_weight)
+                with naming_pairs(like.X):
+                    state, settled = self._fit(like, like)
                 self.labels_ = state.in_memory.labels
         self.inertia_, self.n_iter_ = state.inertia, state.n_iter
-        self._check_columns(X, metric, like, reset=True)
-        self._keep(metric, state.centres, like)
+        self._note_input(X, like.seen or {})
+        self._keep(metric, state.centres, like.X)
         arguments.warn_of_empty(state.tally.mass)
         if not settled:
             advice = f"k-means had not settled after max_iter={self.max_iter} iterations."
             warnings.warn(advice, GeoclustWarning, stacklevel=2)
         return self
 
-    def _fit(self, metric: Metric, data: Holder, like: Batch) -> tuple[Clustering, bool]:
+    def _fit(self, data: Holder, like: Part) -> tuple[Clustering, bool]:
         count, mass = map(sum, zip(*data.collect(Part.extent), strict=True))
         if mass == 0:
             raise InputError("There are no points that have weight; at least one is needed.")
         arguments.check_size(self.n_clusters, count)
-        search = self._search(metric, like)
+        metric, search = like.metric, self._search(like)
         usual = 0.0 if isinstance(search.init, list) else _TOL
         tol = usual if self.tol is None else arguments.as_tolerance(self.tol)
         if isinstance(data, Part):
             metric.review(data.X)
-        elif metric.defines("review"):
+        else:
             metric.review(joined(metric, data.collect(Part.draw_by_weight, _REVIEWED / mass, 0)).X)
         state = search.run(data, count, mass)
         stage("finishing")
         return converge(state, self.max_iter, tol)
 
-    def _search(self, metric: Metric, like: Batch) -> Search:
+    def _search(self, like: Part) -> Search:
         if self.n_init == "auto":
             n_init = 3 if self.local_search else 10
         else:
             arguments.check_counts(self, "n_init")
             n_init = int(self.n_init)
-        init = arguments.as_start(self.init, metric, self.n_clusters, like)
+        metric, init = like.metric, arguments.as_start(self.init, like, self.n_clusters)
         rng = arguments.as_generator(self.random_state)
         return Search(metric, self.n_clusters, init, n_init, self.local_search, self.max_iter, rng)

@@ -13,9 +13,12 @@ import numpy as np
 from geoclust.cluster.data.in_memory import Assigned, Holder, Part, Sample, Tally
 from geoclust.kernels import Floats
 from geoclust.metric import Batch, Metric, Point
+from geoclust.metric.distances.nearest import Mask
 from geoclust.metric.faults import finite_cost
-from geoclust.metric.means import add_up, pack_centres
-from geoclust.metric.nearest import Mask
+from geoclust.metric.means.choice import mean_of
+from geoclust.metric.means.closed_form import Mean
+from geoclust.metric.means.karcher import COST, pack_centres
+from geoclust.metric.means.summed import add_up
 
 # The most points of a cluster that are fetched from workers.
 _MEMBERS = 2048
@@ -27,8 +30,7 @@ class Clustering:
 
     metric: Metric
     data: Holder
-    summed: bool
-    """Whether centres move by summaries."""
+    mean: Mean
     centres: list[Point]
     tally: Tally
     stale: Mask
@@ -46,10 +48,9 @@ class Clustering:
         data = data.update(Part.assign, pack_centres(metric, centres, data.stacked))
         everything = np.ones(len(centres), bool)
         tally = Tally(*total(data, Assigned.tally))
-        # A metric's own step does more than its summaries can, such as adding a point to a set.
         at_hand = isinstance(data, Part) or tally.sizes.max() <= _MEMBERS
-        summed = metric.additive_mean and not (metric.defines("improve_mean") and at_hand)
-        return cls(metric, data, summed, centres, tally, everything, everything, {})
+        mean = mean_of(metric, at_hand=at_hand)
+        return cls(metric, data, mean, centres, tally, everything, everything, {})
 
     def moved(
         self,
@@ -69,7 +70,7 @@ class Clustering:
         due = self.stale | changed, self.unfinished | changed
         summaries = kept | add_up(found)
         return Clustering(
-            self.metric, data, self.summed, centres, tally, *due, summaries, n_iter=self.n_iter
+            self.metric, data, self.mean, centres, tally, *due, summaries, n_iter=self.n_iter
         )
 
     def replaced(self, changes: Mapping[int, Point]) -> tuple[list[Point], Batch, Mask]:
@@ -120,10 +121,10 @@ class Clustering:
     @functools.cached_property
     def costs(self) -> Floats:
         """Each cluster's Σ w d². Summaries hold it, which saves measuring."""
-        if not self.summed:
+        if not self.mean.summed:
             return total(self.data, Assigned.costs)
-        summaries = self.summarized()
-        return np.array([summaries.get(j, (0.0,))[0] for j in range(len(self.centres))])
+        found = self.summarized()
+        return np.array([found[j][COST] if j in found else 0.0 for j in range(len(self.centres))])
 
     @functools.cached_property
     def inertia(self) -> float:

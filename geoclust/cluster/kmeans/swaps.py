@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geoclust.cluster.data.in_memory import Assigned, cluster_sums
+from geoclust.cluster.data.in_memory import Assigned, Tally, cluster_sums
 from geoclust.cluster.kmeans.lloyd import iterations, lloyd
 from geoclust.cluster.kmeans.state import Clustering
 from geoclust.cluster.seeding import greedy_seeds
 from geoclust.kernels import Floats, Indices
 from geoclust.metric import Point, take
-from geoclust.metric.pairs import matrix
+from geoclust.metric.distances.pairs import matrix
 
 # The search ends after 2 (k − 1) failures in a row, but at most so many.
 _PATIENCE = 16
@@ -82,7 +82,7 @@ def swap_centres(
         if trial.inertia < state.inertia * (1 - _PROGRESS):
             failed[:] = 0
         if trial.inertia < state.inertia:
-            traffic = trial.in_memory.tally(state.in_memory.labels)[2]
+            traffic = Tally(*trial.in_memory.tally(state.in_memory.labels)).traffic
             splits = {j: splits[j] for j in splits if traffic[j] <= _TURNOVER * state.tally.mass[j]}
             state, losses = trial, Losses(trial.in_memory)
     return state

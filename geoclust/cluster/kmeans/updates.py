@@ -1,7 +1,6 @@
 """Move centres towards their clusters' means, by whatever the metric offers."""
 
 import copy
-import functools
 from collections.abc import Callable
 
 import numpy as np
@@ -9,9 +8,10 @@ import numpy as np
 from geoclust.cluster.data.in_memory import Assigned
 from geoclust.cluster.kmeans.state import Clustering, total
 from geoclust.kernels import Floats
-from geoclust.metric import Batch, Point, means
-from geoclust.metric.nearest import Mask
-from geoclust.metric.pairs import each
+from geoclust.metric import Batch, Point
+from geoclust.metric.distances.nearest import Mask
+from geoclust.metric.distances.pairs import each
+from geoclust.metric.means import karcher
 
 # A cluster that keeps its points rests once a step gains less than this share of its cost.
 _RESTING_GAIN = 1e-3
@@ -24,26 +24,24 @@ _FINISHED_STEP = 1e-6
 
 def step(state: Clustering) -> Clustering:
     """Move each stale centre one step, and assign anew. The inertia does not rise."""
-    if state.summed:
+    if state.mean.summed:
         return _summed_step(state)
-    metric = state.metric
-    after = _try_centres(state, state.occupied(state.stale), metric.improve_mean)
+    after = _try_centres(state, state.occupied(state.stale), state.metric.improve_mean)
     after.stale = after.tally.traffic > 0
-    if metric.defines("improve_mean"):
+    if state.mean.gradual:
         after.stale |= _gaining(state, after)
-    elif metric.mean_kind != "medoid":
-        after.unfinished = after.stale  # The step was the metric's whole mean.
+    elif state.mean.complete:
+        after.unfinished = after.stale
     return after
 
 
 def finish(state: Clustering) -> Clustering:
     """Move each unfinished centre all the way to its cluster's mean, and assign anew."""
-    metric, clusters = state.metric, state.occupied(state.unfinished)
-    traffic = np.zeros(len(state.centres))
-    if metric.defines("mean") or metric.defines("improve_mean") or not state.summed:
-        state = _try_centres(state, clusters, functools.partial(means.finish, metric))
+    clusters, traffic = state.occupied(state.unfinished), np.zeros(len(state.centres))
+    if direct := state.mean.on_points:
+        state = _try_centres(state, clusters, direct.finish)
         traffic += state.tally.traffic
-    if state.summed:
+    if state.mean.summed:
         state = _descend(state, [j for j in clusters if state.tally.mass[j]])
         traffic += state.tally.traffic
     state.tally = state.tally._replace(traffic=traffic)
@@ -70,7 +68,7 @@ def repair(state: Clustering, past: Floats | float = 0.0) -> Clustering:
 def _summed_step(state: Clustering) -> Clustering:
     """Step by summaries, whose costs then show whether the step overshot."""
     summaries, size = state.summarized(), state.step_size
-    clusters = [j for j in state.occupied(state.stale) if summaries[j][0] > 0]
+    clusters = [j for j in state.occupied(state.stale) if summaries[j][karcher.COST] > 0]
     while clusters and size >= _SMALLEST_STEP:
         steps = {j: state.metric.step(summaries[j], state.centres[j], size) for j in clusters}
         after = state.moved(steps, summarize=True)
@@ -92,7 +90,7 @@ def _descend(state: Clustering, clusters: list[int]) -> Clustering:
     """Run Karcher's iteration on all clusters in step, so that each pass serves them all."""
     summaries = state.summarized()
     descents = {
-        j: means.Descent(state.metric, state.centres[j], summaries[j], _FINISHED_STEP)
+        j: karcher.Descent(state.metric, state.centres[j], summaries[j], _FINISHED_STEP)
         for j in clusters
     }
     going = descents

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from geoclust.errors import InputError
 from geoclust.io.centres import write_mean_shapes
+from geoclust.io.formats.tps import write_tps
 from geoclust.io.jobs.clustering import Outcome
 from geoclust.io.landmarks.specimens import Specimens
-from geoclust.io.landmarks.tps import write_tps
 from geoclust.io.output import write_array, write_json, write_table
 from geoclust.io.text import Source, suffix
 from geoclust.shapes import MirrorWarning, mirrored

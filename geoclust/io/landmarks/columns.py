@@ -4,9 +4,9 @@ import re
 from collections.abc import Collection, Sequence
 
 from geoclust.errors import InputError
-from geoclust.io.points.coordinates import find_coordinates, order_by_name
+from geoclust.inputs.names import name_key
+from geoclust.io.points.coordinates import find_coordinates, in_order
 from geoclust.io.settings import Selection
-from geoclust.io.tables.cells import name_key
 from geoclust.io.tables.groups import Groups
 from geoclust.io.tables.table import Table, is_id_name
 
@@ -34,7 +34,7 @@ def coordinate_columns(
     if keys and not (chosen or named) and len(groups := Groups(table, keys)) < len(table):
         measured = find_coordinates(groups, taken, lambda _: None)
         if len(measured) in (2, 3):
-            return {"": order_by_name(table, measured, selection.preferred)}
+            return {"": in_order(table, measured, selection.preferred)}
     if chosen and len(chosen) != sum(map(len, named.values())):
         return _in_order(table, chosen, dimensions)
     if not named and not table.has_header:

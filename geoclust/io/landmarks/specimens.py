@@ -7,9 +7,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from geoclust.errors import InputError
-from geoclust.io.dataset import Dataset, listed
-from geoclust.io.settings import Names
+from geoclust.errors import InputError, listed
+from geoclust.inputs.names import Names
+from geoclust.io.dataset import Dataset
 from geoclust.kernels import Floats
 
 MISSING_MARKERS = (-1.0, -999.0, -9999.0, 9999.0)

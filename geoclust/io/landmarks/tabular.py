@@ -7,8 +7,8 @@ from collections.abc import Collection
 
 import numpy as np
 
-from geoclust.errors import InputError
-from geoclust.io.dataset import listed
+from geoclust.errors import InputError, listed
+from geoclust.inputs.names import name_key
 from geoclust.io.landmarks.columns import coordinate_columns, landmark_column
 from geoclust.io.landmarks.specimens import MISSING_MARKERS, Record, Specimens, without_markers
 from geoclust.io.points.roles import text_columns
@@ -133,7 +133,7 @@ def _by_label(groups: Groups, column: int) -> tuple[Indices, list[str]]:
 
 def _records(groups: Groups, keys: list[int], selection: Selection) -> list[Record]:
     table, truth, weight = groups.table, selection.truth, selection.sample_weight
-    image = [j for j, name in enumerate(table.names) if _IMAGE.fullmatch(cells.name_key(name))]
+    image = [j for j, name in enumerate(table.names) if _IMAGE.fullmatch(name_key(name))]
     ids = groups.text(table.find(selection.id)) if selection.id else groups.joined(keys)
     truths = groups.text(table.find(truth)) if truth else [None] * len(groups)
     weights = groups.amounts(table.find(weight)).tolist() if weight else [None] * len(groups)

@@ -1,1 +1,1 @@
-"""From a table or a document to points of the kind that a metric declares."""
+"""Which columns of a table have which role, and the rows that a kind of point reads."""

@@ -1,20 +1,16 @@
 """Decide which columns of a table are coordinates."""
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 
 import numpy as np
 
 from geoclust.errors import InputError
-from geoclust.io.settings import Names
-from geoclust.io.tables.cells import is_missing, name_key
+from geoclust.inputs.names import Names, Naming, name_key, order_by_name, present_names
+from geoclust.io.tables.cells import is_missing
 from geoclust.io.tables.groups import Groups
 from geoclust.io.tables.table import Table, is_id_name
 from geoclust.kernels import Floats
-
-Naming = Callable[[int], Names | None]
-"""Gives the names that the coordinates of a point of some width must have, if any."""
 
 _AXIS = re.compile(r"(.*[\W_])?[xyz]([\W_].*)?|[uv]|[a-z]+_?\d+|[\d.,+-]+|lat(itude)?|lon(gitude)?")
 _LABEL = re.compile(
@@ -24,9 +20,11 @@ _LABEL = re.compile(
 )
 _SERIAL = re.compile(r".*(id|no|nr|num|number|code|index)\.?")
 _COUNTER = re.compile(r"row|line|[ijnt]|num|obs|observation|point|step|time|item|case|record|scan")
-_QUANTITY = re.compile(r"[a-h]|mu|sigma|var|alpha|beta|kappa|lambda|shape|rate|scale|loc|value")
-_SYNONYMS = {"mean": "mu", "sd": "sigma", "std": "sigma", "stdev": "sigma", "variance": "var"}
-_RIVALS = ({"scale", "rate"}, {"var", "sigma"}, {"precision", "sigma"})
+# Names that no row number would have.
+_QUANTITY = re.compile(
+    r"[a-h]|mu|mean|sigma|sd|std|stdev|var|variance|alpha|beta|kappa|lambda|shape|rate|scale|loc"
+    r"|value"
+)
 _ENOUGH_ROWS = 8
 """With fewer rows, a column can look like a row number or a group's label by chance."""
 
@@ -38,7 +36,9 @@ def find_coordinates(groups: Groups, taken: Collection[int], naming: Naming) -> 
     numeric = [j for j in free if table.is_numeric(j) or _is_empty_axis(table, j)]
     columns = [j for j in numeric if not _is_label(table, j)]
     widths = [*range(len(columns), 0, -1), *range(len(columns) + 1, len(numeric) + 1)]
-    if named := _all_named(table, taken, next(filter(None, map(naming, widths)), ()), naming):
+    names = next(filter(None, map(naming, widths)), ())
+    named = table.find_all(present_names([table.names[j] for j in free], names, naming))
+    if named and len(set(named)) == len(named):
         return named
     if len(columns) > 1:
         columns = [j for j in columns if not _is_row_number(groups, j)] or columns
@@ -49,31 +49,15 @@ def find_coordinates(groups: Groups, taken: Collection[int], naming: Naming) -> 
     return columns
 
 
-def order_by_name(table: Table, columns: list[int], names: Names | None) -> list[int]:
-    """Put each column that has one of ``names`` in its place; the others keep their order."""
+def in_order(table: Table, columns: list[int], names: Names | None) -> list[int]:
+    """Return columns in the order of ``names``, if there are as many of those."""
     if names is None or len(names) != len(columns):
         return columns
-    free, placed = dict.fromkeys(columns), dict[int, int]()
-    # Exact names first, then names in any letter case, then like quantities, then the rest.
-    for key in (str, name_key, _stem, lambda _: ""):
-        waiting = defaultdict(list)
-        for column in reversed(free):
-            waiting[key(table.names[column])].append(column)
-        for position, name in enumerate(names):
-            if position not in placed and waiting[key(name)]:
-                placed[position] = waiting[key(name)].pop()
-                del free[placed[position]]
-    return [placed[position] for position in range(len(names))]
-
-
-def refuse_other_quantities(table: Table, columns: list[int], names: Names) -> None:
-    """Raise if a column is named as another form of its parameter, such as a scale for a rate."""
-    for column, name in zip(columns, names, strict=True):
-        if {_stem(table.names[column]), _stem(name)} in _RIVALS:
-            raise InputError(
-                f"{table.name}: the column {table.names[column]!r} stands where {name!r} is "
-                f"needed; convert it, and name it {name!r}."
-            )
+    try:
+        order = order_by_name(tuple(table.names[j] for j in columns), tuple(names))
+    except InputError as error:
+        raise InputError(f"{table.name}: {error}.") from None
+    return [columns[k] for k in order]
 
 
 def find_id_column(table: Table, taken: Collection[int]) -> int | None:
@@ -93,25 +77,6 @@ def _is_unique(table: Table, column: int) -> bool:
     return table.distinct_ids(column) is not None
 
 
-def _all_named(table: Table, taken: Collection[int], names: Names, naming: Naming) -> list[int]:
-    """Return the columns of ``names``, or of those for a lower dimension, if none is lacking."""
-
-    def present(name: str) -> bool:
-        return any(j not in taken for j in table.matching(name))
-
-    count = sum(map(present, names))
-    if 0 < count < len(names):
-        names = naming(count) or names
-    columns = table.find_all(names) if all(map(present, names)) else []
-    return columns if len(set(columns)) == len(columns) else []
-
-
-def _stem(name: str) -> str:
-    """Return the quantity that a name such as ``mean_x`` or ``sigma2`` stands for."""
-    stem = re.split(r"[\W\d_]", name.strip().casefold())[0]
-    return _SYNONYMS.get(stem, stem)
-
-
 def _is_label(table: Table, column: int) -> bool:
     """Return whether a column's name says that its numbers only tell things apart."""
     name, key = table.names[column], name_key(table.names[column])
@@ -128,7 +93,7 @@ def _is_row_number(groups: Groups, column: int) -> bool:
     """Return whether a column counts the rows of the file, or those of each group."""
     table, values = groups.table, groups.table.values(column)
     spans_rows = len(table) > 1 and np.ptp(values) + 1 in (len(table), groups.sizes.max())
-    is_measured = _is_axis(table, column) or _is_quantity(table.names[column])
+    is_measured = _is_axis(table, column) or _QUANTITY.fullmatch(name_key(table.names[column]))
     if not spans_rows or is_measured or not _whole(values):
         return False
     steps = values - values.min()
@@ -162,11 +127,6 @@ def _without_group_labels(groups: Groups, columns: list[int]) -> list[int]:
 
 def _is_axis(table: Table, column: int) -> bool:
     return table.has_header and bool(_AXIS.fullmatch(table.names[column].casefold()))
-
-
-def _is_quantity(name: str) -> bool:
-    """Return whether a name such as ``mean`` or ``rate`` is one that no row number would have."""
-    return bool(_QUANTITY.fullmatch(_SYNONYMS.get(name_key(name), name_key(name))))
 
 
 def _is_empty_axis(table: Table, column: int) -> bool:

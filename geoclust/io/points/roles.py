@@ -1,16 +1,14 @@
 """Give each column of a table its role, and keep a record of that for the user."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from geoclust.errors import InputError
-from geoclust.io.dataset import listed
+from geoclust.errors import InputError, listed
+from geoclust.inputs.names import Names, Naming, name_key
 from geoclust.io.points import coordinates
-from geoclust.io.settings import Names, Selection
-from geoclust.io.tables.cells import name_key
+from geoclust.io.settings import Selection
 from geoclust.io.tables.groups import Groups
 from geoclust.io.tables.table import Table
-from geoclust.metric import Kind, Metric
+from geoclust.metric import PointKind
 
 _MASS_NAMES = ("mass", "masses", "weight", "weights", "w")
 
@@ -18,22 +16,6 @@ _MASS_NAMES = ("mass", "masses", "weight", "weights", "w")
 def text_columns(selection: Selection) -> list[str]:
     """Return the names of the columns that are read as they were typed."""
     return list(filter(None, (*selection.group, selection.id, selection.truth, selection.censored)))
-
-
-def stand_in(kind: str) -> Metric:
-    """Return a stand-in that knows only its kind, which is enough to read points."""
-    metric = Metric()
-    metric.kind = kind
-    return metric
-
-
-def coordinate_names(metric: Any, width: int) -> Names | None:
-    """Return the metric's names for a vector of this width, if it has any and takes that width."""
-    try:
-        names: Names | None = metric.coordinate_names(width)
-    except InputError:
-        return None
-    return names
 
 
 class Roles:
@@ -48,7 +30,7 @@ class Roles:
         self.coordinates: list[Names] = []
         self.notes: list[str] = []
 
-    def claim_coordinates(self, kind: str, naming: coordinates.Naming) -> list[int]:
+    def claim_coordinates(self, kind: PointKind, naming: Naming) -> list[int]:
         """Return the coordinates of the metric, or of its next factor, in the metric's order."""
         table = self._table
         columns = self._given()
@@ -56,16 +38,15 @@ class Roles:
             columns = coordinates.find_coordinates(self.groups, self.taken, naming)
             self._refuse_unclaimed(kind, columns)
         names = naming(len(columns))
-        columns = coordinates.order_by_name(table, columns, names)
+        columns = coordinates.in_order(table, columns, names)
         own = self._claim(columns)
-        note = f"Using the column{'s' * (len(own) > 1)} {listed(own)}"
         if names and len(names) != len(own):
             raise InputError(
                 f"{table.name}: expected the coordinates {listed(names)}, but found "
                 f"{listed(own)}; name the right ones with --columns."
             )
+        note = f"Using the column{'s' * (len(own) > 1)} {listed(own)}"
         if names and list(map(name_key, names)) != list(map(name_key, own)):
-            coordinates.refuse_other_quantities(table, columns, names)
             note += f" as {listed(names)}"
         self.notes.append(note if table.has_header else f"{note} (there is no header)")
         table.refuse_totals(columns)
@@ -113,11 +94,11 @@ class Roles:
         self.coordinates.append(tuple(self._table.names[j] for j in columns))
         return self.coordinates[-1]
 
-    def _refuse_unclaimed(self, kind: str, columns: list[int]) -> None:
+    def _refuse_unclaimed(self, kind: PointKind, columns: list[int]) -> None:
         """Raise if a column is named like a role that no option has given to it."""
         table, selection = self._table, self._selection
         options = {"sampleweight": "--sample-weight"}
-        if kind == Kind.MEASURE and not selection.mass:
+        if kind.weighted and not selection.mass:
             options |= dict.fromkeys(_MASS_NAMES, "--mass")
         if selection.fit and not selection.censored:
             options["censored"] = "--censored"

@@ -18,11 +18,6 @@ _SUMMARY = re.compile(r"((grand|sub) ?)?totals?|sum|summe|gesamt|average|mean", 
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
 
 
-def name_key(name: str) -> str:
-    """Return what is left of a column name without its letter case, spaces and underscores."""
-    return re.sub(r"[\s_]", "", unicodedata.normalize("NFKC", name).casefold())
-
-
 def is_number(cell: str) -> bool:
     """Return whether a cell is a plain number, with either decimal mark."""
     return bool(_NUMBER.fullmatch(_plain(cell)))

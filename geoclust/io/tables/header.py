@@ -5,6 +5,7 @@ from collections.abc import Collection
 from itertools import pairwise
 
 from geoclust.errors import InputError
+from geoclust.inputs.names import name_key
 from geoclust.io.tables import cells
 from geoclust.io.tables.records import Row, body_of
 
@@ -101,8 +102,8 @@ def _is_words(row: Row) -> bool:
 
 
 def _names_any(row: Row, names: Collection[str]) -> bool:
-    keys = {cells.name_key(cell) for cell in row.cells if not cells.is_number(cell)}
-    return not keys.isdisjoint(map(cells.name_key, names))
+    keys = {name_key(cell) for cell in row.cells if not cells.is_number(cell)}
+    return not keys.isdisjoint(map(name_key, names))
 
 
 def _cell(row: Row, column: int) -> str:

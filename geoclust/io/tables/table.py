@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from geoclust.errors import InputError, unknown_name
+from geoclust.inputs.names import name_key
 from geoclust.io.dataset import Numerals
 from geoclust.io.settings import Dialect
 from geoclust.io.tables import cells
@@ -80,11 +81,11 @@ class Table:
         self.names = names
         self._by_key: dict[str, list[int]] = {}
         for column, name in enumerate(names):
-            self._by_key.setdefault(cells.name_key(name), []).append(column)
+            self._by_key.setdefault(name_key(name), []).append(column)
 
     def matching(self, name: str) -> list[int]:
         """Return the columns of this name or, if there are none, of it in any case and spacing."""
-        similar = self._by_key.get(cells.name_key(name), [])
+        similar = self._by_key.get(name_key(name), [])
         return [j for j in similar if self.names[j] == name] or list(similar)
 
     def find(self, name: str) -> int:
@@ -215,8 +216,8 @@ class Table:
 
     def _expected_text(self, names: Collection[str]) -> set[int]:
         """Return the columns of ids that cannot be parsed as integers, which is much faster."""
-        keys = set(map(cells.name_key, names))
-        ids = {j for j, n in enumerate(self.names) if cells.name_key(n) in keys or is_id_name(n)}
+        keys = set(map(name_key, names))
+        ids = {j for j, n in enumerate(self.names) if name_key(n) in keys or is_id_name(n)}
         integers = ids & self._layout.digits
         if integers and self._plain_integers:
             ids -= integers

@@ -5,28 +5,28 @@ from collections.abc import Iterator
 import numpy as np
 
 from geoclust.kernels import Floats
-from geoclust.metric import means
-from geoclust.metric.batches import take
+from geoclust.metric.batches import Point, take
 from geoclust.metric.check.report import show
-from geoclust.metric.check.trial import Trial
-from geoclust.metric.kinds import Point
+from geoclust.metric.check.subject import Subject
+from geoclust.metric.declarations import written
+from geoclust.metric.means import karcher
 
 # Following a geodesic magnifies the error of its starting velocity.
 _MAGNIFICATION = 100
 
 
-def exp_undoes_log(trial: Trial, points: list[Point]) -> str | None:
+def exp_undoes_log(subject: Subject, points: list[Point]) -> str | None:
     """exp(a, log(a, b)) = b and, where the mean rests on them, they follow a shortest path."""
     a, b = points
-    metric = trial.metric
+    metric = subject.metric
     velocity = np.asarray(metric.log(a, b))
     miss, whole = metric.distance(metric.exp(a, velocity), b), metric.distance(a, b)
-    allowed = _MAGNIFICATION * trial.tolerance * whole
-    if trial.exceeds(miss, metric.distance(b, b) + allowed):
+    allowed = _MAGNIFICATION * subject.tolerance * whole
+    if subject.exceeds(miss, metric.distance(b, b) + allowed):
         return f"exp(a, log(a, b)) is at distance {miss:.9g} from b"
-    if metric.additive_mean and not metric.defines("summarize"):
+    if metric.additive_mean and "summarize" not in written(type(metric)):
         half = metric.distance(a, metric.exp(a, velocity / 2))
-        if trial.exceeds(abs(half - whole / 2), allowed):
+        if subject.exceeds(abs(half - whole / 2), allowed):
             return (
                 f"exp(a, log(a, b) / 2) is at distance {half:.9g} from a, but d(a, b) / 2 = "
                 f"{whole / 2:.9g}, so the Karcher mean would not minimise this distance"
@@ -34,18 +34,20 @@ def exp_undoes_log(trial: Trial, points: list[Point]) -> str | None:
     return None
 
 
-def summaries_add_up(trial: Trial, points: list[Point]) -> str | None:
+def summaries_add_up(subject: Subject, points: list[Point]) -> str | None:
     """A summary starts with the cost and the weight, and is the sum of its parts' summaries."""
-    metric, count = trial.metric, len(points)
+    metric, count = subject.metric, len(points)
     X, weights = metric.prepare(points), np.arange(1.0, count + 1)
     centre = metric.initial_mean(X, weights)
     whole = metric.summarize(X, weights, centre)
-    expected = np.array([_spread(trial, points, weights, centre), 1.0])
-    found = np.array([np.sqrt(whole[0] / weights.sum()), whole[1] / weights.sum()])
-    if trial.differ(found, expected).any():
+    expected = np.array([_spread(subject, points, weights, centre), 1.0])
+    found = np.array(
+        [np.sqrt(whole[karcher.COST] / weights.sum()), whole[karcher.WEIGHT] / weights.sum()]
+    )
+    if subject.differ(found, expected).any():
         return f"summarize(X, {show(weights)}, ...) does not start with the cost and the weight"
     parts = [metric.summarize(take(X, k), weights[k], centre) for k in np.arange(count)[:, None]]
-    slack = trial.tolerance * np.abs(parts).sum(axis=0).max()
+    slack = subject.tolerance * np.abs(parts).sum(axis=0).max()
     if not np.allclose(np.sum(parts, axis=0), whole, rtol=0, atol=slack):
         return f"summarize(X, {show(weights)}, ...) is not the sum over the points of X"
     together = metric.summarize_clusters(X, weights, np.zeros(count, np.intp), {0: centre})[0]
@@ -54,29 +56,29 @@ def summaries_add_up(trial: Trial, points: list[Point]) -> str | None:
     return None
 
 
-def mean_is_not_beaten(trial: Trial, points: list[Point]) -> str | None:
+def mean_is_not_beaten(subject: Subject, points: list[Point]) -> str | None:
     """A local mean is no worse than its start; an exact one, than any point or small move."""
     for weights in _weightings(len(points)):
-        centre = trial.metric.mean(points, weights)
-        spread = _spread(trial, points, weights, centre)
-        for name, rival in _rivals(trial, points, weights, centre):
-            if trial.exceeds(spread, better := _spread(trial, points, weights, rival)):
+        centre = subject.metric.mean(points, weights)
+        spread = _spread(subject, points, weights, centre)
+        for name, rival in _rivals(subject, points, weights, centre):
+            if subject.exceeds(spread, better := _spread(subject, points, weights, rival)):
                 return (
-                    f"the {trial.metric.mean_kind} mean of X with weights {show(weights)} is "
+                    f"the {subject.metric.mean_kind} mean of X with weights {show(weights)} is "
                     f"{show(centre)} and costs {weights.sum() * spread**2:.9g}, but {name} "
                     f"{show(rival)} costs {weights.sum() * better**2:.9g}"
                 )
     return None
 
 
-def improvement_is_no_worse(trial: Trial, points: list[Point]) -> str | None:
+def improvement_is_no_worse(subject: Subject, points: list[Point]) -> str | None:
     """improve_mean costs no more than its start."""
-    metric = trial.metric
+    metric = subject.metric
     start = metric.as_centre(metric.prepare(points)[0])
     for weights in _weightings(len(points)):
-        centre = metric.improve_mean(metric.prepare(points), weights, *trial.copies([start]))
-        before, after = (_spread(trial, points, weights, c) for c in (start, centre))
-        if trial.exceeds(after, before):
+        centre = metric.improve_mean(metric.prepare(points), weights, *subject.copies([start]))
+        before, after = (_spread(subject, points, weights, c) for c in (start, centre))
+        if subject.exceeds(after, before):
             return (
                 f"improve_mean(X, {show(weights)}, X[0]) raises the cost from "
                 f"{weights.sum() * before**2:.9g} to {weights.sum() * after**2:.9g}"
@@ -88,24 +90,24 @@ def _weightings(count: int) -> list[Floats]:
     return [np.ones(count), np.arange(1.0, count + 1) ** 3][:count]
 
 
-def _spread(trial: Trial, points: list[Point], weights: Floats, centre: Point) -> float:
+def _spread(subject: Subject, points: list[Point], weights: Floats, centre: Point) -> float:
     """Return the root of the mean cost, which compares as a distance does."""
-    cost = means.cost(trial.metric, trial.metric.prepare(points), weights, centre)
+    cost = karcher.cost(subject.metric, subject.metric.prepare(points), weights, centre)
     return float(np.sqrt(cost / weights.sum()))
 
 
 def _rivals(
-    trial: Trial, points: list[Point], weights: Floats, centre: Point
+    subject: Subject, points: list[Point], weights: Floats, centre: Point
 ) -> Iterator[tuple[str, Point]]:
-    metric = trial.metric
+    metric = subject.metric
     if metric.mean_kind == "local":
         yield "its start, initial_mean,", metric.initial_mean(metric.prepare(points), weights)
         return
     yield from (("the input point", point) for point in points)
     if metric.mean_kind == "exact":
-        yield from (("the point", point) for point in trial.points)
+        yield from (("the point", point) for point in subject.points)
         for fraction in (0.3, 0.03, 0.003):
-            for towards in points[:4] + trial.points[:4]:
-                for moved in trial.between(centre, towards, fraction):
-                    if trial.accepts(moved, points):
+            for towards in points[:4] + subject.points[:4]:
+                for moved in subject.between(centre, towards, fraction):
+                    if subject.accepts(moved, points):
                         yield "the nearby point", moved

@@ -5,39 +5,41 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from geoclust.metric.batches import take
-from geoclust.metric.check.trial import Law, Trial
-from geoclust.metric.kinds import Point
+from geoclust.metric.batches import Point, take
+from geoclust.metric.check.subject import Law, Subject
+from geoclust.metric.distances.pairs import paths_of
 
 
-def is_a_distance(trial: Trial, points: list[Point]) -> str | None:
+def is_a_distance(subject: Subject, points: list[Point]) -> str | None:
     """d(a, b) is the same each time. Metric itself raises unless it is finite and not negative."""
     a, b = points
-    value, again = (trial.metric.distance(*trial.copies([a, b])) for _ in range(2))
-    if not math.isclose(value, again, rel_tol=trial.tolerance, abs_tol=1e-300):
+    value, again = (subject.metric.distance(*subject.copies([a, b])) for _ in range(2))
+    if not math.isclose(value, again, rel_tol=subject.tolerance, abs_tol=1e-300):
         return f"d(a, b) = {value:.9g}, and then {again:.9g} when asked again"
     return None
 
 
-def identity(trial: Trial, points: list[Point]) -> str | None:
+def identity(subject: Subject, points: list[Point]) -> str | None:
     """d(a, a) = 0."""
     (a,) = points
-    value = trial.metric.distance(a, a)
-    return f"d(a, a) = {value:.9g}, not 0" if trial.exceeds(value, 0.0) else None
+    value = subject.metric.distance(a, a)
+    return f"d(a, a) = {value:.9g}, not 0" if subject.exceeds(value, 0.0) else None
 
 
-def symmetry(trial: Trial, points: list[Point]) -> str | None:
+def symmetry(subject: Subject, points: list[Point]) -> str | None:
     """d(a, b) = d(b, a)."""
     a, b = points
-    there, back = trial.metric.distance(a, b), trial.metric.distance(b, a)
-    return f"d(a, b) = {there:.9g}, but d(b, a) = {back:.9g}" if trial.differ(there, back) else None
+    there, back = subject.metric.distance(a, b), subject.metric.distance(b, a)
+    return (
+        f"d(a, b) = {there:.9g}, but d(b, a) = {back:.9g}" if subject.differ(there, back) else None
+    )
 
 
-def triangle(trial: Trial, points: list[Point]) -> str | None:
+def triangle(subject: Subject, points: list[Point]) -> str | None:
     """d(a, c) ≤ d(a, b) + d(b, c)."""
     a, b, c = points
-    direct, first, second = (trial.metric.distance(*pair) for pair in [(a, c), (a, b), (b, c)])
-    if trial.exceeds(direct, first + second):
+    direct, first, second = (subject.metric.distance(*pair) for pair in [(a, c), (a, b), (b, c)])
+    if subject.exceeds(direct, first + second):
         return f"d(a, c) = {direct:.9g}, but d(a, b) + d(b, c) = {first:.9g} + {second:.9g}"
     return None
 
@@ -45,37 +47,37 @@ def triangle(trial: Trial, points: list[Point]) -> str | None:
 AXIOMS: dict[str, Law] = {"identity": identity, "symmetry": symmetry, "triangle": triangle}
 
 
-def axiom_suspects(trial: Trial, axiom: str) -> Iterator[list[Point]]:
-    """Yield the points that break an axiom in the trial's matrix."""
-    d = trial.matrix
+def axiom_suspects(subject: Subject, axiom: str) -> Iterator[list[Point]]:
+    """Yield the points that break an axiom in the subject's matrix."""
+    d = subject.matrix
     if axiom == "identity":
-        broken = trial.exceeds(d.diagonal(), 0.0)
+        broken = subject.exceeds(d.diagonal(), 0.0)
     elif axiom == "symmetry":
-        broken = trial.differ(d, d.T)
+        broken = subject.differ(d, d.T)
     else:
-        broken = trial.exceeds(d[:, None, :], d[:, :, None] + d[None, :, :])
-    return ([trial.points[i] for i in indices] for indices in np.argwhere(broken)[:10])
+        broken = subject.exceeds(d[:, None, :], d[:, :, None] + d[None, :, :])
+    return ([subject.points[i] for i in indices] for indices in np.argwhere(broken)[:10])
 
 
-def lower_bound(trial: Trial, points: list[Point]) -> str | None:
+def lower_bound(subject: Subject, points: list[Point]) -> str | None:
     """lower_bound(a, b) ≤ d(a, b)."""
     a, b = points
-    bound, value = trial.metric.lower_bound(a, b), trial.metric.distance(a, b)
-    if trial.exceeds(bound, value):
+    bound, value = subject.metric.lower_bound(a, b), subject.metric.distance(a, b)
+    if subject.exceeds(bound, value):
         return f"lower_bound(a, b) = {bound:.9g}, but d(a, b) = {value:.9g}"
     return None
 
 
-def batches_agree(trial: Trial, points: list[Point]) -> str | None:
+def batches_agree(subject: Subject, points: list[Point]) -> str | None:
     """Each way to measure many pairs gives what single calls give."""
-    metric, count = trial.metric, len(points)
-    single = trial.single_distances(points, points)
+    metric, count = subject.metric, len(points)
+    single = subject.single_distances(points, points)
     order = np.arange(count)[::-1].copy()
     i, j = np.divmod(np.random.default_rng(0).permutation(count**2), count)
     X = metric.prepare(points)
     # pairwise(X) trusts the declared axioms, whose failures are reported under their own names.
     whole = metric.pairwise(points)
-    excused = trial.differ(single, single.T) | np.eye(count, dtype=bool)
+    excused = subject.differ(single, single.T) | np.eye(count, dtype=bool)
     results = {
         "pairwise(X)": (whole, np.where(excused, whole, single)),
         "pairwise(X, X[:1])": (metric.pairwise(points, points[:1]), single[:, :1]),
@@ -86,11 +88,11 @@ def batches_agree(trial: Trial, points: list[Point]) -> str | None:
             single[i, order[j]],
         ),
     }
-    if metric.defines("nearest"):
+    if (paths := paths_of(type(metric))).one_pass:
         labels, least = metric.nearest(X, take(X, order[: (count + 1) // 2]))
         results["nearest(X, part of X)"] = least, single[:, order[: (count + 1) // 2]].min(axis=1)
         results["the label from nearest(X, part of X)"] = single[order[::-1], order[labels]], least
-    if metric.defines("lower_bounds"):
+    if paths.bounds:
         bounds = [metric.lower_bound(points[a], points[b]) for a, b in zip(i, j, strict=True)]
         batched = metric.lower_bounds(X, X, i, j)
         # A bound may depend on its batch, so long as it stays one.
@@ -98,7 +100,7 @@ def batches_agree(trial: Trial, points: list[Point]) -> str | None:
     for call, (got, expected) in results.items():
         if np.shape(got) != expected.shape:
             return f"{call} has the shape {np.shape(got)}, not {expected.shape}"
-        if (wrong := trial.differ(got, expected)).any():
+        if (wrong := subject.differ(got, expected)).any():
             at = tuple(np.argwhere(wrong)[0].tolist())
             return f"{call} gives {got[at]:.9g} at {list(at)}, but a single call {expected[at]:.9g}"
     return None

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from geoclust.metric.kinds import Point
+from geoclust.metric.batches import Point
 
 
 @dataclass(frozen=True)

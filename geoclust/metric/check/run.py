@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 
 from geoclust.errors import InputError, unknown_name
-from geoclust.metric.check import centres, conduct, distances
+from geoclust.metric.batches import Point
+from geoclust.metric.check import behaviour, centres, distances
 from geoclust.metric.check.report import Failure, MetricReport
-from geoclust.metric.check.trial import Law, Trial
+from geoclust.metric.check.subject import Law, Subject
 from geoclust.metric.check.variants import simpler
-from geoclust.metric.kinds import Point
+from geoclust.metric.declarations import written
+from geoclust.metric.kinds import kind_of
 from geoclust.metric.registry import resolve_metric
 from geoclust.metric.validation import as_sequence
 
@@ -31,85 +33,86 @@ def check_metric(metric: Any, points: Any = None) -> MetricReport:
     of them. Distances are compared to six digits, or to 100 times the metric's ``tol``.
     """
     metric = resolve_metric(metric)
-    inventive = metric.defines("prepare") or (
-        points is None and not metric.defines("sample_points")
-    )
+    kind, own = kind_of(metric), written(type(metric))
+    unconstrained = points is None and "sample_points" not in own and kind.validated
     if points is None:
         points = metric.sample_points(np.random.default_rng(0), SAMPLED_POINTS)
-    given = list(as_sequence(points))
+    given = list(as_sequence(kind.unlabel(points, {})))
     if len(given) < 2:
         raise InputError(f"check_metric needs at least 2 points, not {len(given)}.")
     chosen = np.sort(np.random.default_rng(0).permutation(len(given))[:MAX_POINTS])
-    trial = Trial(metric, [], inventive)
-    prepared = metric.prepare(trial.copies(given))
-    if not metric.defines("prepare"):
+    subject = Subject(metric, [], unconstrained or "prepare" in own)
+    prepared = metric.prepare(subject.copies(given))
+    if "prepare" not in own:
         # An author who declares a kind can count on its arrays, as the estimators pass no others.
         given = list(prepared)
-    trial.points = trial.copies([given[i] for i in chosen])
+    subject.points = subject.copies([given[i] for i in chosen])
 
-    outcomes = _run(trial, _foundations(trial, given))
+    outcomes = _run(subject, _foundations(subject, given))
     undeclared: list[str] = []
     # Every other check would only repeat a failure of the foundations.
     if not any(outcomes.values()):
-        trial.points += _made_up_points(trial)
-        outcomes |= _run(trial, _promises(trial))
+        subject.points += _made_up_points(subject)
+        outcomes |= _run(subject, _promises(subject))
         others = [axiom for axiom in distances.AXIOMS if axiom not in metric.axioms]
-        undeclared = [axiom for axiom in others if not any(distances.axiom_suspects(trial, axiom))]
+        undeclared = [
+            axiom for axiom in others if not any(distances.axiom_suspects(subject, axiom))
+        ]
     failures = tuple(filter(None, outcomes.values()))
     return MetricReport(repr(metric), len(given), tuple(outcomes), failures, tuple(undeclared))
 
 
-def _run(trial: Trial, checks: Iterable[Check]) -> dict[str, Failure | None]:
+def _run(subject: Subject, checks: Iterable[Check]) -> dict[str, Failure | None]:
     with np.errstate(all="ignore"):
-        return {name: trial.search(name, law, suspects) for name, law, suspects in checks}
+        return {name: subject.search(name, law, suspects) for name, law, suspects in checks}
 
 
-def _foundations(trial: Trial, given: list[Point]) -> Iterator[Check]:
+def _foundations(subject: Subject, given: list[Point]) -> Iterator[Check]:
     neighbours = [list(pair) for order in (given, given[::-1]) for pair in pairwise(order)]
-    yield "distance", distances.is_a_distance, [*_pairs(trial), *neighbours]
-    yield "inputs unchanged", conduct.inputs_are_unchanged, islice(trial.subsets(), 1, 6)
+    yield "distance", distances.is_a_distance, [*_pairs(subject), *neighbours]
+    yield "inputs unchanged", behaviour.inputs_are_unchanged, islice(subject.subsets(), 1, 6)
 
 
-def _promises(trial: Trial) -> Iterator[Check]:
-    metric, points = trial.metric, trial.points
+def _promises(subject: Subject) -> Iterator[Check]:
+    metric, points = subject.metric, subject.points
     for axiom in [metric.axioms] if isinstance(metric.axioms, str) else sorted(metric.axioms):
         if axiom in distances.AXIOMS:
-            yield axiom, distances.AXIOMS[axiom], distances.axiom_suspects(trial, axiom)
+            yield axiom, distances.AXIOMS[axiom], distances.axiom_suspects(subject, axiom)
         else:
             yield "axioms", partial(_misspelt, axiom), [[]]
-    yield "batches", distances.batches_agree, [*islice(trial.subsets(), 6), points]
+    yield "batches", distances.batches_agree, [*islice(subject.subsets(), 6), points]
     if metric.has_lower_bound:
-        yield "lower bound", distances.lower_bound, _pairs(trial)
-    if metric.defines("exp", "log"):
-        yield "exp and log", centres.exp_undoes_log, (s[:2] for s in trial.subsets() if s[1:])
+        yield "lower bound", distances.lower_bound, _pairs(subject)
+    if subject.has_geodesics:
+        yield "exp and log", centres.exp_undoes_log, (s[:2] for s in subject.subsets() if s[1:])
     if metric.additive_mean:
-        yield "summarize", centres.summaries_add_up, trial.subsets()
-    yield "mean", centres.mean_is_not_beaten, trial.subsets()
-    if metric.defines("improve_mean"):
-        yield "improve_mean", centres.improvement_is_no_worse, trial.subsets()
-    yield "cloning", conduct.survives_cloning, [points[:2], points[-2:]]
-    yield "pickling", conduct.survives_pickling, [points[:2], points[-2:]]
+        yield "summarize", centres.summaries_add_up, subject.subsets()
+    yield "mean", centres.mean_is_not_beaten, subject.subsets()
+    if "improve_mean" in written(type(metric)):
+        yield "improve_mean", centres.improvement_is_no_worse, subject.subsets()
+    yield "cloning", behaviour.survives_cloning, [points[:2], points[-2:]]
+    yield "pickling", behaviour.survives_pickling, [points[:2], points[-2:]]
     if metric.thread_safe or metric.compiled_distance is not None:
-        yield "threads", conduct.threads_agree, [points[:8]]
+        yield "threads", behaviour.threads_agree, [points[:8]]
 
 
 def _misspelt(axiom: str, *_: object) -> str:
     return str(unknown_name("axiom", axiom, distances.AXIOMS))
 
 
-def _pairs(trial: Trial) -> Iterator[list[Point]]:
-    return map(list, product(trial.points, repeat=2))
+def _pairs(subject: Subject) -> Iterator[list[Point]]:
+    return map(list, product(subject.points, repeat=2))
 
 
-def _made_up_points(trial: Trial) -> list[Point]:
+def _made_up_points(subject: Subject) -> list[Point]:
     """Return midpoints and simple points, where axioms and bounds are tightest."""
-    points = trial.points
+    points = subject.points
     made: list[Point] = []
     for a, b in islice(pairwise(points), _MADE_POINTS):
-        candidates = list(trial.between(a, b, 0.5))
-        if trial.inventive:
-            candidates += islice(simpler(a, trial.metric.kind), 1)
+        candidates = list(subject.between(a, b, 0.5))
+        if subject.inventive:
+            candidates += islice(simpler(a, subject.kind), 1)
         for point in candidates:
-            if len(made) < _MADE_POINTS and trial.accepts(point, [*points, *made, point]):
+            if len(made) < _MADE_POINTS and subject.accepts(point, [*points, *made, point]):
                 made.append(point)
     return made

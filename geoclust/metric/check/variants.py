@@ -5,16 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from geoclust.metric.kinds import Kind, Point
+from geoclust.metric.batches import Point
+from geoclust.metric.kinds import PointKind
 
 
-def simpler(point: Point, kind: str) -> Iterator[Point]:
+def simpler(point: Point, kind: PointKind) -> Iterator[Point]:
     """Yield the point with fewer rows or fewer digits, the boldest change first."""
-    if kind == Kind.NODE:
+    if not kind.numeric:
         return
-    if isinstance(point, str) or (
-        kind in (Kind.SET, Kind.SERIES, Kind.MEASURE) and _is_array(point)
-    ):
+    if isinstance(point, str) or (kind.ragged and _is_array(point)):
         yield from _shorter(point)
     for digits in (0, 1, 2):
         rounded = _rounded(point, digits)

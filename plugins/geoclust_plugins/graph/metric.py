@@ -28,8 +28,15 @@ class Graph(Metric):
         self.graph, self.weight = graph, weight
         self._network = read_graph(graph, weight)
         self._centres = CentreFinder(self._network)
-        self.axioms = {"identity", "triangle"} | (set() if graph.is_directed() else {"symmetry"})
-        self.exact_mean = len(graph) <= EXACT_NODES
+
+    @property
+    def axioms(self) -> set[str]:  # type: ignore[override]
+        undirected = self._network.outward is self._network.inward
+        return {"identity", "triangle", *["symmetry"] * undirected}
+
+    @property
+    def exact_mean(self) -> bool:  # type: ignore[override]
+        return len(self._network.nodes) <= EXACT_NODES
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Graph):
@@ -43,8 +50,6 @@ class Graph(Metric):
 
     def prepare(self, X: Any) -> Packed:
         """Return the nodes with their numbers. The rows of an array stand for tuples."""
-        if isinstance(X, Packed):
-            return X
         if isinstance(X, str) or not hasattr(X, "__iter__"):
             raise InputError(f"Expected a sequence of nodes, not {type(X).__name__} {X!r:.40}.")
         nodes = np.asarray(X).tolist() if hasattr(X, "__array__") else X

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from geoclust import GeoclustWarning, InputError, Kind, Metric
 from geoclust.errors import unknown_name
 from geoclust.kernels import Floats, Indices
-from geoclust.metric import Ragged, as_ragged, as_weights
+from geoclust.metric import REST, Ragged, as_weights, kinds
 from geoclust_plugins.ospa.averaging import shifted
 from geoclust_plugins.ospa.barycenter import improved, paper, search
 from geoclust_plugins.ospa.cutoff import saturated_share, suggest_cutoff
@@ -72,7 +72,7 @@ class _SetMetric(Metric):
 
         It is 1 where the sets give no scale, as when there is only one.
         """
-        return suggest_cutoff(as_ragged(X))
+        return suggest_cutoff(*kinds.Sets().read(X))
 
     @classmethod
     def suggest_parameters(cls, X: Any) -> Mapping[str, object]:
@@ -117,7 +117,7 @@ class _SetMetric(Metric):
 
     def step(self, summary: Floats, centre: ArrayLike, size: float = 1.0) -> Floats:
         points: Floats = self.prepare([centre])[0]
-        offsets = summary[2:].reshape(len(points), points.shape[1] + 1).copy()
+        offsets = summary[REST].reshape(len(points), points.shape[1] + 1).copy()
         return shifted(points, offsets, self._rule[ORDER], float(size))
 
     def _objective(self, X: Any, weights: ArrayLike | None) -> Objective:
@@ -138,7 +138,8 @@ class _SetMetric(Metric):
         self.check_comparable(X, Y)
         # Empty sets have no dimension of their own.
         dimension = (X if len(X.values) else Y).values.shape[1]
-        X = Ragged(X.values.reshape(len(X.values), dimension), X.starts, X.stops)
+        if not len(X.values):
+            X = Ragged(X.values.reshape(len(X.values), dimension), X.starts, X.stops)
         return self._objective(X, weights), Y.values.reshape(len(Y.values), dimension)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from geoclust import InputError, Measure, PointError
 from geoclust.kernels import Floats, Indices, kernel
-from geoclust.metric import Ragged, as_ragged, as_sequence, as_stack
+from geoclust.metric import Ragged, as_ragged, as_sequence, as_stack, kinds
 
 _LEAST_MASS = math.ulp(0.0)
 
@@ -54,7 +54,7 @@ def pack_clouds(clouds: Ragged, weights: Floats) -> tuple[Measures, Indices]:
 def read_support(support: Any) -> Floats:
     """Return the positions of the bins as a (bins, d) array."""
     try:
-        positions: Floats = as_ragged([support]).values
+        positions: Floats = kinds.Sets().read([support])[0].values
     except PointError as error:
         raise InputError(f"The support {error.reason}; it lists the bins' positions.") from None
     if positions.size == 0:

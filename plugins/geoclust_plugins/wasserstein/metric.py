@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from geoclust import InputError, Kind, Metric
 from geoclust.kernels import Floats, Indices
-from geoclust.metric import Batch, Packed, Point, as_stack, as_weights
+from geoclust.metric import Batch, Packed, Point, as_stack, as_weights, kind_of
 from geoclust_plugins.wasserstein import barycenter, line
 from geoclust_plugins.wasserstein.measures import (
     Measures,
@@ -57,26 +57,24 @@ class Wasserstein(Metric):
         self.p, self.support, self.support_size = p, support, support_size
         self._bins = None if support is None else read_support(support)
         if self._bins is not None:
-            self.kind, self.exact_mean = Kind.HISTOGRAM, p == 2 and self._bins.shape[1] == 1
+            self.kind = Kind.HISTOGRAM
+
+    @property
+    def exact_mean(self) -> bool:  # type: ignore[override]
+        return self._bins is not None and self.p == 2 and self._bins.shape[1] == 1
 
     def prepare(self, X: Any) -> Batch:
-        if isinstance(X, Measures if self._bins is None else Packed):
-            return X
         if self._bins is None:
             return pack_clouds(*read_clouds(X))[0]
         counts = as_stack(X, 1)
         return Packed(counts, pack_histograms(counts, self._bins)[0])
-
-    def sample_points(self, rng: np.random.Generator, count: int) -> Any:
-        if self._bins is None:
-            return super().sample_points(rng, count)
-        return rng.multinomial(20, rng.dirichlet(np.ones(len(self._bins)), count)).astype(float)
 
     def distances(self, X: Batch, Y: Batch, i: Indices, j: Indices) -> Floats:
         return transport(_measures(X), _measures(Y), i, j, float(self.p)).distances
 
     def plan(self, a: Point, b: Point) -> Floats:
         """Return an optimal plan π, with a row for each point or bin of ``a`` as it was given."""
+        a, b = kind_of(self).unlabel([a, b], {})
         if self._bins is None:
             clouds, weights = read_clouds([a, b])
             (m, n), (both, origins) = clouds.sizes, pack_clouds(clouds, weights)

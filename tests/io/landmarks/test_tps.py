@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from geoclust import GeoclustWarning, InputError
 from geoclust.io import read_landmarks, read_tps, write_tps

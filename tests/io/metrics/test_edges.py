@@ -2,7 +2,7 @@ import pytest
 
 from geoclust import InputError
 from geoclust.io import Dialect
-from geoclust.io.metrics.edges import read_graph
+from geoclust.io.formats.edges import read_graph
 
 
 def edges(path):

@@ -1,6 +1,5 @@
 """Points in JSON and in NumPy's files, which hold nested lists or arrays."""
 
-import contextlib
 import io
 import json
 import re
@@ -11,14 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from geoclust.errors import InputError, PointError, unknown_name
-from geoclust.io.dataset import Dataset, Numerals, listed
-from geoclust.io.points.roles import coordinate_names
+from geoclust.errors import InputError, listed, unknown_name
+from geoclust.io.dataset import Dataset, Numerals
 from geoclust.io.points.samples import Sample
 from geoclust.io.settings import Selection
-from geoclust.io.tables.cells import name_key
 from geoclust.io.text import Source, check_size, read_bytes, read_text, suffix, title
-from geoclust.metric import Gaussian, Kind, Measure, as_weights
+from geoclust.metric import Gaussian, PointKind, as_weights
 
 _JSON_START = re.compile(r'\s*(\[\s*[\[\]{"\d-]|\{\s*")')
 _POINT_KEYS = ("points", "point", "X", "data")
@@ -75,7 +72,7 @@ def _read_arrays(source: Source) -> Any:
     return next(iter(arrays.values())) if len(arrays) == 1 else arrays
 
 
-def from_document(document: Any, name: str, metric: Any, selection: Selection) -> Dataset:
+def from_document(document: Any, name: str, kind: PointKind, selection: Selection) -> Dataset:
     """Return the points of a list, of an object with ``points``, or of one from ids to points."""
     if selection.group or selection.mass or (selection.columns and not _has_records(document)):
         raise InputError(f"--group, --mass and --columns are for tables, which {name} is not.")
@@ -103,23 +100,14 @@ def from_document(document: Any, name: str, metric: Any, selection: Selection) -
     )
     with dataset.naming_points():
         dataset.weights = None if weights is None else as_weights(weights, len(items))
+        if not isinstance(items, np.ndarray) and dict in map(type, items):
+            items = [_unwrapped(item, selection) for item in items]
         if selection.fit:
             flags = field(selection.censored) if selection.censored else [None] * len(items)
-            observations = (_unwrapped(item, selection) for item in items)
-            dataset.points = list(map(Sample, observations, flags))
-        elif (stack := _stack(items, metric)) is not None:
-            dataset.points = stack
+            dataset.points = list(map(Sample, items, flags))
         else:
-            unwrapped = (_unwrapped(item, selection) for item in items)
-            dataset.points = [_point(i, item, metric) for i, item in enumerate(unwrapped)]
+            dataset.points = kind.from_json(items)
     return dataset
-
-
-def to_document(point: Any, metric: Any) -> Any:
-    """Return a point in the form that `from_document` reads."""
-    if metric.kind == Kind.TUPLE:
-        return list(map(to_document, point, metric.factors))
-    return point._asdict() if isinstance(point, Gaussian | Measure) else point
 
 
 def _split(document: Any, name: str, selection: Selection) -> tuple[Any, dict[str, Any]]:
@@ -164,14 +152,6 @@ def _is_sequence(value: Any) -> bool:
     return isinstance(value, list | tuple) or np.ndim(value) > 0
 
 
-def _stack(items: Any, metric: Any) -> Any:
-    """Return points that are all arrays of one shape as one array, without a loop over them."""
-    if metric.kind not in (Kind.TUPLE, Kind.GAUSSIAN, Kind.NODE):
-        with contextlib.suppress(PointError):
-            return stack if (stack := _numbers(0, items)).ndim > 1 else None
-    return None
-
-
 def _texts(values: Any) -> list[str]:
     return [str(value).strip() for value in values]
 
@@ -185,62 +165,3 @@ def _unwrapped(item: Any, selection: Selection) -> Any:
     rest = _without_roles(_usual_keys(item), selection)
     key = next((key for key in _POINT_KEYS if key in rest), None)
     return rest if key is None or "weights" in rest else rest[key]
-
-
-def _point(index: int, item: Any, metric: Any) -> Any:
-    if metric.kind == Kind.NODE:
-        return str(item)
-    if metric.kind == Kind.TUPLE:
-        parts = _parts(index, item, len(metric.factors), "one point for each factor")
-        return tuple(_point(index, *pair) for pair in zip(parts, metric.factors, strict=True))
-    if metric.kind == Kind.GAUSSIAN:
-        if isinstance(item, dict):
-            item = [item[key] for key in Gaussian._fields if key in item]
-        parts = _parts(index, item, 2, "a 'mean' and a 'cov'")
-        return Gaussian(*(_numbers(index, part) for part in parts))
-    if metric.kind == Kind.MEASURE and isinstance(item, dict) and "points" in item:
-        weights = item.get("weights")
-        masses = None if weights is None else _numbers(index, weights)
-        return Measure(_numbers(index, item["points"]), masses)
-    if metric.kind == Kind.OBJECT:
-        return _any_object(index, item)
-    return np.atleast_1d(_numbers(index, _by_name(index, item, metric)))
-
-
-def _parts(index: int, item: Any, count: int, what: str) -> Any:
-    if not _is_sequence(item) or len(item) != count:
-        raise PointError(index, f"must have {what}")
-    return item
-
-
-def _by_name(index: int, item: Any, metric: Any) -> Any:
-    if not isinstance(item, dict):
-        return item
-    values = {name_key(key): value for key, value in item.items()} | item
-    for width in range(len(item), 0, -1):
-        names = coordinate_names(metric, width) or ()
-        keys = [name if name in item else name_key(name) for name in names]
-        if names and all(key in values for key in keys):
-            return [values[key] for key in keys]
-    if sorted(item) in (["x", "y"], ["x", "y", "z"]):
-        return [item[axis] for axis in sorted(item)]
-    reason = f"has the keys {listed(list(item))}; name its coordinates with --columns"
-    raise PointError(index, reason)
-
-
-def _numbers(index: int, item: Any) -> Any:
-    try:
-        array = np.asarray(item)
-    except ValueError:
-        raise PointError(index, "has lists of different lengths") from None
-    if array.dtype.kind not in "biuf":
-        raise PointError(index, "holds something that is not a real number, such as text or null")
-    return array.astype(float, copy=False)
-
-
-def _any_object(index: int, item: Any) -> Any:
-    """Return numbers as an array, and anything else, such as a word, as it is."""
-    try:
-        return _numbers(index, item) if _is_sequence(item) else item
-    except PointError:
-        return item

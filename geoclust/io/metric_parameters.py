@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from geoclust.errors import InputError
-from geoclust.io.metrics import geometries
-from geoclust.io.points.roles import stand_in
+from geoclust.io.formats import geometries
 from geoclust.io.reading import read_file
 from geoclust.io.settings import Dialect, Selection
 from geoclust.io.text import Source, suffix
-from geoclust.metric import Kind, Metric, resolve_metric
+from geoclust.metric import Metric, PointKind, resolve_metric
+from geoclust.metric.declarations import written
+from geoclust.metric.kinds import Objects, Vectors, kind_class
 from geoclust.metric.parameters import declared_parameters
 from geoclust.metric.registry import metric_class
 
@@ -39,14 +40,15 @@ def open_metric(
     """
     cls, dialect = metric_class(name), dialect or Dialect()
     given = dict(parameters)
-    if cls.kind == Kind.NODE and sources and "graph" not in given:
+    kind, declared = _kind(cls), declared_parameters(cls)
+    if kind.format == "edges" and sources and "graph" in declared.keys() - given:
         given["graph"] = _graph(sources[0], dialect, given)
     given = _expand(name, given, Path(), dialect.encoding)
-    declared = declared_parameters(cls)
     required = {key for key, p in declared.items() if p.default is inspect.Parameter.empty}
     missing, points = sorted(required - given.keys()), None
-    if sources and missing and cls.kind not in (Kind.NODE, Kind.TUPLE):
-        points = _points_for_advice(cls.kind, sources[0], selection or Selection(), dialect)
+    if sources and missing and "suggest_parameters" in written(cls):
+        with contextlib.suppress(InputError):
+            points = _points(sources[0], kind(Metric()), selection or Selection(), dialect)
     try:
         return resolve_metric(name, given, points)
     except InputError as error:
@@ -76,8 +78,9 @@ def _expand(name: str, given: dict[str, Any], folder: Path, encoding: str) -> di
     if isinstance(given.get("graph"), str):
         given["graph"] = _graph(folders["graph"] / given["graph"], Dialect(encoding), given)
     if isinstance(given.get("support"), str) and suffix(given["support"]) in _ARRAY_FILES:
-        given["support"] = _array(folders["support"] / given["support"], Dialect(encoding))
-    if cls.kind == Kind.TUPLE and "metrics" in given:
+        path = folders["support"] / given["support"]
+        given["support"] = _points(path, Vectors(), Selection(), Dialect(encoding))
+    if hasattr(_kind(cls), "factors") and "metrics" in given:
         given["metrics"] = _factors(given["metrics"], folders["metrics"], encoding)
     return given
 
@@ -116,23 +119,19 @@ def _factors(descriptions: Any, folder: Path, encoding: str) -> list[Metric]:
 
 
 def _graph(source: Source, dialect: Dialect, given: Mapping[str, Any]) -> Any:
-    from geoclust.io.metrics.edges import read_graph
+    from geoclust.io.formats.edges import read_graph
 
     return read_graph(source, dialect, given.get("weight", "weight"))
 
 
-def _array(source: Source, dialect: Dialect) -> Any:
-    dataset = read_file(source, stand_in(Kind.VECTOR), Selection(), dialect)
+def _kind(cls: type[Metric]) -> type[PointKind]:
+    return Objects if isinstance(cls.kind, property) else kind_class(cls.kind)
+
+
+def _points(source: Source, kind: PointKind, selection: Selection, dialect: Dialect) -> Any:
+    dataset = read_file(source, kind, selection, dialect)
     with dataset.naming_points():
-        return stand_in(Kind.VECTOR).prepare(dataset.points)
-
-
-def _points_for_advice(kind: str, source: Source, selection: Selection, dialect: Dialect) -> Any:
-    with contextlib.suppress(InputError):
-        if kind != Kind.DISTRIBUTION:
-            metric = stand_in(kind)
-            return metric.prepare(read_file(source, metric, selection, dialect).points)
-    return None
+        return kind.pack(dataset.points)
 
 
 def _files(value: Any, folder: Path, seen: set[Path]) -> Iterable[str]:

@@ -6,14 +6,13 @@ import numpy as np
 
 from geoclust.errors import InputError
 from geoclust.io.dataset import Dataset
+from geoclust.io.formats.documents import from_document, read_content
+from geoclust.io.formats.tps import is_tps, parse_tps
 from geoclust.io.landmarks.specimens import MISSING_MARKERS, Record, Specimens, without_markers
 from geoclust.io.landmarks.tabular import specimens_in_table
-from geoclust.io.landmarks.tps import is_tps, parse_tps
-from geoclust.io.points.documents import from_document, read_content
-from geoclust.io.points.roles import stand_in
 from geoclust.io.settings import Dialect, Selection
 from geoclust.io.text import Source, suffix, title
-from geoclust.metric import Kind
+from geoclust.metric.kinds import Shapes
 
 
 def read_landmarks(
@@ -24,7 +23,7 @@ def read_landmarks(
     content = read_content(source, dialect.encoding)
     if isinstance(content, str):
         return parse_landmarks(content, source, selection, dialect)
-    dataset = from_document(content, title(source), stand_in(Kind.SHAPE), selection)
+    dataset = from_document(content, title(source), Shapes(), selection)
     return _from_arrays(dataset, title(source), selection)
 
 

@@ -13,22 +13,22 @@ from typing import Any
 import numpy as np
 
 from geoclust.kernels import Floats
-from geoclust.metric.check.trial import Trial
+from geoclust.metric.batches import Point
+from geoclust.metric.check.subject import Subject
 from geoclust.metric.check.variants import fingerprint
 from geoclust.metric.contract import Metric
-from geoclust.metric.kinds import Point
 
 _THREADS = 4
 _INTERRUPTIONS = 600
 _RACE_SECONDS = 0.1
 
 
-def inputs_are_unchanged(trial: Trial, points: list[Point]) -> str | None:
+def inputs_are_unchanged(subject: Subject, points: list[Point]) -> str | None:
     """No method writes to its arguments."""
-    for name, arguments in _calls(trial, points):
+    for name, arguments in _calls(subject, points):
         before = fingerprint(arguments)
         try:
-            getattr(trial.metric, name)(*arguments)
+            getattr(subject.metric, name)(*arguments)
         except Exception:
             continue  # The method's own check reports this.
         if fingerprint(arguments) != before:
@@ -36,38 +36,40 @@ def inputs_are_unchanged(trial: Trial, points: list[Point]) -> str | None:
     return None
 
 
-def _calls(trial: Trial, points: list[Point]) -> Iterator[tuple[str, tuple[Any, ...]]]:
-    metric, weights, rows = trial.metric, np.arange(1.0, len(points) + 1), np.arange(len(points))
-    a, b = trial.copies([points[0], points[-1]])
+def _calls(subject: Subject, points: list[Point]) -> Iterator[tuple[str, tuple[Any, ...]]]:
+    metric, weights, rows = subject.metric, np.arange(1.0, len(points) + 1), np.arange(len(points))
+    a, b = subject.copies([points[0], points[-1]])
     yield from ((name, (a, b)) for name in ("distance", "lower_bound", "log"))
     yield "prepare", (points,)
     X = metric.prepare(points)
     yield from ((name, (X, X, rows, rows[::-1].copy())) for name in ("distances", "lower_bounds"))
     yield from (("pairwise", (points,)), ("paired", (points, points[::-1])))
     yield from (("mean", (points, weights)), ("initial_mean", (X, weights)))
-    (centre,) = trial.copies([X[0]])
+    (centre,) = subject.copies([X[0]])
     yield from ((name, (X, weights, centre)) for name in ("improve_mean", "summarize"))
-    if metric.defines("exp", "log") and trial.metric.distance(a, b) > 0:
+    if subject.has_geodesics and subject.metric.distance(a, b) > 0:
         yield "exp", (a, metric.log(a, b))
 
 
-def survives_pickling(trial: Trial, points: list[Point]) -> str | None:
+def survives_pickling(subject: Subject, points: list[Point]) -> str | None:
     """A pickled metric gives the same distances."""
-    return _compare_twin(trial, points, "unpickled", _pickled(trial.metric))
+    return _compare_twin(subject, points, "unpickled", _pickled(subject.metric))
 
 
-def survives_cloning(trial: Trial, points: list[Point]) -> str | None:
+def survives_cloning(subject: Subject, points: list[Point]) -> str | None:
     """A metric constructed from this one's parameters equals it and gives the same distances."""
-    twin = trial.metric.__sklearn_clone__()
-    if twin != trial.metric:
+    twin = subject.metric.__sklearn_clone__()
+    if twin != subject.metric:
         return "the constructor must store its arguments unchanged, but a clone's differ"
-    return _compare_twin(trial, points, "cloned", twin)
+    return _compare_twin(subject, points, "cloned", twin)
 
 
-def _compare_twin(trial: Trial, points: list[Point], how: str, twin: Metric) -> str | None:
-    ours, theirs = trial.metric.distance(*points), twin.distance(*points)
+def _compare_twin(subject: Subject, points: list[Point], how: str, twin: Metric) -> str | None:
+    ours, theirs = subject.metric.distance(*points), twin.distance(*points)
     return (
-        f"d(a, b) = {ours:.9g}, but {theirs:.9g} once {how}" if trial.differ(ours, theirs) else None
+        f"d(a, b) = {ours:.9g}, but {theirs:.9g} once {how}"
+        if subject.differ(ours, theirs)
+        else None
     )
 
 
@@ -91,33 +93,33 @@ def _pickled(metric: Metric) -> Any:
     return Reader(io.BytesIO(stream.getvalue())).load()
 
 
-def threads_agree(trial: Trial, points: list[Point]) -> str | None:
+def threads_agree(subject: Subject, points: list[Point]) -> str | None:
     """Threads that share the metric get what one thread gets."""
-    metric, count = trial.metric, len(points)
+    metric, count = subject.metric, len(points)
     X = metric.prepare(points)
 
     def from_mean(weights: Floats) -> Floats:
-        return trial.single_distances(points, [metric.mean(X, weights)])
+        return subject.single_distances(points, [metric.mean(X, weights)])
 
-    pairs = [np.divmod(trial.rng.permutation(count**2), count) for _ in range(_THREADS)]
+    pairs = [np.divmod(subject.rng.permutation(count**2), count) for _ in range(_THREADS)]
     races: dict[str, list[Callable[[], Floats]]]
     races = {"a distance within X": [partial(metric.distances, X, X, i, j) for i, j in pairs]}
     if metric.thread_safe and metric.mean_kind != "medoid":
-        weightings = trial.rng.uniform(0.1, 1, (_THREADS, count))
+        weightings = subject.rng.uniform(0.1, 1, (_THREADS, count))
         races["a distance to a mean of X"] = [partial(from_mean, w) for w in weightings]
     for what, jobs in races.items():
         expected = [np.array(job()) for job in jobs]
-        if trial.differ(jobs[0](), expected[0]).any():
+        if subject.differ(jobs[0](), expected[0]).any():
             continue  # A randomised mean differs from itself on one thread too.
         with ThreadPoolExecutor(_THREADS) as pool:
             for change in filter(
-                None, pool.map(partial(_race, trial, Barrier(_THREADS)), jobs, expected)
+                None, pool.map(partial(_race, subject, Barrier(_THREADS)), jobs, expected)
             ):
                 return f"the metric is used from threads, but on {_THREADS} of them {what} {change}"
     return None
 
 
-def _race(trial: Trial, start: Barrier, job: Callable[[], Any], expected: Any) -> str | None:
+def _race(subject: Subject, start: Barrier, job: Callable[[], Any], expected: Any) -> str | None:
     """Repeat a job, giving way at each of its first lines so that Python code interleaves."""
     interruptions = iter(range(_INTERRUPTIONS))
 
@@ -132,7 +134,7 @@ def _race(trial: Trial, start: Barrier, job: Callable[[], Any], expected: Any) -
     deadline = None
     while deadline is None or time.monotonic() < deadline:
         got = np.array(job())
-        if (wrong := trial.differ(got, expected)).any():
+        if (wrong := subject.differ(got, expected)).any():
             return f"changed from {expected[wrong][0]:.9g} to {got[wrong][0]:.9g}"
         deadline = deadline or time.monotonic() + _RACE_SECONDS
     return None

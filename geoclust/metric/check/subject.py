@@ -9,20 +9,21 @@ from itertools import islice
 import numpy as np
 
 from geoclust.kernels import Floats
+from geoclust.metric.batches import Point
 from geoclust.metric.check.report import Failure
 from geoclust.metric.check.variants import blend, jitter, simpler
 from geoclust.metric.contract import Metric
-from geoclust.metric.kinds import Kind, Point
+from geoclust.metric.kinds import kind_of
 
-Law = Callable[["Trial", list[Point]], str | None]
+Law = Callable[["Subject", list[Point]], str | None]
 """Says how some points break a promise, or returns None."""
 
 TOLERANCE = 1e-6
 _SHRINK_ATTEMPTS = 200
 
 
-class Trial:
-    """A metric on trial.
+class Subject:
+    """A metric under test.
 
     If ``inventive``, any point that ``prepare`` accepts is taken to be valid. Otherwise the points
     may obey a rule that nothing states, such as unit length, and only they and what the metric
@@ -31,7 +32,9 @@ class Trial:
 
     def __init__(self, metric: Metric, points: list[Point], inventive: bool) -> None:
         self.metric, self.points, self.inventive = metric, points, inventive
+        self.kind = kind_of(metric)
         self.rng = np.random.default_rng(0)
+        self.has_geodesics = metric.defines("exp", "log")
         own = getattr(metric, "tol", 0)
         self.tolerance = max(TOLERANCE, 100 * own) if isinstance(own, float) else TOLERANCE
 
@@ -67,7 +70,7 @@ class Trial:
         """Yield valid points about this fraction of the way from ``a`` to ``b``."""
         metric = self.metric
         makers: list[Callable[[], Point]] = []
-        if metric.defines("exp", "log"):
+        if self.has_geodesics:
             makers.append(lambda: metric.exp(a, fraction * np.asarray(metric.log(a, b))))
         elif metric.mean_kind != "medoid":
             makers.append(lambda: metric.mean([a, b], np.array([1 - fraction, fraction])))
@@ -91,7 +94,7 @@ class Trial:
 
     def copies(self, points: Sequence[Point]) -> list[Point]:
         """Return points that can be changed without harm."""
-        return list(points) if self.metric.kind == Kind.NODE else [*map(copy.deepcopy, points)]
+        return [*map(copy.deepcopy, points)] if self.kind.numeric else list(points)
 
     def search(self, check: str, law: Law, suspects: Iterable[list[Point]]) -> Failure | None:
         """Return the first of the suspects to break the law, made as small as will still do so."""
@@ -129,7 +132,7 @@ class Trial:
         for k in range(len(points) if len(points) > 1 else 0):
             yield points[:k] + points[k + 1 :]
         for k, point in enumerate(points):
-            for variant in islice(simpler(point, self.metric.kind), 20):
+            for variant in islice(simpler(point, self.kind), 20):
                 if self.accepts(variant):
                     yield [*points[:k], variant, *points[k + 1 :]]
 

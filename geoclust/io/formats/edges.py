@@ -8,10 +8,10 @@ from typing import Any
 
 import networkx as nx
 
-from geoclust.errors import InputError
-from geoclust.io.dataset import listed
+from geoclust.errors import InputError, listed
+from geoclust.inputs.names import name_key
 from geoclust.io.settings import Dialect
-from geoclust.io.tables.cells import is_number, name_key
+from geoclust.io.tables.cells import is_number
 from geoclust.io.tables.groups import labels_in
 from geoclust.io.tables.records import Row, find_separator, sample
 from geoclust.io.tables.table import Table

@@ -1,21 +1,17 @@
 """Measure many pairs of prepared points on all cores, and check the results."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from time import perf_counter
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from geoclust.errors import InputError
 from geoclust.kernels import Floats, Indices, kernel, run_chunks, use_threads
 from geoclust.metric.batches import Batch
+from geoclust.metric.declarations import MetricBase, own, per_class, written
 from geoclust.metric.faults import check_pairs, check_rows
-
-if TYPE_CHECKING:
-    from geoclust.metric.contract import Metric
 
 MAX_MATRIX_BYTES = 16 << 30
 # The indices and results of a chunk stay in the processor's cache.
@@ -27,19 +23,42 @@ _TILE = 32
 _SLOW_SECONDS = 0.5
 
 
-def measure(metric: Metric, X: Batch, Y: Batch, i: Indices, j: Indices) -> Floats:
+class Paths(NamedTuple):
+    """The ways to measure that a class of metric has, beyond a Python call for each pair."""
+
+    batched: bool
+    by_blocks: bool
+    one_pass: bool
+    """Whether finding the nearest centre afresh costs less than keeping bounds."""
+    bounds: bool
+    whole: frozenset[str]
+    """Which of ``paired`` and ``pairwise`` the author wrote."""
+    beneath: dict[str, Any]
+    """The newest batched method of each name. ``super().distance`` rests on it, outdated or not."""
+
+
+@per_class
+def paths_of(cls: type) -> Paths:
+    """Return the ways in which a class of metric measures."""
+    names, ways = written(cls), ("distances", "paired", "pairwise")
+    beneath = {n: vars(base)[n] for base in reversed(cls.__mro__) for n in ways if own(base, n)}
+    flags = (name in names for name in ("distances", "fill_matrix", "nearest", "lower_bounds"))
+    return Paths._make([*flags, names & {"paired", "pairwise"}, beneath])
+
+
+def measure(metric: MetricBase, X: Batch, Y: Batch, i: Indices, j: Indices) -> Floats:
     """Return the distance from ``X[i[k]]`` to ``Y[j[k]]`` for each k."""
     values = _in_chunks(metric.distances, X, Y, i, j, _threaded(metric), metric.quick_pairs(X))
     check_pairs(values, X, Y, i, j)
     return values
 
 
-def floors(metric: Metric, X: Batch, Y: Batch, i: Indices, j: Indices) -> Floats:
+def floors(metric: MetricBase, X: Batch, Y: Batch, i: Indices, j: Indices) -> Floats:
     """Return the metric's lower bounds for the pairs of `measure`."""
     return _in_chunks(metric.lower_bounds, X, Y, i, j, metric.thread_safe, metric.quick_pairs(X))
 
 
-def matrix(metric: Metric, X: Batch, Y: Batch) -> Floats:
+def matrix(metric: MetricBase, X: Batch, Y: Batch) -> Floats:
     """Return all distances from ``X`` to ``Y``; only half are computed where symmetry allows."""
     if (size := 8 * len(X) * len(Y)) > MAX_MATRIX_BYTES:
         raise InputError(
@@ -47,14 +66,14 @@ def matrix(metric: Metric, X: Batch, Y: Batch) -> Floats:
             f"the limit of {MAX_MATRIX_BYTES >> 30} GiB; compute it in blocks of rows."
         )
     result = np.empty((len(X), len(Y)))
-    if size and metric.defines("fill_matrix"):
+    if size and paths_of(type(metric)).by_blocks:
         _fill_by_rows(metric, X, Y, result)
     elif size:
         metric.fill_matrix(X, Y, result)
     return result
 
 
-def fill_by_pairs(metric: Metric, X: Batch, Y: Batch, out: Floats) -> None:
+def fill_by_pairs(metric: MetricBase, X: Batch, Y: Batch, out: Floats) -> None:
     """Fill a matrix through `Metric.distances`."""
     mirrored = X is Y and "symmetry" in metric.axioms
     # Row r covers the first width + slope · r columns; pairs are numbered row after row.
@@ -75,7 +94,7 @@ def fill_by_pairs(metric: Metric, X: Batch, Y: Batch, out: Floats) -> None:
         run_chunks(lambda start, stop: _mirror(out, start, stop), -(-len(out) // _TILE), first=16)
 
 
-def each(metric: Metric, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+def each(metric: MetricBase, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
     """Return ``function`` of each item, of which the first should be the slowest.
 
     Ctrl-C waits for other threads' items, so slow ones are taken in turn, and may thread inside.
@@ -123,21 +142,21 @@ def _in_chunks(
     return result
 
 
-def _threaded(metric: Metric) -> bool:
+def _threaded(metric: MetricBase) -> bool:
     return metric.thread_safe or metric.compiled_distance is not None
 
 
-def quick_pairs(metric: Metric, X: Batch) -> int:
+def quick_pairs(metric: MetricBase, X: Batch) -> int:
     """Guess from the size of the points how many pairs are quick: one, unless surely more."""
-    if metric.defines("nearest"):
+    if (paths := paths_of(type(metric))).one_pass:
         return _CHUNK_PAIRS
     shape: Any = getattr(X, "shape", (0, None))[1:]
-    if None in shape or not metric.defines("distances"):
+    if None in shape or not paths.batched:
         return 1
     return min(_FIRST_NUMBERS // (math.prod(shape) + 1) + 1, _FIRST_PAIRS)
 
 
-def _fill_by_rows(metric: Metric, X: Batch, Y: Batch, out: Floats) -> None:
+def _fill_by_rows(metric: MetricBase, X: Batch, Y: Batch, out: Floats) -> None:
     def work(start: int, stop: int) -> None:
         metric.fill_matrix(X[start:stop], Y, block := out[start:stop])
         check_rows(block, X, Y, start)

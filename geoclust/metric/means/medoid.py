@@ -1,39 +1,54 @@
 """The input point of least cost Σ wᵢ d(xᵢ, ·)², for metrics that have no other mean."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+import copy
 
 import numpy as np
 
 from geoclust.kernels import Floats, Indices
-from geoclust.metric import pairs
-from geoclust.metric.batches import Batch, take
+from geoclust.metric.batches import Batch, Point, take
+from geoclust.metric.declarations import MetricBase
+from geoclust.metric.distances import pairs
 from geoclust.metric.faults import finite_cost
-from geoclust.metric.kinds import Point
-
-if TYPE_CHECKING:
-    from geoclust.metric.contract import Metric
+from geoclust.metric.means.closed_form import Mean
+from geoclust.metric.means.karcher import weighted_only
 
 _SAMPLE = 16
 _BLOCK_PAIRS = 1 << 20
 _CUT = 4
+# Against how many points medoids are first scored, in a step and at the end of a fit.
+_STEP_JUDGES, _FINAL_JUDGES = 4, 64
 
 
-def medoid(metric: Metric, X: Batch, weights: Floats) -> int:
+class Medoid(Mean):
+    """The best of the points themselves."""
+
+    complete = False
+
+    def of(self, X: Batch, weights: Floats) -> Point:
+        X, weights = weighted_only(X, weights)
+        return copy.deepcopy(X[medoid(self.metric, X, weights)])
+
+    def step(self, X: Batch, weights: Floats, start: Point) -> Point:
+        return X[raced_medoid(self.metric, X, weights, _STEP_JUDGES)]
+
+    def finish(self, X: Batch, weights: Floats, start: Point) -> Point:
+        return X[raced_medoid(self.metric, X, weights, _FINAL_JUDGES)]
+
+
+def medoid(metric: MetricBase, X: Batch, weights: Floats) -> int:
     """Return the index of the medoid, from all pairs."""
     costs = _costs(metric, X, weights, X)
     finite_cost(costs.min())
     return int(costs.argmin())
 
 
-def sampled_medoid(metric: Metric, X: Batch, weights: Floats) -> Point:
+def sampled_medoid(metric: MetricBase, X: Batch, weights: Floats) -> Point:
     """Return the medoid of a few points spaced evenly by weight."""
     rows, weights = thinned(weights, _SAMPLE)
     return X[rows[medoid(metric, take(X, rows), weights)]]
 
 
-def raced_medoid(metric: Metric, X: Batch, weights: Floats, judges: int) -> int:
+def raced_medoid(metric: MetricBase, X: Batch, weights: Floats, judges: int) -> int:
     """Return the medoid, or of over 16 · ``judges`` points a nearly central one, in linear time.
 
     All points are first scored against ``judges`` others; each round the best quarter meets four
@@ -62,7 +77,7 @@ def thinned(weights: Floats, count: int) -> tuple[Indices, Floats]:
     return rows, counts * share
 
 
-def _costs(metric: Metric, X: Batch, weights: Floats, candidates: Batch) -> Floats:
+def _costs(metric: MetricBase, X: Batch, weights: Floats, candidates: Batch) -> Floats:
     blocks = min(len(X) * len(candidates) // _BLOCK_PAIRS + 1, len(candidates))
     if blocks == 1:
         return weights @ pairs.matrix(metric, X, candidates) ** 2

@@ -7,17 +7,14 @@ from __future__ import annotations
 
 import functools
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from geoclust.kernels import Floats, Indices, kernel, subroutine
-from geoclust.metric import pairs
 from geoclust.metric.batches import Batch
-
-if TYPE_CHECKING:
-    from geoclust.metric.contract import Metric
+from geoclust.metric.declarations import MetricBase
+from geoclust.metric.distances import pairs
 
 Mask = NDArray[np.bool_]
 
@@ -27,7 +24,7 @@ _BLOCK_PAIRS = 1 << 20
 _ROUNDS = 12
 
 
-def nearest(metric: Metric, X: Batch, centres: Batch) -> tuple[Indices, Floats]:
+def nearest(metric: MetricBase, X: Batch, centres: Batch) -> tuple[Indices, Floats]:
     """Return the index of each point's nearest centre, and the distance to it."""
     labels, distances = np.empty(len(X), np.intp), np.empty(len(X))
     gaps = _gaps(metric, centres, len(X))
@@ -63,13 +60,13 @@ class Bounds:
         return cls(labels, upper, np.zeros(shape), np.zeros(shape, bool), gaps)
 
     @classmethod
-    def measured(cls, metric: Metric, X: Batch, centres: Batch) -> Bounds:
+    def measured(cls, metric: MetricBase, X: Batch, centres: Batch) -> Bounds:
         """Return bounds whose labels are the nearest centres."""
         bounds = cls.unknown(len(X), _gaps(metric, centres, len(X)))
         bounds.resolve(metric, X, centres)
         return bounds
 
-    def loosened(self, metric: Metric, old: Batch, new: Batch, moved: Mask) -> Bounds:
+    def loosened(self, metric: MetricBase, old: Batch, new: Batch, moved: Mask) -> Bounds:
         """Return bounds that still hold after the centres marked ``moved`` went to ``new``."""
         shifts, which = np.zeros(len(new)), moved.nonzero()[0]
         shifts[which] = _shifts(metric, old, new, which)
@@ -89,7 +86,7 @@ class Bounds:
         """Return the points whose distance to their own centre is only bounded."""
         return (~self.exact[np.arange(len(self.labels)), self.labels]).nonzero()[0]
 
-    def resolve(self, metric: Metric, X: Batch, centres: Batch, first: int = 0) -> None:
+    def resolve(self, metric: MetricBase, X: Batch, centres: Batch, first: int = 0) -> None:
         """Measure until each label is the nearest centre. Row 0 is the point ``X[first]``.
 
         In a round, each point in doubt is measured against its own centre or its best rival.
@@ -124,7 +121,7 @@ class Bounds:
         return rows[i], np.ascontiguousarray(j)
 
 
-def _shifts(metric: Metric, old: Batch, new: Batch, which: Indices) -> Floats:
+def _shifts(metric: MetricBase, old: Batch, new: Batch, which: Indices) -> Floats:
     """Return how much the distance to each of some centres can have changed."""
     if "triangle" not in metric.axioms:
         return np.full(len(which), np.inf)
@@ -135,7 +132,7 @@ def _shifts(metric: Metric, old: Batch, new: Batch, which: Indices) -> Floats:
 
 
 def _gaps(
-    metric: Metric,
+    metric: MetricBase,
     centres: Batch,
     count: int,
     moved: Mask | None = None,

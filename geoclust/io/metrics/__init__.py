@@ -1,1 +1,0 @@
-"""From typed parameters, and the files that they name, to a metric."""

@@ -1,0 +1,1 @@
+"""Many distances at once, by the fastest way that a metric's author gave."""

@@ -1,0 +1,32 @@
+"""A subclass that changes the distance inherits nothing that was written for the old one."""
+
+from geoclust.metric.declarations import own
+
+_MEASURING = "distance", "distances", "paired", "pairwise"
+_SUMMING = "summarize", "step", "summarize_clusters", "additive_mean"
+_DEPENDENT = (
+    *(*_MEASURING, *_SUMMING, "compiled_distance", "fill_matrix", "nearest", "quick_pairs"),
+    *("lower_bound", "lower_bounds", "has_lower_bound", "exact_mean", "thread_safe"),
+)
+
+
+def drop_outdated(cls: type, contract: type) -> None:
+    """Put the contract's defaults in place of members that are older than the class's distance.
+
+    A mean, `exp` and `log` stay: k-means measures every centre that they propose.
+    """
+    bases = [base for base in cls.__mro__ if base not in contract.__mro__]
+
+    def age(name: str) -> int:
+        return next((k for k, base in enumerate(bases) if name in vars(base)), len(bases))
+
+    # A first `distances` only speeds up `distance`, but a second replaces the first.
+    batched = [k for k, base in enumerate(bases) if own(base, "distances")]
+    single = [k for k, base in enumerate(bases) if own(base, "distance")]
+    newest = min(single + batched[:-1], default=len(bases))
+    measured = [k for k, base in enumerate(bases) if any(own(base, name) for name in _MEASURING)]
+    outdated = [name for name in _DEPENDENT if newest < age(name) <= max(measured, default=0)]
+    if "summarize" in outdated and age("initial_mean") > newest:
+        outdated.append("initial_mean")
+    for name in outdated:
+        setattr(cls, name, getattr(contract, name))
