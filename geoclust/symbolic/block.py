@@ -7,7 +7,9 @@ from typing import Literal, NamedTuple
 
 import sympy
 
+from geoclust import kernels
 from geoclust.kernels.cache import digest
+from geoclust.symbolic.formulas import Array, is_closed
 
 
 class Region(NamedTuple):
@@ -39,8 +41,7 @@ class Forms(NamedTuple):
     @property
     def evaluable(self) -> bool:
         """Whether the metric can be found anywhere by putting numbers into its formula."""
-        unevaluated = sympy.Integral, sympy.Sum, sympy.Derivative
-        return self.everywhere and not self.quadratic.has(*unevaluated)
+        return self.everywhere and is_closed(self.quadratic)
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,13 @@ class Block:
         """Text that tells this block from every other."""
         forms = self.quadratic, self.cubic, self.natural, self.expectation
         return digest(sympy.srepr(forms, order="none"), self.regions, self.origin)
+
+    def metrics_by_quadrature(self, theta: Array) -> Array:
+        """Return the (n, d, d) matrices g_ij at n points, for a block that has a `quadrature`."""
+        assert self.quadrature is not None
+        d = len(self.coordinates)
+        values = kernels.evaluate(self.quadrature(), theta, 0 * theta, d * (d + 2))
+        return values[:, : d * d].reshape(-1, d, d)
 
 
 class Factor(NamedTuple):

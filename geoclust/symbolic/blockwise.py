@@ -1,4 +1,4 @@
-"""The work that a geometry does on each of its blocks."""
+"""The tensors of one block of a product geometry: as formulas, and at a point."""
 
 import contextlib
 import functools
@@ -11,10 +11,8 @@ from numpy.typing import NDArray
 from geoclust.symbolic import curvature
 from geoclust.symbolic.block import Block, Factor, Forms
 from geoclust.symbolic.curvature import Components
-from geoclust.symbolic.domains import spaces
-from geoclust.symbolic.domains.spaces import Space
-from geoclust.symbolic.formulas.algebra import entries_of
-from geoclust.symbolic.formulas.evaluation import Array, ordinary, precise_values
+from geoclust.symbolic.domains import Space
+from geoclust.symbolic.formulas import Array, entries_of, ordinary, precise_values
 from geoclust.symbolic.store import remembered
 from geoclust.symbolic.worker import OutOfTime, limited
 
@@ -29,11 +27,11 @@ def published(entry: sympy.Expr, symbols: dict[sympy.Symbol, sympy.Expr]) -> sym
 
 def placed(blocks: Iterable[tuple[Block, Space]], whole: Space) -> tuple[Factor, ...]:
     """Return the factors of blocks whose coordinates are each one part of a parameter space."""
-    column = {symbol: i for i, symbol in enumerate(spaces.symbols_of(whole))}
+    column = {symbol: i for i, symbol in enumerate(whole.symbols)}
     factors = []
     for block, part in blocks:
-        free = tuple(column[symbol] for symbol in spaces.free_symbols_of(part))
-        implied = tuple(column[symbol] for symbol in spaces.implied_symbols_of(part))
+        free = tuple(column[symbol] for symbol in part.coordinates)
+        implied = tuple(column[symbol] for symbol in part.implied_symbols)
         factors.append(Factor(block, free, implied))
     return tuple(factors)
 
@@ -41,30 +39,26 @@ def placed(blocks: Iterable[tuple[Block, Space]], whole: Space) -> tuple[Factor,
 @functools.lru_cache(maxsize=256)
 def block_tensor(name: str, block: Block, forms: Forms) -> Components:
     """Return a tensor of one block, simplified if that can be done within the time limit."""
-    arguments = name, block.coordinates, block.velocities, (forms.quadratic, forms.cubic)
+    symbolic = Block(block.coordinates, block.velocities, (), forms.quadratic, forms.cubic)
 
     def derive() -> Components:
         if len(block.coordinates) <= MAX_SIMPLIFIED:
             with contextlib.suppress(OutOfTime):
-                return limited(SIMPLIFYING_SECONDS, curvature.tensor_of, *arguments, True)
-        return limited(3 * SIMPLIFYING_SECONDS, curvature.tensor_of, *arguments, False)
+                return limited(SIMPLIFYING_SECONDS, curvature.tensor_of, name, symbolic, True)
+        return limited(3 * SIMPLIFYING_SECONDS, curvature.tensor_of, name, symbolic, False)
 
-    return remembered(sympy.srepr(arguments), derive)
+    return remembered((name, symbolic.key), derive)
 
 
 def block_metric(factor: Factor, forms: Forms, point: Array) -> Array:
     """Return a factor's metric at a point: by its formulas if they serve, else by quadrature."""
-    block, size = factor.block, len(factor.columns)
-    theta = point[list(factor.columns)]
-    matrix = np.full((size, size), np.nan)
+    block, theta = factor.block, point[list(factor.columns)]
+    matrix = np.full((len(theta), len(theta)), np.nan)
     if forms.evaluable or block.quadrature is None:
         formulas, symbols, layout = _metric_layout(block, forms.quadratic)
         matrix = precise_values(formulas, symbols, [*theta, *point[list(factor.implied)]])[layout]
     if block.quadrature is not None and not np.isfinite(matrix).all():
-        from geoclust.kernels import evaluate
-
-        values = evaluate(block.quadrature(), theta, np.zeros(size), size * (size + 2))
-        matrix = values[0, : size * size].reshape(size, size)
+        (matrix,) = block.metrics_by_quadrature(theta[None])
     return matrix
 
 

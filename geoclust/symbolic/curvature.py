@@ -1,13 +1,14 @@
 """The α-connection and its curvature, from the tensors g and T of one block."""
 
+import dataclasses
 import functools
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import sympy
 
-from geoclust.symbolic.formulas.algebra import Entries, entries_of
-from geoclust.symbolic.formulas.simplification import tidy
+from geoclust.symbolic.block import Block
+from geoclust.symbolic.formulas import entries_of, tidy
 
 ALPHA = sympy.Symbol("alpha", real=True)
 
@@ -21,26 +22,20 @@ class Connection:
     ``simplify`` is applied to every entry as it is made.
     """
 
-    def __init__(
-        self,
-        coordinates: Sequence[sympy.Symbol],
-        velocities: Sequence[sympy.Symbol],
-        forms: tuple[sympy.Expr, sympy.Expr],
-        simplify: Callable[[sympy.Expr], sympy.Expr],
-    ) -> None:
-        self._theta, self._velocities, self.forms = coordinates, velocities, forms
+    def __init__(self, block: Block, simplify: Callable[[sympy.Expr], sympy.Expr]) -> None:
+        self._block, self._theta = block, block.coordinates
         self._simplify = functools.cache(simplify)
-        self._range = range(len(coordinates))
+        self._range = range(len(self._theta))
 
     @functools.cached_property
     def metric(self) -> Components:
         """g_ij."""
-        return self._symmetric(entries_of(self.forms[0], self._velocities))
+        return self._symmetric(self._block.quadratic)
 
     @functools.cached_property
     def skewness(self) -> Components:
         """T_ijk."""
-        return self._symmetric(entries_of(self.forms[1], self._velocities))
+        return self._symmetric(self._block.cubic)
 
     @functools.cached_property
     def inverse(self) -> Components:
@@ -108,10 +103,10 @@ class Connection:
             0, lambda: sum(x * self.ricci.get(i, 0) for i, x in self.inverse.items())
         )
 
-    def _symmetric(self, entries: Entries) -> Components:
+    def _symmetric(self, form: sympy.Expr) -> Components:
         return {
             order: simple
-            for index, value in entries.items()
+            for index, value in entries_of(form, self._block.velocities).items()
             if (simple := self._simplify(value)) != 0
             for order in itertools.permutations(index)
         }
@@ -140,27 +135,25 @@ class Connection:
         return sympy.Add(*(at(a, i, n) * at(b, j, n) for n in self._range))
 
 
-def tensor_of(
-    name: str,
-    coordinates: tuple[sympy.Symbol, ...],
-    velocities: tuple[sympy.Symbol, ...],
-    forms: tuple[sympy.Expr, sympy.Expr],
-    simplified: bool,
-) -> Components:
+_connection = functools.lru_cache(maxsize=16)(Connection)
+
+
+def tensor_of(name: str, block: Block, simplified: bool) -> Components:
     """Return one of the tensors that `Connection` defines.
 
     Each unevaluated expectation is an unknown function meanwhile, so that its derivatives are too.
     """
-    whole = sympy.Tuple(*forms)
-    integrals = sympy.ordered(whole.atoms(sympy.Integral, sympy.Sum))
-    unknown = {part: sympy.Function(f"E{i}")(*coordinates) for i, part in enumerate(integrals)}
-    connection = _connection(coordinates, velocities, whole.xreplace(unknown), simplified)
+    forms, theta = sympy.Tuple(block.quadratic, block.cubic), block.coordinates
+    integrals = sympy.ordered(forms.atoms(sympy.Integral, sympy.Sum))
+    unknown = {part: sympy.Function(f"E{i}")(*theta) for i, part in enumerate(integrals)}
+    quadratic, cubic = forms.xreplace(unknown)
+    masked = dataclasses.replace(block, quadratic=quadratic, cubic=cubic)
+    connection = _connection(masked, tidy if simplified else sympy.S)
     tensor: Components = getattr(connection, name)
     known = {function: part for part, function in unknown.items()}
     for slope in sympy.Tuple(*tensor.values()).atoms(sympy.Derivative) if known else ():
-        known[slope] = functools.reduce(
-            _under_the_integral, slope.variables, slope.expr.xreplace(known)
-        )
+        integral = slope.expr.xreplace(known)
+        known[slope] = functools.reduce(_under_the_integral, slope.variables, integral)
     return {index: value.xreplace(known) for index, value in tensor.items()}
 
 
@@ -168,13 +161,3 @@ def _under_the_integral(formula: sympy.Expr, symbol: sympy.Symbol) -> sympy.Expr
     if isinstance(formula, sympy.Sum):
         return sympy.Sum(formula.function.diff(symbol), *formula.limits)
     return formula.diff(symbol)
-
-
-@functools.lru_cache(maxsize=16)
-def _connection(
-    coordinates: tuple[sympy.Symbol, ...],
-    velocities: tuple[sympy.Symbol, ...],
-    forms: tuple[sympy.Expr, sympy.Expr],
-    simplified: bool,
-) -> Connection:
-    return Connection(coordinates, velocities, forms, tidy if simplified else sympy.S)

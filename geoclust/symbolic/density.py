@@ -14,19 +14,17 @@ from geoclust.inputs.labelled import explained, observations
 from geoclust.kernels.cache import digest
 from geoclust.symbolic import laws
 from geoclust.symbolic.blockwise import placed
-from geoclust.symbolic.derivation.pipeline import derive
-from geoclust.symbolic.domains import spaces
-from geoclust.symbolic.domains.spaces import Domain
+from geoclust.symbolic.derivation.pipeline import DerivedComponent, derive
+from geoclust.symbolic.domains import Domain, spaces
 from geoclust.symbolic.expectations import plain
-from geoclust.symbolic.formulas.evaluation import Array, array_function
-from geoclust.symbolic.formulas.parser import parse_formula
+from geoclust.symbolic.formulas import Array, array_function, parse_formula
 from geoclust.symbolic.geometry import Geometry
 from geoclust.symbolic.log_densities import components
 from geoclust.symbolic.store import remembered
 
 
 class Density(Geometry):
-    """What a `Family` knows. Fitting, checking and exporting are built on this."""
+    """A density with its derived tensors: the base of `Family`, which fitting and checks take."""
 
     def __init__(
         self,
@@ -42,10 +40,10 @@ class Density(Geometry):
         self.constants = {str(k): parse_formula(x, {}) for k, x in (constants or {}).items()}
         own = {str(s): s for s in getattr(density, "free_symbols", ())}
         self.parameter_space = spaces.declare(parameters, "parameters", self.constants, own)
-        names = spaces.names_in(self.parameter_space, self.constants)
+        names = self.parameter_space.names(self.constants)
         self.sample_space = spaces.declare(variables, "variables", names, own)
         self._formula = density
-        self._names = spaces.names_in(self.sample_space, names)
+        self._names = self.sample_space.names(names)
         both = self.sample_space, self.parameter_space
         self._key = digest(sympy.srepr((density, self.constants, *both)))
         # Reading a long formula takes more time than loading all that was derived from it.
@@ -67,23 +65,22 @@ class Density(Geometry):
     @functools.cached_property
     def density(self) -> sympy.Expr:
         """The density, in ``variables`` and ``parameters``."""
-        return self.joint_density.xreplace(spaces.implied_values(self.parameter_space))
+        return self.joint_density.xreplace(self.parameter_space.implied_values)
 
     @functools.cached_property
     def log_density(self) -> sympy.Expr:
         """Its logarithm, as a sum of terms."""
-        return self.joint_log_density.xreplace(spaces.implied_values(self.parameter_space))
+        return self.joint_log_density.xreplace(self.parameter_space.implied_values)
 
     @property
     def variables(self) -> tuple[sympy.Symbol, ...]:
         """The symbols of the random variables, with every member of a simplex."""
-        return spaces.symbols_of(self.sample_space)
+        return self.sample_space.symbols
 
     @property
     def domains(self) -> dict[sympy.Symbol, Domain]:
         """The domain of each variable and parameter."""
-        groups = self.sample_space + self.parameter_space
-        return {symbol: domain for symbols, domain in groups for symbol in symbols}
+        return (self.sample_space + self.parameter_space).domains
 
     @property
     def route(self) -> str:
@@ -117,8 +114,7 @@ class Density(Geometry):
             raise InputError(f"The last axis of x must list {len(self.variables)} variables.")
         logs = self._log_pdf(*columns, *self.full_point(theta))
         inside = ~np.isnan(logs)
-        for column, variable in zip(columns, self.variables, strict=True):
-            domain = self.domains[variable]
+        for column, domain in zip(columns, self.sample_space.domains.values(), strict=True):
             lower, upper = domain.bounds
             inside &= (domain.shape == "circle") | ((column >= lower) & (column <= upper))
             inside &= (domain.shape != "integers") | (column == np.round(column))
@@ -145,7 +141,7 @@ class Density(Geometry):
         return super().full_point(theta)
 
     def _log_pdf(self, *values: ArrayLike) -> Array:
-        symbols = spaces.symbols_of(self.sample_space + self.parameter_space)
+        symbols = (self.sample_space + self.parameter_space).symbols
         return np.asarray(array_function([self.joint_log_density], symbols)(*values)[0])
 
     def expectations(self, formulas: Sequence[object], theta: ArrayLike) -> plain.Estimate:
@@ -155,12 +151,10 @@ class Density(Geometry):
         as the second derivative of a kink, are left out.
         """
         point = dict(zip(self.names, self.full_point(theta), strict=True))
-        whole = components.standardise(
-            self.joint_log_density, self.sample_space, self.parameter_space
-        )
-        rename = dict(
-            zip(self.variables + self.parameters, whole.variables + whole.coordinates, strict=True)
-        )
+        both = self.sample_space, self.parameter_space
+        whole = components.standardise(self.joint_log_density, *both)
+        own, standard = self.variables + self.parameters, whole.variables + whole.coordinates
+        rename = dict(zip(own, standard, strict=True))
         integrands = [self.parse(formula).xreplace(rename) for formula in formulas]
         return plain.expectations(whole, integrands, [point[str(p)] for p in self.parameters])
 
@@ -168,6 +162,6 @@ class Density(Geometry):
         return self._names
 
     def _public_symbols(self, number: int) -> dict[sympy.Symbol, sympy.Symbol]:
-        part = self.parts[number]
-        variables = components.renaming(part.component.sample_space, part.sample_space)
+        part: DerivedComponent = self.parts[number]
+        variables = part.component.sample_space.renaming(part.sample_space)
         return super()._public_symbols(number) | variables

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import ArrayLike
 
 from geoclust.symbolic.density import Density
-from geoclust.symbolic.formulas.evaluation import Array
+from geoclust.symbolic.formulas import Array
 from geoclust.symbolic.geometry import Alpha
 
 if TYPE_CHECKING:
@@ -29,10 +29,17 @@ class Family(Density):
         return Family, (self._formula, *both, self.constants, self.name)
 
     def verify(self, **claims: Any) -> "Report":
-        """Check the derivation's identities, or claimed formulas entry by entry."""
-        from geoclust.symbolic.verify import verify
+        """Check claimed formulas entry by entry or, given none, the identities of the derivation.
 
-        return verify(self, **claims)
+        The claims are ``fisher_metric``, ``skewness_tensor``, ``christoffel`` (with ``kind``, 2 by
+        default), ``christoffel_first_kind``, ``christoffel_second_kind``, ``riemann``, ``ricci``,
+        ``scalar_curvature`` and ``distance``. A tensor is nested lists, a SymPy matrix or array, or
+        a dict such as ``{"k,r": "-1/r"}``. Unless ``alpha`` is given, a tensor whose formulas use
+        the name alpha is checked for all α, and any other for α = 0.
+        """
+        from geoclust.symbolic.verify import verify_claims
+
+        return verify_claims(self, claims)
 
     def fit(self, samples: ArrayLike, censored: ArrayLike | None = None) -> Array:
         """Return the maximum-likelihood parameters; ``censored`` marks right-censored samples."""

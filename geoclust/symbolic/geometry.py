@@ -13,12 +13,9 @@ from geoclust.inputs.labelled import explained, unlabelled
 from geoclust.symbolic.block import Block, Factor, Forms
 from geoclust.symbolic.blockwise import SIMPLIFYING_SECONDS, block_metric, block_tensor, published
 from geoclust.symbolic.curvature import ALPHA, Components
-from geoclust.symbolic.domains import spaces
+from geoclust.symbolic.domains import Domain, Space
 from geoclust.symbolic.domains.membership import faults
-from geoclust.symbolic.domains.spaces import Domain, Space
-from geoclust.symbolic.formulas.evaluation import Array
-from geoclust.symbolic.formulas.parser import parse_formula
-from geoclust.symbolic.formulas.simplification import tidy
+from geoclust.symbolic.formulas import Array, parse_formula, tidy
 from geoclust.symbolic.worker import OutOfTime, limited
 
 MAX_ENTRIES = 2_000_000
@@ -52,12 +49,12 @@ class Geometry:
     @functools.cached_property
     def parameters(self) -> tuple[sympy.Symbol, ...]:
         """The coordinates of the tensors, in order. The last member of a simplex is not one."""
-        return spaces.free_symbols_of(self.parameter_space)
+        return self.parameter_space.coordinates
 
     @functools.cached_property
     def names(self) -> tuple[str, ...]:
         """The names of a point's entries, with the last member of a simplex."""
-        return tuple(map(str, spaces.symbols_of(self.parameter_space)))
+        return tuple(map(str, self.parameter_space.symbols))
 
     @functools.cached_property
     def _free_names(self) -> tuple[str, ...]:
@@ -66,12 +63,12 @@ class Geometry:
     @property
     def domains(self) -> dict[sympy.Symbol, Domain]:
         """The domain of each symbol."""
-        return {symbol: domain for symbols, domain in self.parameter_space for symbol in symbols}
+        return self.parameter_space.domains
 
     def parse(self, formula: object, **extra: sympy.Expr) -> sympy.Expr:
         """Return a formula in these symbols and the ``extra`` names, read by the allow-list."""
-        implied = spaces.implied_values(self.parameter_space)
-        return parse_formula(formula, extra | self.vocabulary()).xreplace(implied)
+        parsed = parse_formula(formula, extra | self.vocabulary())
+        return parsed.xreplace(self.parameter_space.implied_values)
 
     def vocabulary(self) -> dict[str, sympy.Expr]:
         """Return the names that a formula may use."""
@@ -79,7 +76,7 @@ class Geometry:
 
     def random_points(self, rng: np.random.Generator, count: int, spread: float = 1.0) -> Array:
         """Return a (count, len(names)) array of points well inside the domain."""
-        return spaces.random_points(self.parameter_space, rng, count, spread)
+        return self.parameter_space.random_points(rng, count, spread)
 
     def check_points(self, points: Array) -> None:
         """Raise a PointError for the first row of an (n, len(names)) array outside the domain."""
@@ -105,7 +102,7 @@ class Geometry:
         if point.ndim > 1:
             raise InputError(f"A point is one flat list of numbers, {self._needed()}.")
         if len(point) == len(self.parameters):
-            point = spaces.completed(self.parameter_space, point)
+            point = self.parameter_space.completed(point)
         try:
             self.check_points(point[None])
         except PointError as error:
@@ -117,9 +114,8 @@ class Geometry:
         point = self.full_point(theta)
         matrix = np.zeros((len(self.parameters),) * 2)
         for factor, positions in zip(self.factors, self.positions, strict=True):
-            matrix[np.ix_(positions, positions)] = block_metric(
-                factor, self.forms[factor.block], point
-            )
+            cells = np.ix_(positions, positions)
+            matrix[cells] = block_metric(factor, self.forms[factor.block], point)
         if not np.isfinite(matrix).all():
             raise ConvergenceError(
                 f"The metric at {point.tolist()} is infinite or cannot be computed accurately; "

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from geoclust.errors import InputError
-from geoclust.symbolic.formulas.evaluation import Array
+from geoclust.symbolic.formulas import Array
 
 _LEVELS = np.array([0.001, 0.02, 0.15, 0.4, 0.6, 0.85, 0.98, 0.999])
 _MOST_PARAMETERS = 4

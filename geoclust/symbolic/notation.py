@@ -10,7 +10,7 @@ from sympy.printing.str import StrPrinter
 
 from geoclust.errors import InputError
 from geoclust.symbolic.curvature import Components
-from geoclust.symbolic.formulas.parser import parse_formula
+from geoclust.symbolic.formulas import is_closed, parse_formula
 from geoclust.symbolic.geometry import Geometry
 
 Index = tuple[int, ...]
@@ -41,8 +41,8 @@ class Tensor(NamedTuple):
 
     def is_closed(self, geometry: Geometry) -> bool:
         """Return whether the tensor has a closed form."""
-        needed = 1 if self.source == "metric" else 2
-        return all(is_closed(form) for forms in geometry.forms.values() for form in forms[:needed])
+        forms, metric_only = geometry.forms.values(), self.source == "metric"
+        return all(is_closed(f.quadratic) and (metric_only or is_closed(f.cubic)) for f in forms)
 
     def entries(self, geometry: Geometry, alpha: sympy.Expr) -> Components:
         """Return the entries that are not zero."""
@@ -55,7 +55,6 @@ class Tensor(NamedTuple):
 
     def latex_label(self, symbols: Sequence[sympy.Symbol]) -> str:
         """Return an entry's name as LaTeX."""
-
         return re.sub(r"#(\d)", lambda mark: latex(symbols[int(mark[1])]), self.pattern)
 
 
@@ -81,11 +80,6 @@ RIEMANN = Tensor("riemann", "riemann", "Riemann tensor", 4, r"R^{#0}_{#1\,#2\,#3
 RICCI = Tensor("ricci", "ricci", "Ricci tensor", 2, r"R_{#0\,#1}", (0, 0))
 SCALAR = Tensor("scalar_curvature", "scalar", "Scalar curvature", 0, "R", (0, 0))
 TENSORS = {t.key: t for t in (METRIC, SKEWNESS, FIRST_KIND, SECOND_KIND, RIEMANN, RICCI, SCALAR)}
-
-
-def is_closed(formula: sympy.Expr) -> bool:
-    """Return whether a formula is free of unevaluated expectations."""
-    return not formula.has(sympy.Integral, sympy.Sum, sympy.Derivative)
 
 
 def alpha_symbol(geometry: Geometry) -> sympy.Symbol:
@@ -138,10 +132,10 @@ class _Latex(LatexPrinter):  # type: ignore[misc]
         word = re.fullmatch(r"([A-Za-z]{2,})_?(\d*)", stem)
         if word and translate(word[1]) != rf"\{word[1]}":
             shown = rf"\mathrm{{{word[1]}}}" + (f"_{{{word[2]}}}" if word[2] else "")
+        elif stem.isidentifier():
+            shown = self._deal_with_super_sub(stem, style)
         else:
-            shown = (
-                self._deal_with_super_sub(stem, style) if stem.isidentifier() else latex_text(stem)
-            )
+            shown = latex_text(stem)
         marks = symbol.name[len(stem) :].replace("_", r"{}_\ast")
         return f"{{{shown}{marks}}}" if marks else str(shown)
 

@@ -8,11 +8,8 @@ import sympy
 
 from geoclust.errors import InputError, PointError, unknown_name
 from geoclust.symbolic.density import Density
-from geoclust.symbolic.domains import spaces
-from geoclust.symbolic.domains.spaces import Space
-from geoclust.symbolic.formulas.algebra import tidy
-from geoclust.symbolic.formulas.evaluation import array_function
-from geoclust.symbolic.formulas.parser import parse_formula
+from geoclust.symbolic.domains import Space, spaces
+from geoclust.symbolic.formulas import array_function, parse_formula, tidy
 
 
 def reparametrize(
@@ -26,41 +23,36 @@ def reparametrize(
         raise unknown_name("parameter", old, family.names)
     added = spaces.declare(parameters, "parameters", family.constants, {})
     space = _merged(family.parameter_space, added, {*formulas})
-    vocabulary = spaces.names_in(space, family.constants)
-    implied = spaces.implied_values(family.parameter_space)
+    vocabulary = space.names(family.constants)
+    implied = family.parameter_space.implied_values
     values = {
         old: parse_formula(formulas.get(str(old), old), vocabulary)
-        for old in spaces.symbols_of(family.parameter_space)
+        for old in family.parameter_space.symbols
         if str(old) in formulas.keys() | vocabulary.keys() or old not in implied
     }
-    values |= {
-        last: tidy(rest.xreplace(values)) for last, rest in implied.items() if last not in values
-    }
+    for last in implied.keys() - values.keys():
+        values[last] = tidy(implied[last].xreplace(values))
     _check_range(family, space, values)
     return family.joint_density.xreplace(values), space
 
 
 def _merged(old: Space, added: Space, replaced: set[str]) -> Space:
-    declared = {*map(str, spaces.symbols_of(added))}
+    declared = {*map(str, added.symbols)}
     leaving = [group for group in old if {*map(str, group.symbols)} & (replaced | declared)]
     staying = [group for group in old if group not in leaving]
     if len(leaving) == len(added) and staying:
         successors = dict(zip(leaving, added, strict=True))
-        return tuple(successors.get(group, group) for group in old)
+        return Space(successors.get(group, group) for group in old)
     place = old.index(leaving[0])
-    return (*staying[:place], *added, *staying[place:])
+    return Space([*staying[:place], *added, *staying[place:]])
 
 
 def _check_range(family: Density, space: Space, values: dict[sympy.Symbol, sympy.Expr]) -> None:
-    symbols = spaces.symbols_of(space)
-    points = spaces.random_points(space, np.random.default_rng(0), 64, spread=2.5)
-    formulas = [values[old] for old in spaces.symbols_of(family.parameter_space)]
+    points = space.random_points(np.random.default_rng(0), 64, spread=2.5)
+    formulas = [values[old] for old in family.parameter_space.symbols]
     try:
-        family.check_points(array_function(formulas, symbols)(*points.T).T)
+        family.check_points(array_function(formulas, space.symbols)(*points.T).T)
     except PointError as error:
-        where = ", ".join(
-            f"{s} = {x:.4g}" for s, x in zip(symbols, points[error.index], strict=True)
-        )
-        raise InputError(
-            f"At {where} the old point {error.reason}; narrow the new domains."
-        ) from None
+        where = ", ".join(map("{} = {:.4g}".format, space.symbols, points[error.index]))
+        message = f"At {where} the old point {error.reason}; narrow the new domains."
+        raise InputError(message) from None

@@ -12,9 +12,7 @@ from geoclust.symbolic.block import Block, Factor, Forms
 from geoclust.symbolic.blockwise import placed
 from geoclust.symbolic.derivation.validation import describe
 from geoclust.symbolic.domains import spaces
-from geoclust.symbolic.formulas.algebra import Entries, form_of
-from geoclust.symbolic.formulas.evaluation import array_function
-from geoclust.symbolic.formulas.parser import parse_formula
+from geoclust.symbolic.formulas import Entries, array_function, form_of, parse_formula
 from geoclust.symbolic.geometry import Geometry
 from geoclust.symbolic.log_densities import components
 from geoclust.symbolic.store import remembered
@@ -34,13 +32,12 @@ class MetricTensor(Geometry):
         given = (entry for row in rows for entry in row if isinstance(entry, sympy.Expr))
         own = {str(symbol): symbol for entry in given for symbol in entry.free_symbols}
         self.parameter_space = spaces.declare(coordinates, "coordinates", {}, own)
-        names = spaces.names_in(self.parameter_space, {})
+        names = self.parameter_space.names({})
         size = len(self.parameters)
         if len(rows) != size or any(len(row) != size for row in rows):
             raise InputError(f"The tensor must be {size} × {size}, for its {size} coordinates.")
-        implied = spaces.implied_values(self.parameter_space)
         entries = [[parse_formula(entry, names) for entry in row] for row in rows]
-        self._matrix = sympy.ImmutableMatrix(entries).xreplace(implied)
+        self._matrix = sympy.ImmutableMatrix(entries).xreplace(self.parameter_space.implied_values)
         self._key = digest(sympy.srepr((self._matrix, self.parameter_space)))
         self.factors = remembered(self._key, self._split)
         self.forms = {block: Forms(block.quadratic, block.cubic) for block, *_ in self.factors}
@@ -49,9 +46,8 @@ class MetricTensor(Geometry):
         return MetricTensor, (self._matrix, dict(self.parameter_space))
 
     def __repr__(self) -> str:
-        coordinates = {", ".join(map(str, s)): str(domain) for s, domain in self.parameter_space}
         rows = [[str(entry) for entry in row] for row in self._matrix.tolist()]
-        return f"MetricTensor({rows}, {coordinates})"
+        return f"MetricTensor({rows}, {self.parameter_space.as_text()})"
 
     def _repr_latex_(self) -> str:
         return f"$g = {sympy.latex(self._matrix)}$"
@@ -65,21 +61,20 @@ class MetricTensor(Geometry):
         return placed([(self._block(part), part) for part in parts], self.parameter_space)
 
     def _block(self, part: spaces.Space) -> Block:
-        space = components.standard(part, "t")
-        rows = [self.parameters.index(symbol) for symbol in spaces.free_symbols_of(part)]
-        matrix = self._matrix.extract(rows, rows).xreplace(components.renaming(part, space))
+        space = part.standard("t")
+        rows = [self.parameters.index(symbol) for symbol in part.coordinates]
+        matrix = self._matrix.extract(rows, rows).xreplace(part.renaming(space))
         velocities = components.velocities(len(rows))
         upper: Entries = {(i, j): value for (i, j), value in matrix.todok().items() if i <= j}
-        coordinates, regions = spaces.free_symbols_of(space), components.regions(space)
+        coordinates, regions = space.coordinates, components.regions(space)
         return Block(coordinates, velocities, regions, form_of(upper, velocities), sympy.S.Zero)
 
     def _check(self, entries: dict[tuple[int, int], sympy.Expr]) -> None:
         """Refuse a tensor that is not symmetric and positive definite at ordinary points."""
         points = self.random_points(np.random.default_rng(0), 16)
-        symbols = spaces.symbols_of(self.parameter_space)
         matrices = np.zeros((len(points), *self._matrix.shape))
         if entries:
-            values = array_function(list(entries.values()), symbols)(*points.T)
+            values = array_function(list(entries.values()), self.parameter_space.symbols)(*points.T)
             matrices[:, *np.transpose(list(entries))] = values.T
         for point, matrix in zip(points, matrices, strict=True):
             where = describe(self.names, point)

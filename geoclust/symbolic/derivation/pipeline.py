@@ -20,13 +20,10 @@ from geoclust.symbolic.derivation.routes import (
     standardised,
 )
 from geoclust.symbolic.derivation.validation import Probes
-from geoclust.symbolic.domains.spaces import Group, Space, free_symbols_of, implied_symbols_of
+from geoclust.symbolic.domains import Space
 from geoclust.symbolic.expectations import compiled, symmetry
-from geoclust.symbolic.formulas.algebra import Entries, form_of, sorted_indices
-from geoclust.symbolic.log_densities import components
-from geoclust.symbolic.log_densities.components import Component
-from geoclust.symbolic.log_densities.kinks import pieces
-from geoclust.symbolic.log_densities.rewriting import Logarithms
+from geoclust.symbolic.formulas import form_from, sorted_indices
+from geoclust.symbolic.log_densities import Component, Logarithms, components, pieces
 from geoclust.symbolic.worker import OutOfTime, limited, warm_up
 
 ROUTE_SECONDS = 15.0
@@ -44,18 +41,13 @@ class DerivedComponent(NamedTuple):
     block: Block
 
 
-class Derivation(NamedTuple):
-    """All that is kept on disk of a family."""
-
-    log_density: sympy.Expr
-    parts: list[DerivedComponent]
-
-
-def derive(density: sympy.Expr, sample_space: Space, parameter_space: Space) -> Derivation:
-    """Return the derivation of a density, or raise an InputError that says why it has none."""
+def derive(
+    density: sympy.Expr, sample_space: Space, parameter_space: Space
+) -> tuple[sympy.Expr, list[DerivedComponent]]:
+    """Return the log density and its components, or raise an InputError that says why not."""
     # The last member of a simplex may be left out.
-    for symbol in set(free_symbols_of(parameter_space)) - density.free_symbols:
-        if not density.has(*implied_symbols_of(parameter_space)):
+    for symbol in set(parameter_space.coordinates) - density.free_symbols:
+        if not density.has(*parameter_space.implied_symbols):
             raise validation.unidentifiable([str(symbol)])
     warm_up()
     log_density = Logarithms(sample_space + parameter_space).of(density)
@@ -67,22 +59,20 @@ def derive(density: sympy.Expr, sample_space: Space, parameter_space: Space) -> 
         for component, probes in probed.items()
         if component.coordinates
     }
-    return Derivation(
-        log_density, [DerivedComponent(c, x, t, *derived[c]) for c, x, t in found if t]
-    )
+    return log_density, [DerivedComponent(c, x, t, *derived[c]) for c, x, t in found if t]
 
 
 def _checked(
     found: list[tuple[Component, Space, Space]], constant: sympy.Expr
 ) -> dict[Component, Probes]:
-    """Return a probes of each distinct component, if together they are a regular family."""
+    """Return the probes of each distinct component, if together they are a regular family."""
     probed: dict[Component, Probes] = {}
     named = []
     for component, sample, parameters in found:
         fresh = component not in probed
         probes = probed[component] = Probes(_narrowed(component)) if fresh else probed[component]
         own = probes.component.sample_space + component.parameter_space
-        names = components.renaming(own, sample + parameters)
+        names = own.renaming(sample + parameters)
         if fresh:
             validation.check_support(probes.component, names)
         named.append((probes, names))
@@ -97,7 +87,7 @@ def _checked(
 
 def _log_factor(probes: Probes) -> sympy.Expr:
     """Return the logarithm of the number that normalises one of several components."""
-    log_mass = probes.log_masses[0, 0]
+    log_mass = probes.log_masses.values[0]
     for power in range(4 if abs(log_mass) < 10 else 0):
         value = math.exp(2 * log_mass) / math.pi**power
         if math.isclose(square := sympy.Rational(value).limit_denominator(1000), value):
@@ -107,31 +97,24 @@ def _log_factor(probes: Probes) -> sympy.Expr:
 
 def _derive_component(probes: Probes, log_factor: sympy.Expr) -> tuple[str, Forms, Block]:
     component = replace(probes.component, log_density=probes.component.log_density + log_factor)
-    reduction = functools.cache(lambda: symmetry.reduce(component))
-    for forms in _closed_forms(component, reduction):
+    for forms in _closed_forms(component):
         if forms is not None and probes.confirms(forms):
             route = "exponential family" if forms.natural else "standardised variable"
             break
     else:
         compiled.check_size(component)
         route, forms = _entry_by_entry(component, probes)
-    return route, forms, _block(component, forms, reduction)
+    return route, forms, _block(component, forms)
 
 
-def _block(
-    component: Component, forms: Forms, reduction: Callable[[], symmetry.Reduction]
-) -> Block:
+def _block(component: Component, forms: Forms) -> Block:
     """Return what the solvers get: the closed forms, or quadrature if they would fail there."""
-    regions = components.regions(component.parameter_space)
-    block = Block(component.coordinates, component.velocities, regions, *forms[:4])
-    if not compiled.is_small_enough(component):
-        return block
-    if forms.evaluable and validation.keeps_its_digits(component, forms.quadratic):
-        return block
-    routine, origin = compiled.Quadrature(component, reduction()), digest(component.key)
-    return Block(
-        block.coordinates, block.velocities, regions, None, None, None, None, routine, origin
-    )
+    theta, v, space = component.coordinates, component.velocities, component.parameter_space
+    block = functools.partial(Block, theta, v, components.regions(space))
+    if not compiled.is_small_enough(component) or validation.keeps_its_digits(component, forms):
+        return block(forms.quadratic, forms.cubic, forms.natural, forms.expectation)
+    routine = compiled.Quadrature(component, symmetry.reduce(component))
+    return block(None, None, quadrature=routine, origin=digest(component.key))
 
 
 def _narrowed(component: Component) -> Component:
@@ -142,15 +125,13 @@ def _narrowed(component: Component) -> Component:
     box, formula = found[0]
     if any(domain.lower.free_symbols | domain.upper.free_symbols for domain in box):
         return component
-    space = tuple(Group(g.symbols, d) for g, d in zip(component.sample_space, box, strict=True))
-    narrow = components.standard(space, "x")
-    formula = formula.xreplace(components.renaming(space, narrow))
+    space = component.sample_space.within(box)
+    narrow = space.standard("x")
+    formula = formula.xreplace(space.renaming(narrow))
     return Component(formula, narrow, component.parameter_space)
 
 
-def _closed_forms(
-    component: Component, reduction: Callable[[], symmetry.Reduction]
-) -> Iterator[Forms | None]:
+def _closed_forms(component: Component) -> Iterator[Forms | None]:
     """Yield what each route gives, the quickest first."""
     special = [gaussian, saturated]
     # The general route inverts a Jacobian, which the special ones spare a large family.
@@ -159,25 +140,24 @@ def _closed_forms(
         yield _attempt(ROUTE_SECONDS, route.derive, component)
     if len(component.variables) == 1:
         yield _attempt(ROUTE_SECONDS, standardised.derive, component)
-        yield _attempt(ROUTE_SECONDS / 2, constants.derive, component, reduction())
+        yield _attempt(ROUTE_SECONDS / 2, constants.derive, component, symmetry.reduce(component))
 
 
 def _entry_by_entry(component: Component, probes: Probes) -> tuple[str, Forms]:
     """Return the tensors with those entries closed that can be, and the rest unevaluated."""
     known = probes.confirmed(_attempt(INTEGRATE_SECONDS, integration.from_hessian, component) or {})
-    tensors: list[Entries] = []
-    complete = True
     for rank in (2, 3):
         indices = sorted_indices(len(component.coordinates), rank)
-        if complete:
-            missing = [index for index in indices if index not in known]
-            found = _attempt(INTEGRATE_SECONDS, integration.integrated, component, missing)
-            known |= probes.confirmed(found or {})
-        complete = all(index in known for index in indices)
-        tensors.append(
-            {i: known[i] if i in known else integration.unevaluated(component, i) for i in indices}
-        )
-    quadratic, cubic = (form_of(tensor, component.velocities) for tensor in tensors)
+        missing = [index for index in indices if index not in known]
+        found = _attempt(INTEGRATE_SECONDS, integration.integrated, component, missing)
+        known |= probes.confirmed(found or {})
+        if not (complete := all(index in known for index in indices)):
+            break
+
+    def entry(index: tuple[int, ...]) -> sympy.Expr:
+        return known[index] if index in known else integration.unevaluated(component, index)
+
+    quadratic, cubic = (form_from(entry, component.velocities, rank) for rank in (2, 3))
     # SymPy's conditions for convergence were dropped, so only quadrature is trusted everywhere.
     return "integration" if complete else "quadrature", Forms(quadratic, cubic, everywhere=False)
 

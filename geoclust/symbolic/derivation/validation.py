@@ -8,13 +8,12 @@ import sympy
 
 from geoclust.errors import InputError
 from geoclust.symbolic.block import Forms
-from geoclust.symbolic.domains.spaces import MOVING_SUPPORT, completed, random_points, symbols_of
+from geoclust.symbolic.domains.spaces import MOVING_SUPPORT
 from geoclust.symbolic.expectations import plain
-from geoclust.symbolic.formulas.algebra import Entries, entries_of
+from geoclust.symbolic.formulas import Entries, entries_of
 from geoclust.symbolic.formulas.evaluation import Array, array_function, ordinary, precise_values
+from geoclust.symbolic.log_densities import pieces, with_limits_at_zero
 from geoclust.symbolic.log_densities.components import Component, is_positive_definite
-from geoclust.symbolic.log_densities.kinks import pieces
-from geoclust.symbolic.log_densities.rewriting import with_limits_at_zero
 from geoclust.symbolic.worker import OutOfTime, limited
 
 PROBES = 3
@@ -37,28 +36,28 @@ class Probes:
         return [plain.make_rule(self.component, theta) for theta in self.points]
 
     @functools.cached_property
-    def log_masses(self) -> Array:
-        """The logarithm of the integral of exp(l) and its error, as a row for each point."""
+    def log_masses(self) -> plain.Estimate:
+        """The logarithm of the integral of exp(l) at each point."""
         if not self.component.variables:
             evaluate = array_function([self.component.in_coordinates], self.component.coordinates)
-            return np.column_stack([evaluate(*self.points.T)[0], np.zeros(PROBES)])
-        return np.array([rule.log_mass() for rule in self._rules])
+            return plain.Estimate(evaluate(*self.points.T)[0], np.zeros(PROBES))
+        return plain.Estimate(*np.transpose([rule.log_mass() for rule in self._rules]))
 
     @functools.cached_property
     def _scores(self) -> list[Array]:
         """The scores at the nodes of each rule."""
         component, space = self.component, self.component.parameter_space
         scores = [with_limits_at_zero(s, component.counts) for s in component.compact_scores]
-        evaluate = array_function(scores, component.variables + symbols_of(space))
+        evaluate = array_function(scores, component.variables + space.symbols)
         pairs = zip(self._rules, self.points, strict=True)
-        return [evaluate(*rule.nodes, *completed(space, theta)) for rule, theta in pairs]
+        return [evaluate(*rule.nodes, *space.completed(theta)) for rule, theta in pairs]
 
     def moment(self, probe: int, vectors: Sequence[Array]) -> tuple[float, float, float]:
         """Return E[Π v·∂l] over ``vectors``, its error, and the mean of its absolute value."""
         with np.errstate(all="ignore"):
             values = np.prod(np.array(vectors) @ self._scores[probe], axis=0)
         (mean, size), (error, _) = self._rules[probe].integrate(np.array([values, abs(values)]))
-        mass, doubt = self._rules[probe].weights.sum(), self.log_masses[probe, 1]
+        mass, doubt = self._rules[probe].weights.sum(), self.log_masses.errors[probe]
         return mean / mass, (error + size * doubt) / mass, size / mass
 
     def metric(self, probe: int) -> Array:
@@ -73,27 +72,24 @@ class Probes:
         """Return whether both forms are right, in random directions."""
         rng, component = np.random.default_rng(0), self.component
         symbols = component.coordinates + component.velocities
-        comparisons = []
+        squares, cubes = [], []
         for probe, theta in enumerate(self.points):
             for v in rng.normal(size=(2, len(theta))) / np.sqrt(np.diagonal(self.metric(probe))):
-                values = precise_values(forms[:2], symbols, [*theta, *v])
-                comparisons += [(x, self.moment(probe, [v] * n)) for n, x in enumerate(values, 2)]
-        return _agree(comparisons[::2]) and _agree(comparisons[1::2])
+                square, cube = precise_values([forms.quadratic, forms.cubic], symbols, [*theta, *v])
+                squares.append((square, self.moment(probe, [v, v])))
+                cubes.append((cube, self.moment(probe, [v, v, v])))
+        return _agree(squares) and _agree(cubes)
 
     def confirmed(self, entries: Entries) -> Entries:
         """Return those of a tensor's entries that are right."""
-        axes = np.eye(len(self.component.coordinates))
-        return {
-            index: value
-            for index, value in entries.items()
-            if _agree(
-                (
-                    precise_values([value], self.component.coordinates, theta)[0],
-                    self.moment(probe, list(axes[list(index)])),
-                )
-                for probe, theta in enumerate(self.points)
-            )
-        }
+        theta = self.component.coordinates
+
+        def is_right(index: tuple[int, ...]) -> bool:
+            axes = list(np.eye(len(theta))[list(index)])
+            values = (precise_values([entries[index]], theta, point)[0] for point in self.points)
+            return _agree((value, self.moment(probe, axes)) for probe, value in enumerate(values))
+
+        return {index: value for index, value in entries.items() if is_right(index)}
 
 
 def _agree(comparisons: Iterable[tuple[float, tuple[float, float, float]]]) -> bool:
@@ -115,8 +111,8 @@ def check_support(component: Component, names: Names) -> None:
         if moving and group.domain.shape != "circle":
             raise InputError(f"The support depends on {names[moving.pop()]}. {MOVING_SUPPORT}")
     space = component.sample_space + component.parameter_space
-    symbols, rng = symbols_of(space), np.random.default_rng(0)
-    points = np.vstack([random_points(space, rng, 200, spread) for spread in (1, 3, 6)])
+    symbols, rng = space.symbols, np.random.default_rng(0)
+    points = np.vstack([space.random_points(rng, 200, spread) for spread in (1, 3, 6)])
     logs = array_function([component.log_density], symbols)(*points.T)[0]
     # In floating point, an overflow can look the same.
     for point in points[np.isnan(logs)][:20]:
@@ -138,7 +134,7 @@ def check_total(probed: Sequence[tuple[Probes, Names]], constant: sympy.Expr) ->
     """Refuse a density whose components, with the factor exp(constant), do not integrate to 1."""
     if not constant.is_extended_real:
         raise InputError("The density is negative.")
-    logs, doubts = np.sum([probes.log_masses for probes, _ in probed], axis=0).T
+    logs, doubts = np.sum([probes.log_masses for probes, _ in probed], axis=0)
     with np.errstate(over="ignore"):
         totals = np.exp(logs + float(constant))
     for probe, (total, doubt) in enumerate(zip(totals, doubts, strict=True)):
@@ -146,9 +142,8 @@ def check_total(probed: Sequence[tuple[Probes, Names]], constant: sympy.Expr) ->
             continue
         symbols = [names[t] for probes, names in probed for t in probes.component.coordinates]
         where = describe(symbols, np.concatenate([probes.points[probe] for probes, _ in probed]))
-        found = (
-            f"it gives {total:.7g}" if doubt < 1e-3 and total < 1e15 else "the integral diverges"
-        )
+        converged = doubt < 1e-3 and total < 1e15
+        found = f"it gives {total:.7g}" if converged else "the integral diverges"
         raise InputError(
             f"The density does not integrate to 1: {found} at {where}. "
             f"Check its normalising factor and the domains. {_HINT}"
@@ -187,18 +182,20 @@ def unidentifiable(names: Sequence[str]) -> InputError:
     )
 
 
-def keeps_its_digits(component: Component, quadratic: sympy.Expr) -> bool:
+def keeps_its_digits(component: Component, forms: Forms) -> bool:
     """Return whether a metric's formulas hold up in floating point.
 
     They are tried far out in the domain, and at the round values where 0/0 tends to hide.
     """
-    if quadratic.is_rational_function() or ordinary(quadratic) != quadratic:
+    if not forms.evaluable:
+        return False
+    if (quadratic := forms.quadratic).is_rational_function() or ordinary(quadratic) != quadratic:
         return True
     theta = component.coordinates
     entries = entries_of(quadratic, component.velocities)
     diagonal = [entries.get((i, i), sympy.S.Zero) for i in range(len(theta))]
     probes = [*component.probes(24, spread=12)]
-    for (symbol, *_), domain in component.parameter_space:
+    for symbol, domain in component.parameter_space.domains.items():
         inside = (x for x in (0, 0.5, 1, 2) if domain.lower < x < domain.upper and not domain.joint)
         probes += [np.where(np.equal(theta, symbol), x, component.probes(1)[0]) for x in inside]
     floats = array_function(diagonal, theta)(*np.transpose(probes)).T

@@ -1,3 +1,5 @@
 """The sets over which variables and parameters range, and their maps onto the real line."""
 
-from geoclust.symbolic.domains.spaces import Domain as Domain
+from geoclust.symbolic.domains.spaces import Domain, Group, Space
+
+__all__ = ["Domain", "Group", "Space"]

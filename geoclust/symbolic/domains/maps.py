@@ -28,9 +28,9 @@ def unconstrained(space: Space, u: Symbols) -> dict[sympy.Symbol, sympy.Expr]:
     """Return every symbol of a space as a formula in one coordinate for each free symbol."""
     values: dict[sympy.Symbol, sympy.Expr] = {}
     unused = iter(u)
-    for symbols, domain in space:
-        own = [next(unused) for _ in symbols[domain.shape == "simplex" :]]
-        values |= zip(symbols, real_line_map(domain, symbols, own).from_line, strict=True)
+    for group in space:
+        x, own = group.symbols, [next(unused) for _ in group.coordinates]
+        values |= zip(x, real_line_map(group.domain, x, own).from_line, strict=True)
     return values
 
 

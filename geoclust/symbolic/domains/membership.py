@@ -4,28 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from geoclust.symbolic.domains.spaces import (
-    SIMPLEX_TOLERANCE,
-    Group,
-    Space,
-    columns_of,
-    matrix_order,
-    symbols_of,
-)
-from geoclust.symbolic.formulas.evaluation import Array
+from geoclust.symbolic.domains.spaces import SIMPLEX_TOLERANCE, Group, Space, matrix_order
+from geoclust.symbolic.formulas import Array
 
 
 def faults(space: Space, points: Array) -> Iterator[tuple[int, str]]:
     """Yield, for each group that some points leave, the first such point and the reason."""
-    symbols = symbols_of(space)
-    ends = [
-        (-np.inf, np.inf) if domain.shape == "circle" else domain.bounds
-        for members, domain in space
-        for _ in members
-    ]
+    symbols, domains = space.symbols, space.domains.values()
+    ends = [(-np.inf, np.inf) if d.shape == "circle" else d.bounds for d in domains]
     lower, upper = np.array(ends).T
     # One probability rounds to 1 while the others are still positive.
-    upper[[d.shape == "simplex" for members, d in space for _ in members]] = np.inf
+    upper[[d.shape == "simplex" for d in domains]] = np.inf
     outside = ~((points > lower) & (points < upper))
     if outside.any():
         index, column = divmod(int(outside.argmax()), len(symbols))
@@ -33,7 +22,7 @@ def faults(space: Space, points: Array) -> Iterator[tuple[int, str]]:
         need = _requirement(lower[column], upper[column]) if np.isfinite(value) else "finite"
         yield index, f"has {symbols[column]} = {value:g}, which must be {need}"
         points = points[:index]
-    for group, columns in columns_of(space):
+    for group, columns in space.columns():
         if group.domain.joint:
             yield from _joint_faults(group, points[:, columns])
 

@@ -2,15 +2,14 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import sympy
-from numpy.typing import NDArray
 
 from geoclust.errors import InputError
-from geoclust.symbolic.formulas.parser import parse_formula
+from geoclust.symbolic.formulas import Array, parse_formula
 
 SIMPLEX_TOLERANCE = 1e-6
 MOVING_SUPPORT = (
@@ -44,6 +43,11 @@ class Domain(NamedTuple):
         return float(self.lower), float(self.upper)
 
     @property
+    def ends(self) -> tuple[sympy.Expr, sympy.Expr]:
+        """The lower and upper end, as formulas."""
+        return self.lower, self.upper
+
+    @property
     def states(self) -> float:
         """The number of values of a domain of integers."""
         return float((self.upper - self.lower) / self.step + 1)
@@ -60,9 +64,90 @@ class Group(NamedTuple):
     symbols: tuple[sympy.Symbol, ...]
     domain: Domain
 
+    @property
+    def coordinates(self) -> tuple[sympy.Symbol, ...]:
+        """The symbols that are free to vary: all but the last member of a simplex."""
+        return self.symbols[:-1] if self.domain.shape == "simplex" else self.symbols
 
-Space = tuple[Group, ...]
-"""A product of domains."""
+
+class Space(tuple[Group, ...]):
+    """A product of domains. A point of it has an entry for each symbol."""
+
+    def __add__(self, other: Any) -> "Space":
+        return Space((*self, *other))
+
+    @property
+    def symbols(self) -> tuple[sympy.Symbol, ...]:
+        """All the symbols, in order."""
+        return tuple(symbol for group in self for symbol in group.symbols)
+
+    @property
+    def coordinates(self) -> tuple[sympy.Symbol, ...]:
+        """The symbols, less the last of each simplex."""
+        return tuple(symbol for group in self for symbol in group.coordinates)
+
+    @property
+    def domains(self) -> dict[sympy.Symbol, Domain]:
+        """The domain of each symbol."""
+        return {symbol: domain for symbols, domain in self for symbol in symbols}
+
+    @property
+    def implied_symbols(self) -> list[sympy.Symbol]:
+        """The last member of each simplex."""
+        return [symbols[-1] for symbols, domain in self if domain.shape == "simplex"]
+
+    @property
+    def implied_values(self) -> dict[sympy.Symbol, sympy.Expr]:
+        """The last member of each simplex, as one less the others."""
+        simplices = (symbols for symbols, domain in self if domain.shape == "simplex")
+        return {last: 1 - sympy.Add(*others) for *others, last in simplices}
+
+    def as_text(self) -> dict[str, str]:
+        """Return the declaration of this space, as a user would write it."""
+        return {", ".join(map(str, symbols)): str(domain) for symbols, domain in self}
+
+    def columns(self) -> Iterator[tuple[Group, slice]]:
+        """Yield each group with its entries in a point."""
+        start = 0
+        for group in self:
+            yield group, slice(start, start := start + len(group.symbols))
+
+    def completed(self, point: Array) -> Array:
+        """Return the point with these coordinates: the last member of each simplex is put in."""
+        for group, columns in self.columns():
+            if group.domain.shape == "simplex":
+                last = columns.stop - 1
+                point = np.insert(point, last, 1 - point[columns.start : last].sum())
+        return point
+
+    def random_points(self, rng: np.random.Generator, count: int, spread: float = 1.0) -> Array:
+        """Return points well inside. ``spread`` scales how far they stray from the middle."""
+        return np.hstack([_random_group(group, rng, count, spread) for group in self])
+
+    def standard(self, letter: str) -> "Space":
+        """Return a copy whose symbols are numbered from 0, and assumed to lie in their domains."""
+        return Space(
+            _make_group([f"{letter}{i}" for i in range(columns.start, columns.stop)], group.domain)
+            for group, columns in self.columns()
+        )
+
+    def within(self, box: Iterable[Domain]) -> "Space":
+        """Return the same symbols, with a new domain for each group."""
+        return Space(Group(group.symbols, domain) for group, domain in zip(self, box, strict=True))
+
+    def renaming(self, new: "Space") -> dict[sympy.Symbol, sympy.Symbol]:
+        """Return the substitution of another space's symbols for these."""
+        return dict(zip(self.symbols, new.symbols, strict=True))
+
+    def names(self, taken: Mapping[str, sympy.Expr]) -> dict[str, sympy.Expr]:
+        """Return ``taken`` and the symbols by name, refusing a name that is used twice."""
+        names = dict(taken)
+        for symbol in self.symbols:
+            if str(symbol) in names:
+                raise InputError(f"The name {str(symbol)!r} is declared twice.")
+            names[str(symbol)] = symbol
+        return names
+
 
 _NAMED = {
     "real": Domain("interval"),
@@ -78,45 +163,7 @@ _NAMES_OF = {domain: name for name, domain in _NAMED.items()}
 _INTERVAL = re.compile(r"[(\[]([^,]+),([^,]+)[)\]]")
 
 
-def symbols_of(space: Space) -> tuple[sympy.Symbol, ...]:
-    """Return all the symbols of a space, in order."""
-    return tuple(symbol for group in space for symbol in group.symbols)
-
-
-def free_symbols_of(space: Space) -> tuple[sympy.Symbol, ...]:
-    """Return the symbols of a space, less the last of each simplex."""
-    implied = implied_symbols_of(space)
-    return tuple(symbol for symbol in symbols_of(space) if symbol not in implied)
-
-
-def implied_symbols_of(space: Space) -> list[sympy.Symbol]:
-    """Return the last member of each simplex."""
-    return [symbols[-1] for symbols, domain in space if domain.shape == "simplex"]
-
-
-def implied_values(space: Space) -> dict[sympy.Symbol, sympy.Expr]:
-    """Return the last member of each simplex, as one less the others."""
-    simplices = (symbols for symbols, domain in space if domain.shape == "simplex")
-    return {last: 1 - sympy.Add(*others) for *others, last in simplices}
-
-
-def completed(space: Space, point: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Return a point with the last member of each simplex put in."""
-    for group, columns in columns_of(space):
-        if group.domain.shape == "simplex":
-            last = columns.stop - 1
-            point = np.insert(point, last, 1 - point[columns.start : last].sum())
-    return point
-
-
-def columns_of(space: Space) -> Iterator[tuple[Group, slice]]:
-    """Yield each group with its entries in a point that lists all the symbols."""
-    start = 0
-    for group in space:
-        yield group, slice(start, start := start + len(group.symbols))
-
-
-def make_group(names: list[str], domain: Domain) -> Group:
+def _make_group(names: list[str], domain: Domain) -> Group:
     """Return symbols with these names, whose assumptions tell SymPy what the domain implies."""
     if domain.shape == "integers":
         # Of a whole number, SymPy would write loggamma as log(gamma), which overflows.
@@ -137,10 +184,7 @@ def matrix_order(entries: int) -> int:
 
 
 def declare(
-    declarations: object,
-    what: str,
-    known: Mapping[str, sympy.Expr],
-    own: Mapping[str, sympy.Symbol],
+    declarations: object, what: str, known: Mapping[str, Any], own: Mapping[str, sympy.Symbol]
 ) -> Space:
     """Return the space of a mapping from names to domains.
 
@@ -149,29 +193,17 @@ def declare(
     if not isinstance(declarations, Mapping) or not declarations:
         raise InputError(f"Give the {what} as a dict from names to domains, like {{'x': 'real'}}.")
     groups: list[Group] = []
-    declared = {
-        str(name): sympy.Symbol(str(name)) for key in declarations for name in _members(key)
-    }
-    for key, description in declarations.items():
-        keys = _members(key)
+    members = {key: _members(key) for key in declarations}
+    declared = {str(name): sympy.Symbol(str(name)) for keys in members.values() for name in keys}
+    for keys, description in zip(members.values(), declarations.values(), strict=True):
         names = [str(member) for member in keys]
         domain = _parse_domain(description, {**declared, **known})
         _check_declaration(names, domain, what)
         given = {**own, **{str(k): k for k in keys if isinstance(k, sympy.Symbol)}}
-        for members in [names] if domain.joint else [[name] for name in names]:
-            made = make_group(members, domain).symbols
+        for shared in [names] if domain.joint else [[name] for name in names]:
+            made = _make_group(shared, domain).symbols
             groups.append(Group(tuple(given.get(str(s), s) for s in made), domain))
-    return tuple(groups)
-
-
-def names_in(space: Space, taken: Mapping[str, sympy.Expr]) -> dict[str, sympy.Expr]:
-    """Return ``taken`` and the symbols of a space by name, refusing a name that is used twice."""
-    names = dict(taken)
-    for symbol in symbols_of(space):
-        if str(symbol) in names:
-            raise InputError(f"The name {str(symbol)!r} is declared twice.")
-        names[str(symbol)] = symbol
-    return names
+    return Space(groups)
 
 
 def _members(key: object) -> list[Any]:
@@ -241,22 +273,10 @@ def _describe(description: Any) -> tuple[Any, ...]:
     )
 
 
-def random_points(
-    space: Space, rng: np.random.Generator, count: int, spread: float = 1.0
-) -> NDArray[np.float64]:
-    """Return points well inside a space, with a column for each symbol.
-
-    ``spread`` scales how far they stray from its middle.
-    """
-    return np.hstack([_random_group(group, rng, count, spread) for group in space])
-
-
-def _random_group(
-    group: Group, rng: np.random.Generator, count: int, spread: float
-) -> NDArray[np.float64]:
+def _random_group(group: Group, rng: np.random.Generator, count: int, spread: float) -> Array:
     u = spread * rng.uniform(-1, 1, (count, len(group.symbols)))
     lower, upper = group.domain.bounds
-    x: NDArray[np.float64] = np.exp(u)
+    x: Array = np.exp(u)
     if group.domain.shape == "simplex":
         return x / x.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]
     if group.domain.shape == "positive-definite":

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from geoclust.errors import InputError
-from geoclust.symbolic.domains.spaces import Domain
+from geoclust.symbolic.domains import Domain
 from geoclust.symbolic.expectations.placement import Height, finite
-from geoclust.symbolic.formulas.evaluation import Array
+from geoclust.symbolic.formulas import Array
 
 MAX_NODES = 2_000_000
 _SAMPLES = 1 << 15
@@ -30,10 +30,8 @@ class Nodes(NamedTuple):
 
 def line(step: float) -> Nodes:
     """Return the trapezoid rule in t for the real line, written as sinh t."""
-    index = np.arange(-int(60 / step), int(60 / step) + 1)
-    return Nodes(
-        np.sinh(index * step), np.log(step * np.cosh(index * step)), _every_other(len(index))
-    )
+    t = step * np.arange(-int(60 / step), int(60 / step) + 1)
+    return Nodes(np.sinh(t), np.log(step * np.cosh(t)), _every_other(len(t)))
 
 
 def counts(domain: Domain) -> Nodes:

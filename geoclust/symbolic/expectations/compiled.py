@@ -15,25 +15,18 @@ import sympy
 from geoclust import kernels
 from geoclust.errors import InputError
 from geoclust.kernels.quadrature import AXIS, MAX_AXES, MAX_PARAMETERS, MAX_SHAPES, PANEL, THETA
+from geoclust.symbolic.domains import Domain
 from geoclust.symbolic.domains.maps import interval_map
-from geoclust.symbolic.domains.spaces import Domain, free_symbols_of
 from geoclust.symbolic.expectations.symmetry import Reduction
+from geoclust.symbolic.log_densities import LogSum, Piece, compilable, pieces, rewriting
 from geoclust.symbolic.log_densities.components import Component, smooth_part
-from geoclust.symbolic.log_densities.kinks import Piece, pieces
-from geoclust.symbolic.log_densities.rewriting import (
-    Logarithms,
-    LogSum,
-    compilable,
-    with_gamma_ratios,
-    with_limits_at_zero,
-)
 from geoclust.symbolic.store import memoised
 
 
 def is_small_enough(component: Component) -> bool:
     """Return whether the compiled quadrature can take a component."""
     matrices = any(group.domain.shape == "positive-definite" for group in component.sample_space)
-    variables = len(free_symbols_of(component.sample_space))
+    variables = len(component.sample_space.coordinates)
     return not matrices and variables <= MAX_AXES and len(component.coordinates) <= MAX_PARAMETERS
 
 
@@ -54,13 +47,12 @@ class Quadrature:
     reduction: Reduction
 
     def __call__(self) -> int:
-        return _address(self)
+        return _address(self.component, self.reduction)
 
 
 @functools.cache
-def _address(job: Quadrature) -> int:
-    component, reduction, title = job.component, job.reduction, "an integrand"
-    theta, space = component.coordinates, component.parameter_space
+def _address(component: Component, reduction: Reduction) -> int:
+    theta, space, title = component.coordinates, component.parameter_space, "an integrand"
     tabulated = len(reduction.shapes) <= MAX_SHAPES and not any(g.domain.joint for g in space)
     y = {i: sympy.Symbol(f"y{i}", real=True) for i in reduction.shapes if tabulated}
     reduced, reshaped = [*reduction.standard, *reduction.stretch], list(theta)
@@ -84,7 +76,7 @@ def _address(job: Quadrature) -> int:
 def _integrand_source(component: Component, reduction: Reduction) -> tuple[str, list[list[float]]]:
     """Return the routine for all panels, and for each the number of values along each axis."""
     theta = component.coordinates
-    axes = [sympy.Dummy(real=True) for _ in free_symbols_of(component.sample_space)]
+    axes = [sympy.Dummy(real=True) for _ in component.sample_space.coordinates]
     fixed = {t: x for t, x in zip(theta, reduction.standard, strict=True) if x.is_number}
     inputs = {u: f"place[{i}]" for i, u in enumerate(axes, AXIS)}
     inputs |= {t: f"place[{i}]" for i, t in enumerate(theta, THETA)}
@@ -101,11 +93,9 @@ def _integrand_source(component: Component, reduction: Reduction) -> tuple[str, 
 
 def _states(component: Component, piece: Piece) -> list[float]:
     """Return for each axis the number of values of a count, or 0 if it is continuous."""
-    return [
-        domain.states if domain.shape == "integers" else 0.0
-        for (symbols, _), domain in zip(component.sample_space, piece.domains, strict=True)
-        for _ in symbols[domain.joint :]
-    ]
+    space = component.sample_space.within(piece.domains)
+    domains = (group.domain for group in space for _ in group.coordinates)
+    return [domain.states if domain.shape == "integers" else 0.0 for domain in domains]
 
 
 def _panels(
@@ -113,7 +103,7 @@ def _panels(
 ) -> Iterator[list[sympy.Expr]]:
     """Yield L, the scores s_i, the D_m L and the D_m s_i of each term of a mixture on a piece."""
     theta, variables = component.coordinates, component.variables
-    logarithms = Logarithms(component.sample_space + component.parameter_space)
+    logarithms = rewriting.Logarithms(component.sample_space + component.parameter_space)
     formula = logarithms.without_overflow(piece.log_density)
     change, log_volume = _chart(component, piece, axes)
 
@@ -129,10 +119,10 @@ def _panels(
     scores = [mapped(slope(formula, t)) for t in theta]
     changes = [slope(score, t) for t in theta for score in scores]
     for term in _mixture(formula, variables):
-        weight = mapped(with_gamma_ratios(term, component.sample_space)) + log_volume
+        weight = mapped(rewriting.with_gamma_ratios(term, component.sample_space)) + log_volume
         slopes = [*scores, *(slope(mapped(term) + log_volume, t) for t in theta), *changes]
         counts = [u for x in component.counts for u in change[x].free_symbols]
-        yield [weight, *(with_limits_at_zero(formula, counts) for formula in slopes)]
+        yield [weight, *(rewriting.with_limits_at_zero(formula, counts) for formula in slopes)]
 
 
 def _factored(formula: sympy.Expr, variables: tuple[sympy.Symbol, ...]) -> sympy.Expr:
@@ -158,7 +148,7 @@ def _chart(
 ) -> tuple[dict[sympy.Symbol, sympy.Expr], sympy.Expr]:
     """Return each variable as a function of the axes, and log |∂x/∂u|."""
     change, log_volume, unused = {}, sympy.S.Zero, iter(axes)
-    for (symbols, _), domain in zip(component.sample_space, piece.domains, strict=True):
+    for symbols, domain in component.sample_space.within(piece.domains):
         if domain.shape == "simplex":
             left = sympy.S.Zero
             for x, u in zip(symbols[:-1], unused, strict=False):

@@ -1,4 +1,4 @@
-"""A sample space seen from unconstrained coordinates y, and where a density's mass lies in them."""
+"""Unconstrained coordinates y for a sample space, and a density's mode and scale in them."""
 
 import functools
 from collections.abc import Callable
@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from geoclust.symbolic.domains.spaces import Domain, Space, matrix_order
-from geoclust.symbolic.formulas.evaluation import Array
+from geoclust.symbolic.formulas import Array
 
 Height = Callable[[Array], Array]
 """The logarithm of a density in y, for a column of coordinates at each point."""
@@ -15,8 +15,8 @@ Height = Callable[[Array], Array]
 def place(space: Space, y: Array) -> tuple[Array, Array]:
     """Return the points that unconstrained coordinates stand for, and log |∂x/∂y|."""
     x, log_volume, start = [], np.zeros(y.shape[1]), 0
-    for symbols, domain in space:
-        own = y[start : (start := start + len(symbols) - (domain.shape == "simplex"))]
+    for group in space:
+        own, domain = y[start : (start := start + len(group.coordinates))], group.domain
         joint = {"simplex": _simplex, "positive-definite": _matrix}.get(domain.shape)
         values, logs = joint(own) if joint else _scalar(own[0], domain)
         x.append(np.atleast_2d(values))

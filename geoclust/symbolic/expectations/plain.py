@@ -11,12 +11,11 @@ from typing import NamedTuple
 import numpy as np
 import sympy
 
-from geoclust.symbolic.domains.spaces import Domain, Group
+from geoclust.symbolic.domains import Domain
 from geoclust.symbolic.expectations import axes
 from geoclust.symbolic.expectations.placement import finite, frame, place
-from geoclust.symbolic.formulas.evaluation import Array, array_function
-from geoclust.symbolic.log_densities.components import Component
-from geoclust.symbolic.log_densities.kinks import Piece, pieces
+from geoclust.symbolic.formulas import Array, array_function
+from geoclust.symbolic.log_densities import Component, Piece, pieces
 from geoclust.symbolic.log_densities.rewriting import with_gamma_ratios
 
 _STEPS = {1: (1 / 256, 1 / 8192), 2: (1 / 16, 1 / 64), 3: (1 / 7,)}
@@ -89,12 +88,8 @@ def make_rule(component: Component, theta: Sequence[float]) -> Rule:
 
 def _piece_rule(component: Component, piece: Piece, theta: Sequence[float]) -> Rule:
     point = component.at(theta)
-    space = tuple(
-        Group(group.symbols, Domain(shape, lower.xreplace(point), upper.xreplace(point), step))
-        for group, (shape, lower, upper, step) in zip(
-            component.sample_space, piece.domains, strict=True
-        )
-    )
+    box = [Domain(s, a.xreplace(point), b.xreplace(point), step) for s, a, b, step in piece.domains]
+    space = component.sample_space.within(box)
     formula = with_gamma_ratios(piece.log_density, component.sample_space)
     log_density = array_function([formula], component.variables + component.coordinates)
 
@@ -102,7 +97,7 @@ def _piece_rule(component: Component, piece: Piece, theta: Sequence[float]) -> R
         x, log_volume = place(space, y)
         return log_density(*x, *theta)[0] + log_volume  # type: ignore[no-any-return]
 
-    domains = [domain for symbols, domain in space for _ in symbols[domain.shape == "simplex" :]]
+    domains = [group.domain for group in space for _ in group.coordinates]
     centre, directions = frame(height, domains)
 
     def framed(offsets: Array) -> Array:

@@ -3,21 +3,23 @@
 They are isometries, so the tensors need only be known where each location is 0 and each scale 1.
 """
 
+import functools
+from collections.abc import Container
 from typing import NamedTuple
 
 import numpy as np
 import sympy
 
-from geoclust.symbolic.domains.spaces import Domain, Space
+from geoclust.symbolic.domains import Domain, Space
 from geoclust.symbolic.expectations.plain import make_rule
-from geoclust.symbolic.formulas.evaluation import Array, array_function
-from geoclust.symbolic.log_densities.components import Component
+from geoclust.symbolic.formulas import Array, array_function
+from geoclust.symbolic.log_densities import Component
 
 _PROBES = 24
 
 
 class Reduction(NamedTuple):
-    """An isometry from θ to a standard point, whose Jacobian is diagonal."""
+    """An isometry from θ to a standard point, whose Jacobian has the diagonal ``stretch``."""
 
     standard: tuple[sympy.Expr, ...]
     stretch: tuple[sympy.Expr, ...]
@@ -28,6 +30,7 @@ class Reduction(NamedTuple):
         return [i for i, value in enumerate(self.standard) if value.free_symbols]
 
 
+@functools.lru_cache(maxsize=16)
 def reduce(component: Component) -> Reduction:
     """Return the isometry that removes every location and scale found."""
     theta = component.coordinates
@@ -49,7 +52,7 @@ def _generators(space: Space, scaling: bool) -> dict[sympy.Symbol, sympy.Expr]:
     allowed = [line, line._replace(lower=0), line._replace(upper=0)] if scaling else [line]
     return {
         symbol: symbol if scaling else sympy.S.One
-        for (symbol, *_), domain in space
+        for symbol, domain in space.domains.items()
         if domain in allowed or (domain.shape == "circle" and not scaling)
     }
 
@@ -68,11 +71,11 @@ def _symmetries(
     component: Component,
     samples: Array,
     speeds: dict[sympy.Symbol, sympy.Expr],
-    pivots: "list[sympy.Symbol] | dict[sympy.Symbol, sympy.Expr]",
+    pivots: Container[sympy.Symbol],
 ) -> list[tuple[sympy.Symbol, dict[sympy.Symbol, sympy.Expr]]]:
-    """Return the motions of the parameters that a motion of the variables undoes.
+    """Return the generators on the parameters that a generator on the variables cancels.
 
-    Each moves its own pivot at unit rate, and no other's. A motion keeps the density if
+    Each moves its own pivot at unit rate, and no other's. The density is invariant if
     Σ c_i speed_i ∂_i l + Σ b_j ∂_j(speed_j p) / p = 0, which is linear in the rates c and b.
     """
     moving = sorted(speeds, key=lambda symbol: symbol not in pivots)

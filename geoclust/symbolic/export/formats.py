@@ -15,12 +15,12 @@ from geoclust.symbolic.worker import OutOfTime
 
 # Each tensor that is exported, and the most parameters that one block of it may have.
 _LIMITS = {
-    notation.METRIC.key: 1024,
-    notation.SKEWNESS.key: 12,
-    notation.FIRST_KIND.key: 12,
-    notation.SECOND_KIND.key: 6,
-    notation.RICCI.key: 4,
-    notation.SCALAR.key: 5,
+    notation.METRIC: 1024,
+    notation.SKEWNESS: 12,
+    notation.FIRST_KIND: 12,
+    notation.SECOND_KIND: 6,
+    notation.RICCI: 4,
+    notation.SCALAR: 5,
 }
 _MAX_SHOWN = 6
 _SPARSE = "Entries that are zero, or follow by symmetry, are left out."
@@ -31,20 +31,20 @@ class _Sheet(NamedTuple):
 
     geometry: Any
     alpha: sympy.Expr
-    tensors: dict[str, Components]
+    tensors: dict[Tensor, Components]
     omitted: dict[str, str]
     """Why each other tensor is left out."""
 
     def distinct(self, tensor: Tensor) -> list[tuple[list[sympy.Symbol], sympy.Expr]]:
         """Return the indices and value of each entry that is not zero or given by a symmetry."""
-        entries = self.tensors[tensor.key] or ({} if tensor.rank else {(): sympy.S.Zero})
+        entries = self.tensors[tensor] or ({} if tensor.rank else {(): sympy.S.Zero})
         kept = (index for index in entries if index == tensor.canonical(index))
         return [([self.geometry.parameters[i] for i in index], entries[index]) for index in kept]
 
     @property
     def equations(self) -> list[sympy.Expr]:
         """The sides of the geodesic equations that equal 0."""
-        if notation.SECOND_KIND.key not in self.tensors:
+        if notation.SECOND_KIND not in self.tensors:
             return []
         return [*map(_primed, self.geometry.geodesic_equations(self.alpha))]
 
@@ -54,8 +54,9 @@ class _Sheet(NamedTuple):
         facts: dict[str, Any] = {}
         if hasattr(geometry, "density"):
             facts = {"name": geometry.name, "density": text(geometry.density)}
-            facts |= {"route": geometry.route, "variables": _domains(geometry.sample_space)}
-        return facts | {"parameters": _domains(geometry.parameter_space), "alpha": text(self.alpha)}
+            facts |= {"route": geometry.route, "variables": geometry.sample_space.as_text()}
+        facts["parameters"] = geometry.parameter_space.as_text()
+        return facts | {"alpha": text(self.alpha)}
 
 
 def export(geometry: Geometry, format: str = "text", alpha: object = None) -> str:
@@ -80,24 +81,18 @@ def notebook_latex(family: Any) -> str:
 def _collect(geometry: Geometry, alpha: sympy.Expr) -> _Sheet:
     sheet = _Sheet(geometry, alpha, {}, {})
     size = max(len(factor.columns) for factor in geometry.factors)
-    for key, limit in _LIMITS.items():
-        tensor = notation.TENSORS[key]
+    for tensor, limit in _LIMITS.items():
         if size > limit:
-            sheet.omitted[key] = (
-                f"too long in over {limit} coupled parameters; ask for it by itself"
-            )
+            reason = f"too long in over {limit} coupled parameters; ask for it by itself"
+            sheet.omitted[tensor.key] = reason
         elif not (tensor.is_closed(geometry) or tensor is notation.METRIC):
-            sheet.omitted[key] = "no closed form"
+            sheet.omitted[tensor.key] = "no closed form"
         else:
             try:
-                sheet.tensors[key] = tensor.entries(geometry, alpha)
+                sheet.tensors[tensor] = tensor.entries(geometry, alpha)
             except OutOfTime:
-                sheet.omitted[key] = "not found within the time limit"
+                sheet.omitted[tensor.key] = "not found within the time limit"
     return sheet
-
-
-def _domains(space: Any) -> dict[str, str]:
-    return {", ".join(map(str, symbols)): str(domain) for symbols, domain in space}
 
 
 def _text(sheet: _Sheet) -> str:
@@ -106,7 +101,7 @@ def _text(sheet: _Sheet) -> str:
         shown = "; ".join(map(": ".join, fact.items())) if isinstance(fact, dict) else fact
         lines.append(f"{name:<12}{shown}")
     lines.append(_SPARSE)
-    for tensor in map(notation.TENSORS.__getitem__, sheet.tensors):
+    for tensor in sheet.tensors:
         entries = [f"{tensor.label(at)} = {text(value)}" for at, value in sheet.distinct(tensor)]
         lines += ["", tensor.title, *(f"  {entry}" for entry in entries or ["all zero"])]
     if equations := sheet.equations:
@@ -117,7 +112,7 @@ def _text(sheet: _Sheet) -> str:
 
 def _latex(sheet: _Sheet) -> str:
     blocks = [[_density_row(sheet.geometry)]] if hasattr(sheet.geometry, "density") else []
-    for tensor in map(notation.TENSORS.__getitem__, sheet.tensors):
+    for tensor in sheet.tensors:
         entries = sheet.distinct(tensor)
         blocks.append([f"{tensor.latex_label(at)} &= {latex(value)}" for at, value in entries])
     blocks.append([f"0 &= {latex(side)}" for side in sheet.equations])
@@ -130,7 +125,7 @@ def _latex(sheet: _Sheet) -> str:
 
 def _json(sheet: _Sheet) -> str:
     content = sheet.facts
-    for tensor in map(notation.TENSORS.__getitem__, sheet.tensors):
+    for tensor in sheet.tensors:
         entries = {",".join(map(str, at)): text(value) for at, value in sheet.distinct(tensor)}
         content[tensor.key] = entries if tensor.rank else entries[""]
     content["geodesic_equations"] = [f"{text(side)} = 0" for side in sheet.equations]

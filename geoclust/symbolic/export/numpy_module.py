@@ -9,10 +9,9 @@ import sympy
 from sympy.printing.numpy import SciPyPrinter
 
 from geoclust.errors import InputError
-from geoclust.symbolic import notation
 from geoclust.symbolic.curvature import Components
-from geoclust.symbolic.domains.spaces import symbols_of
-from geoclust.symbolic.formulas.evaluation import ordinary
+from geoclust.symbolic.formulas import ordinary
+from geoclust.symbolic.notation import METRIC, Tensor
 
 _RESERVED = re.compile(r"numpy|scipy|functools|abs|float|theta|x|alpha|result|shared\d+")
 _HEADER = '''"""A geometry derived by geoclust.
@@ -22,11 +21,11 @@ The last axis of theta lists PARAMETERS; results have its other axes first.
 '''
 
 
-def numpy_module(geometry: Any, alpha: sympy.Expr, tensors: Mapping[str, Components]) -> str:
+def numpy_module(geometry: Any, alpha: sympy.Expr, tensors: Mapping[Tensor, Components]) -> str:
     """Return a module with a function of theta for each tensor, and for a family's log density."""
-    if not notation.METRIC.is_closed(geometry):
+    if not METRIC.is_closed(geometry):
         raise InputError("The metric has no closed form to write as Python; choose another format.")
-    parameters, variables = symbols_of(geometry.parameter_space), getattr(geometry, "variables", ())
+    parameters, variables = geometry.parameter_space.symbols, getattr(geometry, "variables", ())
     code = _identifiers((*parameters, *variables)) | dict.fromkeys(alpha.free_symbols, "alpha")
     printer = _Printer(code)
     point = {symbol: f"theta[..., {i}]" for i, symbol in enumerate(parameters)}
@@ -36,16 +35,14 @@ def numpy_module(geometry: Any, alpha: sympy.Expr, tensors: Mapping[str, Compone
         body = printer.body(sample | point, {"result": geometry.log_density})
         summary = "The logarithm of the density, for x in its domain"
         functions.append(_function("log_density", ["x", "theta"], "", summary, body))
-    for key, entries in tensors.items():
-        tensor = notation.TENSORS[key]
+    for tensor, entries in tensors.items():
         targets = {f"result[{', '.join(['...', *map(str, i)])}]": x for i, x in entries.items()}
         shape = (len(geometry.parameters),) * tensor.rank
         body = [f"result = numpy.zeros(theta.shape[:-1] + {shape})", *printer.body(point, targets)]
         option = ", alpha=0.0" if tensor.has_alpha and alpha.is_Symbol else ""
-        summary = tensor.title.replace("Γ", "G") + f", at alpha = {alpha}" * (
-            tensor.has_alpha and alpha.is_number
-        )
-        functions.append(_function(key, ["theta"], option, summary, body))
+        fixed = f", at alpha = {alpha}" if tensor.has_alpha and alpha.is_number else ""
+        summary = tensor.title.replace("Γ", "G") + fixed
+        functions.append(_function(tensor.key, ["theta"], option, summary, body))
     imports = "".join(f"import {name}\n" for name in sorted({"numpy", *printer.module_imports}))
     return f"{_HEADER}\n{imports}\nPARAMETERS = {geometry.names!a}\n\n\n" + "\n\n".join(functions)
 
@@ -79,17 +76,12 @@ class _Printer(SciPyPrinter):  # type: ignore[misc]
         """Return the lines that read the symbols needed and assign each formula to its target."""
         used = set().union(*(formula.free_symbols for formula in outputs.values()))
         lines = [f"{self._code[symbol]} = {at}" for symbol, at in inputs.items() if symbol in used]
-        shared, formulas = sympy.cse(
-            [*map(_scaled, outputs.values())], sympy.numbered_symbols(" shared")
-        )
-        assignments = [
-            *((s.name.strip(), x) for s, x in shared),
-            *zip(outputs, formulas, strict=True),
-        ]
+        scaled = [*map(_scaled, outputs.values())]
+        shared, formulas = sympy.cse(scaled, sympy.numbered_symbols(" shared"))
+        assignments = {symbol.name.strip(): part for symbol, part in shared}
+        assignments |= zip(outputs, formulas, strict=True)
         try:
-            return lines + [
-                f"{target} = {self.doprint(formula)}" for target, formula in assignments
-            ]
+            return lines + [f"{target} = {self.doprint(x)}" for target, x in assignments.items()]
         except NotImplementedError as error:
             raise InputError(f"SciPy lacks a function: {str(error).splitlines()[0]}") from None
 
@@ -97,17 +89,16 @@ class _Printer(SciPyPrinter):  # type: ignore[misc]
         return self._code.get(symbol) or str(symbol.name.strip())
 
     def _print_zeta(self, call: sympy.Expr) -> str:
-        return (
-            f"{self._module_format('scipy.special.zeta')}({', '.join(map(self._print, call.args))})"
-        )
+        return self._special("zeta", call)
+
+    def _print_ScaledBessel(self, call: sympy.Expr) -> str:
+        return self._special("ive", call)
+
+    def _special(self, name: str, call: sympy.Expr) -> str:
+        return f"{self._module_format(f'scipy.special.{name}')}({self.stringify(call.args, ', ')})"
 
     def _print_KroneckerDelta(self, delta: sympy.Expr) -> str:
         return "(1.0 * ({} == {}))".format(*map(self._print, delta.args))
-
-    def _print_ScaledBessel(self, call: sympy.Expr) -> str:
-        return "{}({}, {})".format(
-            self._module_format("scipy.special.ive"), *map(self._print, call.args)
-        )
 
 
 class ScaledBessel(sympy.Function):  # type: ignore[misc]

@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 from geoclust.kernels import Floats, Indices, run_chunks
 from geoclust.symbolic.density import Density
 from geoclust.symbolic.derivation.pipeline import DerivedComponent
-from geoclust.symbolic.domains.spaces import symbols_of
 from geoclust.symbolic.fitting.model import Model, model_of
 from geoclust.symbolic.fitting.newton import NOT_FINITE
 from geoclust.symbolic.fitting.results import FitError, Fits
@@ -31,7 +30,8 @@ def fit(family: Density, samples: ArrayLike, censored: ArrayLike | None = None) 
     packed = pack(family.sample_space, [samples], None if censored is None else [censored])
     parameters, _, failures = _fit_all(family, packed)
     if failures:
-        raise FitError({0: failures[0][1]})
+        _, reason = failures[0]
+        raise FitError({0: reason})
     return np.asarray(parameters[0])
 
 
@@ -41,7 +41,7 @@ def fit_many(family: Density, groups: Any, censored: Any = None, drop_failed: bo
     One `FitError` names all groups without a fit, unless ``drop_failed`` leaves them out.
     """
     parameters, errors, failures = _fit_all(family, pack(family.sample_space, groups, censored))
-    count, reasons = len(parameters), {g: failures[g][1] for g in sorted(failures)}
+    count, reasons = len(parameters), {g: reason for g, (_, reason) in sorted(failures.items())}
     if failures and not drop_failed:
         raise FitError(reasons, count)
     kept, status = np.delete(np.arange(count), [*failures]), ["converged"] * count
@@ -64,13 +64,11 @@ def _fit_all(family: Density, samples: Samples) -> tuple[Floats, Floats, Failure
         faults = unusable(family.sample_space, chunk)
         failures.update({start + g: ("invalid data", reason) for g, reason in faults.items()})
         for part, model in jobs:
-            used = [variable[symbol] for symbol in symbols_of(part.sample_space)]
+            used = [variable[symbol] for symbol in part.sample_space.symbols]
             own = chunk if used == [*range(len(variable))] else chunk._replace(X=chunk.X[:, used])
             groups, theta, spread, failed = _fit_part(part, model, own, [*faults])
-            cells = (
-                start + groups[:, None],
-                [column[s.name] for s in symbols_of(part.parameter_space)],
-            )
+            columns = [column[symbol.name] for symbol in part.parameter_space.symbols]
+            cells = start + groups[:, None], columns
             parameters[cells], errors[cells] = theta, spread
             failures.update({start + g: failure for g, failure in failed.items()})
 
@@ -89,7 +87,7 @@ def _fit_part(
         singular = ~finite.all(axis=0) & (True if samples.censored is None else ~samples.censored)
         for group, row in samples.first_in_each(singular).items():
             if usable[group]:
-                where = quote(symbols_of(part.sample_space), samples.X[row])
+                where = quote(part.sample_space.symbols, samples.X[row])
                 failures[group] = "invalid data", f"has {where}, where the density is 0 or infinite"
                 usable[group] = False
     groups = np.flatnonzero(usable)
@@ -106,7 +104,7 @@ def _fit_part(
 
 
 def _diagnosis(part: DerivedComponent, climb: Climbs, theta: Floats) -> tuple[str, str]:
-    where = quote(symbols_of(part.parameter_space), theta)
+    where = quote(part.parameter_space.symbols, theta)
     if climb.statuses == NOT_FINITE:
         return "not converged", "has a likelihood that is 0 or overflows at every start"
     if (abs(climb.U - climb.start) > _RUNAWAY * climb.units).any():

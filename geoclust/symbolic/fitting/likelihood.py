@@ -12,8 +12,7 @@ import sympy
 from geoclust.kernels import statements
 from geoclust.kernels.formulas import routine_source, slots
 from geoclust.symbolic.fitting.newton import MAX_EXACT_HESSIAN
-from geoclust.symbolic.log_densities.components import smooth_part
-from geoclust.symbolic.log_densities.rewriting import compilable
+from geoclust.symbolic.log_densities import compilable, smooth_part
 
 # |z| is written as √(z² + _TINY), so that its powers and logarithm have derivatives at 0.
 _TINY = sympy.Float("1e-300")

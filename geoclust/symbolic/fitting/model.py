@@ -9,12 +9,9 @@ import sympy
 from geoclust.errors import InputError
 from geoclust.kernels import NAMES, Floats, compile_routine, evaluate
 from geoclust.symbolic.domains import maps
-from geoclust.symbolic.domains.spaces import free_symbols_of, symbols_of
 from geoclust.symbolic.fitting import likelihood
-from geoclust.symbolic.formulas.evaluation import array_function
-from geoclust.symbolic.log_densities.components import Component
-from geoclust.symbolic.log_densities.kinks import kinked
-from geoclust.symbolic.log_densities.rewriting import Logarithms, compilable
+from geoclust.symbolic.formulas import array_function
+from geoclust.symbolic.log_densities import Component, Logarithms, compilable, kinked
 from geoclust.symbolic.store import memoised
 
 MAX_PARAMETERS = 128
@@ -44,14 +41,10 @@ class Model:
         self.kinks = np.array(self._formulas.kinks)
         """Which coordinates move a kink, where Newton's method does not apply."""
         self._features = array_function(self._formulas.features, component.variables)
-        u = _coordinates(component)
-        self._chart = array_function(
-            [*maps.unconstrained(component.parameter_space, u).values()], u
-        )
+        space, u = component.parameter_space, _coordinates(component)
+        self._chart = array_function([*maps.unconstrained(space, u).values()], u)
         self._stencil = np.hstack([np.zeros((self.size, 1)), np.eye(self.size), -np.eye(self.size)])
-        domains = enumerate(
-            domain for symbols, domain in component.parameter_space for _ in symbols
-        )
+        domains = enumerate(space.domains.values())
         self._circles = {column: d.bounds for column, d in domains if d.shape == "circle"}
 
     def features(self, X: Floats) -> Floats:
@@ -72,13 +65,10 @@ class Model:
         """Return the (n, width) points at (n, size) coordinates, and ∂θ/∂u as (n, width, size)."""
         steps, size = 1e-6 * np.maximum(1, abs(U.T)), self.size
         values = self._chart(*(U.T[:, None] + steps[:, None] * self._stencil[:, :, None]))
-        points, slopes = (
-            values[:, 0].T,
-            (values[:, 1 : 1 + size] - values[:, 1 + size :]) / (2 * steps),
-        )
+        points, ahead, behind = values[:, 0].T, values[:, 1 : 1 + size], values[:, 1 + size :]
         for column, (lower, upper) in self._circles.items():
             points[:, column] -= (upper - lower) * ((points[:, column] - lower) // (upper - lower))
-        return points, slopes.transpose(2, 0, 1)
+        return points, ((ahead - behind) / (2 * steps)).transpose(2, 0, 1)
 
 
 model_of = functools.lru_cache(maxsize=64)(Model)
@@ -91,23 +81,19 @@ def _coordinates(component: Component) -> tuple[sympy.Symbol, ...]:
 @memoised
 def _derive(component: Component) -> _Formulas:
     space, u, variables = component.parameter_space, _coordinates(component), {*component.variables}
-    base, rest = component.log_density.as_independent(*symbols_of(space), as_Add=True)
+    base, rest = component.log_density.as_independent(*space.symbols, as_Add=True)
     moving = kinked(rest, variables)
-    kinks = [symbol in moving for symbol in free_symbols_of(space)]
+    kinks = [symbol in moving for symbol in space.coordinates]
     values = maps.unconstrained(space, u)
-    formula = likelihood.for_computing(
-        Logarithms(component.sample_space + space).without_overflow(rest), variables
-    )
+    rest = Logarithms(component.sample_space + space).without_overflow(rest)
+    formula = likelihood.for_computing(rest, variables)
     # Multiplied out, the determinant and cofactors of L D Lᵀ lose the terms that cancel.
-    entries = {
-        s for group in space if group.domain.shape == "positive-definite" for s in group.symbols
-    }
+    entries = {s for s, domain in space.domains.items() if domain.shape == "positive-definite"}
     minors = (part for part in formula.atoms(sympy.Add) if part.free_symbols <= entries)
     values |= {part: sympy.expand(part.xreplace(values)) for part in minors}
     features: dict[sympy.Expr, sympy.Symbol] = {}
-    formula = sympy.expand_log(
-        likelihood.extract(formula, {*symbols_of(space)}, features).xreplace(values)
-    )
+    formula = likelihood.extract(formula, {*space.symbols}, features)
+    formula = sympy.expand_log(formula.xreplace(values))
     if any(group.domain.shape == "simplex" for group in space):
         # Every probability brings the logarithm of the same total, which is differentiated once.
         formula = sympy.collect(sympy.expand_mul(formula), [*formula.atoms(sympy.log)])

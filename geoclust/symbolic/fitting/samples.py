@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from geoclust.errors import InputError
 from geoclust.inputs.labelled import observations
 from geoclust.kernels import Floats, Indices
-from geoclust.symbolic.domains.spaces import SIMPLEX_TOLERANCE, Space, columns_of, symbols_of
+from geoclust.symbolic.domains.spaces import SIMPLEX_TOLERANCE, Space
 
 
 class Samples(NamedTuple):
@@ -64,7 +64,7 @@ def bounds_of(sizes: Any) -> Indices:
 
 def pack(space: Space, groups: Any, censored: Any) -> Samples:
     """Return users' groups, and their flags for censoring, as `Samples`."""
-    X, sizes = _joined(groups, symbols_of(space), "observations")
+    X, sizes = _joined(groups, space.symbols, "observations")
     if censored is None:
         return Samples(X, bounds_of(sizes))
     flags, counts = _joined(censored, ["censored"], "flags for censoring")
@@ -82,7 +82,7 @@ def pack(space: Space, groups: Any, censored: Any) -> Samples:
 def unusable(space: Space, samples: Samples) -> dict[int, str]:
     """Return why each group that cannot be fitted at all cannot."""
     reasons = dict.fromkeys(np.flatnonzero(samples.sizes == 0).tolist(), "has no observations")
-    for (symbols, domain), columns in columns_of(space):
+    for (symbols, domain), columns in space.columns():
         x = samples.X[:, columns]
         lower, upper = (-np.inf, np.inf) if domain.shape == "circle" else domain.bounds
         inside = np.isfinite(x) & (x >= lower) & (x <= upper)
@@ -127,9 +127,8 @@ def _rows(group: Any, names: Sequence[object], what: str) -> Floats:
     group, width = observations(group, names), len(names)
     try:
         array = np.asarray(group)
-        rows = array.astype(
-            float, casting="unsafe" if array.dtype == object else "same_kind", copy=False
-        )
+        casting: Any = "unsafe" if array.dtype == object else "same_kind"
+        rows = array.astype(float, casting=casting, copy=False)
     except (TypeError, ValueError):
         raise InputError(f"The {what} of a group must be an array of real numbers.") from None
     if rows.shape[1:] == (width,) or (rows.ndim == 1 and (width == 1 or not len(rows))):

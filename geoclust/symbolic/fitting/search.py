@@ -20,7 +20,7 @@ _SWEEPS = 50
 
 
 class Climbs(NamedTuple):
-    """Where the search stands for some groups, with a row for each."""
+    """The state of `newton.maximise` for some groups, with a row for each."""
 
     groups: Indices
     start: Floats
@@ -85,9 +85,8 @@ class Maximisation:
         start, units = (array[groups] for array in self._starts.at(number))
         size = self._model.size
         jets = np.zeros((len(groups), 1 + size + size**2))
-        return Climbs(
-            groups, start, units, start.copy(), jets, *np.zeros((2, len(groups)), np.intp)
-        )
+        statuses, bends = np.zeros((2, len(groups)), np.intp)
+        return Climbs(groups, start, units, start.copy(), jets, statuses, bends)
 
     def _newton(self, climbs: Climbs, steps: int = _STEPS) -> None:
         data, held = (*self._exact, *self._tails), self._model.kinks.astype(float)
@@ -122,9 +121,8 @@ class Maximisation:
         rows, near, unit = np.arange(len(climbs.groups)), climbs.U[:, i].copy(), climbs.units[:, i]
         nudge = np.maximum(1e-11 * unit, 4 * np.spacing(abs(near)))
         # Slopes this small are rounding errors on a flat stretch.
-        side = np.where(
-            slopes(rows, near + nudge) > 1e-9, 1, -(1 * (slopes(rows, near - nudge) < -1e-9))
-        )
+        right, left = slopes(rows, near + nudge) > 1e-9, slopes(rows, near - nudge) < -1e-9
+        side = np.where(right, 1, np.where(left, -1, 0))
         gap, bracketed = 0.1 * unit, np.zeros(len(rows), bool)
         moved = rows = rows[side != 0]
         for _ in range(200):
@@ -159,10 +157,8 @@ class Maximisation:
         for level in range(1, _LEVELS):
             self._lay_tails(finer := best.take(rows), level)
             self._climb(finer)
-            moved = (abs(finer.U - best.U[rows]) > 1e-6 * finer.units + 1e-15 * abs(finer.U)).any(
-                axis=1
-            )
+            moved = abs(finer.U - best.U[rows]) > 1e-6 * finer.units + 1e-15 * abs(finer.U)
             best.put(rows, finer)
-            if not len(rows := rows[moved & finer.converged]):
+            if not len(rows := rows[moved.any(axis=1) & finer.converged]):
                 return
         best.statuses[rows] = STALLED

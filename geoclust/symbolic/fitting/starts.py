@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from geoclust.kernels import Floats
-from geoclust.symbolic.domains.spaces import Domain, random_points
+from geoclust.symbolic.domains import Domain
 from geoclust.symbolic.fitting.model import Model
 from geoclust.symbolic.fitting.samples import Samples
 
@@ -38,7 +38,8 @@ class Starts:
         seed = _seed(model, 0)
         shape = len(samples.sizes), samples.X.shape[1]
         self._centres, self._spreads = np.zeros(shape), np.ones(shape)
-        for j, (x, domain) in enumerate(zip(samples.X.T, _domains(model), strict=True)):
+        for j, domain in enumerate(model.component.sample_space.domains.values()):
+            x = samples.X[:, j]
             if seed.shift[j].any():
                 self._centres[:, j] = _centres(samples, x, domain)
             if seed.stretch[j].any() or seed.power[j].any():
@@ -56,10 +57,6 @@ class Starts:
         return u * units + moves.sum(axis=1), units
 
 
-def _domains(model: Model) -> list[Domain]:
-    return [domain for symbols, domain in model.component.sample_space for _ in symbols]
-
-
 def _centres(samples: Samples, x: Floats, domain: Domain) -> Floats:
     if domain.shape != "circle":
         return samples.medians(x)
@@ -72,10 +69,12 @@ def _seed(model: Model, number: int) -> _Seed:
     # No coordinate is 0, where a shape parameter can pass for a location.
     u = rng.uniform(0.4, 1, model.size) * (0.1 if number == 0 else 1.5)
     u *= rng.choice([-1, 1], model.size) if number else (-1) ** np.arange(model.size)
-    X = random_points(model.component.sample_space, rng, 4 * model.size + 16)
+    X = model.component.sample_space.random_points(rng, 4 * model.size + 16)
     shift, stretch, power = np.zeros((3, X.shape[1], model.size))
-    scores, linear = model.jets(u, X)[:, 1 : 1 + model.size], _unbounded(model)
-    for j, domain in enumerate(_domains(model)):
+    scores = model.jets(u, X)[:, 1 : 1 + model.size]
+    # These coordinates can take either sign as parameters too.
+    linear = np.array([not symbol.is_positive for symbol in model.component.coordinates])
+    for j, domain in enumerate(model.component.sample_space.domains.values()):
         if domain.shape not in ("interval", "circle", "positive-definite"):
             continue
         h = 1e-6 * np.eye(X.shape[1])[j]
@@ -86,11 +85,6 @@ def _seed(model: Model, number: int) -> _Seed:
         whole = linear & (abs(rates / u - np.round(rates / u)) < 1e-3)
         power[j], stretch[j] = np.where(whole, np.round(rates / u), 0), np.where(whole, 0, rates)
     return _Seed(u, shift, stretch, power)
-
-
-def _unbounded(model: Model) -> np.ndarray:
-    """Return which coordinates can take either sign as parameters too."""
-    return np.array([not symbol.is_positive for symbol in model.component.coordinates])
 
 
 def _compensation(scores: Floats, change: Floats) -> Floats:

@@ -11,10 +11,10 @@ import numpy as np
 import sympy
 
 from geoclust.kernels import Floats
+from geoclust.symbolic.domains import Domain
 from geoclust.symbolic.domains.maps import interval_map
-from geoclust.symbolic.domains.spaces import Domain
 from geoclust.symbolic.fitting.model import Model
-from geoclust.symbolic.formulas.evaluation import array_function
+from geoclust.symbolic.formulas import array_function
 
 MAX_TERMS = 1 << 20
 _ABSCISSAE, _WEIGHTS = np.polynomial.legendre.leggauss(5)

@@ -6,12 +6,11 @@ from collections.abc import Callable
 import numpy as np
 import sympy
 
-from geoclust.kernels import Floats, Indices, evaluate
+from geoclust.kernels import Floats, Indices
 from geoclust.symbolic.block import Block
-from geoclust.symbolic.domains.spaces import symbols_of
 from geoclust.symbolic.fitting.model import Model
 from geoclust.symbolic.fitting.search import Climbs
-from geoclust.symbolic.formulas.evaluation import array_function
+from geoclust.symbolic.formulas import array_function
 
 # A maximum this uncertain, in units, is a level stretch that rounding has made look like a top.
 _UNDETERMINED = 1e3
@@ -30,7 +29,7 @@ def estimates(model: Model, block: Block, best: Climbs, counts: Indices) -> tupl
     information = -best.jets[:, 1 + size :].reshape(-1, size, size)
     found = best.converged
     if model.kinks.any() and found.any():
-        symbols = symbols_of(model.component.parameter_space)
+        symbols = model.component.parameter_space.symbols
         free = [symbols.index(symbol) for symbol in model.component.coordinates]
         J = jacobians[found][:, free]
         information[found] = J.mT @ _expected(block)(theta[found][:, free]) @ J
@@ -47,13 +46,8 @@ def estimates(model: Model, block: Block, best: Climbs, counts: Indices) -> tupl
 @functools.lru_cache(maxsize=16)
 def _expected(block: Block) -> Callable[[Floats], Floats]:
     """Return the function that gives a block's Fisher matrices at many points."""
-    d = len(block.coordinates)
-    if block.quadratic is None and block.quadrature is not None:
-        address = block.quadrature()
-        return lambda theta: evaluate(address, theta, 0 * theta, d * (d + 2))[:, : d * d].reshape(
-            -1, d, d
-        )
-    entries = array_function(
-        [*sympy.hessian(block.quadratic, block.velocities) / 2], block.coordinates
-    )
-    return lambda theta: entries(*theta.T).T.reshape(-1, d, d)
+    if block.quadratic is None:
+        return block.metrics_by_quadrature
+    metric = sympy.hessian(block.quadratic, block.velocities) / 2
+    entries = array_function([*metric], block.coordinates)
+    return lambda theta: entries(*theta.T).T.reshape(-1, *metric.shape)

@@ -4,12 +4,12 @@ import functools
 import itertools
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import sympy
 
-from geoclust.symbolic.formulas.simplification import tidy as tidy
+from geoclust.symbolic.formulas.simplification import tidy
 
 Terms = dict[sympy.Expr, sympy.Expr]
 """A sum, as the coefficient of each basis function."""
@@ -38,25 +38,24 @@ def entries_of(form: sympy.Expr, velocities: Sequence[sympy.Symbol]) -> Entries:
         if position.keys().isdisjoint(formula.free_symbols):
             return {(): formula}
         if formula.is_Add:
-            return _summed(pair for term in formula.args for pair in monomials(term).items())
+            return summed(pair for term in formula.args for pair in monomials(term).items())
         factors = formula.args if formula.is_Mul else [formula.base] * int(formula.exp)
-        return functools.reduce(multiply, map(monomials, factors))
-
-    def multiply(left: Entries, right: Entries) -> Entries:
-        pairs = itertools.product(left.items(), right.items())
-        return _summed((tuple(sorted(i + j)), a * b) for (i, a), (j, b) in pairs)
+        return product(map(monomials, factors), lambda i, j: tuple(sorted(i + j)))
 
     return {i: value / _orderings(i) for i, value in monomials(form).items() if value != 0}
 
 
 def form_of(entries: Entries, velocities: Sequence[sympy.Symbol]) -> sympy.Expr:
     """Return the homogeneous polynomial in the velocities of a symmetric tensor."""
-    return sympy.Add(
-        *(
-            sympy.Mul(_orderings(index), value, *(velocities[i] for i in index))
-            for index, value in entries.items()
-        )
-    )
+    terms = ((_orderings(i), value, *(velocities[k] for k in i)) for i, value in entries.items())
+    return sympy.Add(*itertools.starmap(sympy.Mul, terms))
+
+
+def form_from(
+    entry: Callable[[tuple[int, ...]], sympy.Expr], velocities: Sequence[sympy.Expr], rank: int
+) -> sympy.Expr:
+    """Return the form of the symmetric tensor that has ``entry(index)`` at each sorted index."""
+    return form_of({i: entry(i) for i in sorted_indices(len(velocities), rank)}, velocities)
 
 
 def tidy_form(form: sympy.Expr, velocities: Sequence[sympy.Symbol]) -> sympy.Expr:
@@ -73,7 +72,8 @@ def _orderings(index: tuple[int, ...]) -> int:
     return math.factorial(len(index)) // math.prod(map(math.factorial, Counter(index).values()))
 
 
-def _summed(pairs: Iterable[tuple[Any, sympy.Expr]]) -> dict[Any, sympy.Expr]:
+def summed(pairs: Iterable[tuple[Any, sympy.Expr]]) -> dict[Any, sympy.Expr]:
+    """Return a sum with its like terms collected, from pairs of a basis and a coefficient."""
     gathered = defaultdict(list)
     for key, value in pairs:
         gathered[key].append(value)
@@ -88,11 +88,11 @@ def separate(formula: sympy.Expr, variables: Iterable[sympy.Symbol]) -> Terms:
         if inner.isdisjoint(part.free_symbols):
             return {sympy.S.One: part}
         if part.is_Add:
-            return _summed(pair for term in part.args for pair in split(term).items())
+            return summed(pair for term in part.args for pair in split(term).items())
         if part.is_Mul:
-            return functools.reduce(product, map(split, part.args))
+            return product(map(split, part.args), _times)
         if part.is_Pow and part.exp.is_Integer and 0 < part.exp <= 8:
-            return functools.reduce(product, [split(part.base)] * int(part.exp))
+            return product([split(part.base)] * int(part.exp), _times)
         opened = _opened(part, inner)
         if opened.is_Add:
             return split(opened)
@@ -102,14 +102,17 @@ def separate(formula: sympy.Expr, variables: Iterable[sympy.Symbol]) -> Terms:
     return {basis: value for basis, value in split(formula).items() if value != 0}
 
 
-def product(left: Terms, right: Terms) -> Terms:
-    """Return the product of two sums."""
-    pairs = itertools.product(left.items(), right.items())
-    return _summed((_merged(f * g), a * b) for (f, a), (g, b) in pairs)
+def product(sums: Iterable[Terms], times: Callable[[Any, Any], Any]) -> Terms:
+    """Return the product of sums, where ``times`` multiplies two of their bases."""
+
+    def multiply(left: Terms, right: Terms) -> Terms:
+        return summed((times(f, g), a * b) for f, a in left.items() for g, b in right.items())
+
+    return functools.reduce(multiply, sums)
 
 
-def _merged(basis: sympy.Expr) -> sympy.Expr:
-    return sympy.powsimp(basis, combine="exp") if basis.is_Mul else basis
+def _times(f: sympy.Expr, g: sympy.Expr) -> sympy.Expr:
+    return sympy.powsimp(basis, combine="exp") if (basis := f * g).is_Mul else basis
 
 
 def _opened(part: sympy.Expr, variables: frozenset[sympy.Symbol]) -> sympy.Expr:

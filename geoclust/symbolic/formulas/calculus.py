@@ -23,9 +23,7 @@ def along(
         if formula.is_Add:
             return sympy.Add(*map(derivative, parts))
         if formula.is_Mul:
-            slopes = (
-                (i, slope) for i, part in enumerate(parts) if (slope := derivative(part)) != 0
-            )
+            slopes = [(i, slope) for i, slope in enumerate(map(derivative, parts)) if slope != 0]
             return sympy.Add(*(sympy.Mul(*parts[:i], s, *parts[i + 1 :]) for i, s in slopes))
         if formula.is_Pow and derivative(parts[1]) == 0:
             return parts[1] * parts[0] ** (parts[1] - 1) * derivative(parts[0])

@@ -57,6 +57,11 @@ def precise_values(
     return np.where(values.imag == 0, values.real, np.nan)
 
 
+def is_closed(formula: sympy.Expr) -> bool:
+    """Return whether a formula is free of unevaluated expectations."""
+    return not formula.has(sympy.Integral, sympy.Sum, sympy.Derivative)
+
+
 def with_loggamma(formula: sympy.Expr) -> sympy.Expr:
     """Undo SymPy's log(gamma(n)) for the loggamma of a symbol that is declared an integer."""
     calls = formula.atoms(sympy.gamma)

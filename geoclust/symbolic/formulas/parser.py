@@ -20,6 +20,8 @@ MAX_DEPTH = 40
 MAX_DIGITS = 1_000
 MAX_ARGUMENT = 1_000
 """SymPy works out a special function of a larger exact number digit by digit."""
+_TOO_LARGE = f"The formula makes a number too large: over {MAX_DIGITS:,} digits."
+_TOO_DEEP = f"The formula is too long a chain, or nested more than {MAX_DEPTH} deep."
 
 _ELEMENTARY = """exp log sqrt cbrt sin cos tan cot sec csc asin acos atan atan2 sinh cosh tanh coth
 sech csch asinh acosh atanh Abs sign Heaviside Max Min floor ceiling KroneckerDelta Eq Ne Rational
@@ -51,9 +53,8 @@ _RELATIONS = {
 }
 _TYPOGRAPHY = str.maketrans({"^": "**", "−": "-", "·": "*", "×": "*", "²": "**2", "³": "**3"})
 # Python's keywords, such as lambda, are ordinary names in a formula.
-_KEYWORDS = re.compile(
-    rf"\b({'|'.join(word for word in keyword.kwlist if word not in ('True', 'False'))})\b"
-)
+_RESERVED = [word for word in keyword.kwlist if word not in ("True", "False")]
+_KEYWORDS = re.compile(rf"\b({'|'.join(_RESERVED)})\b")
 _ESCAPE = "_keyword_"
 
 
@@ -75,7 +76,7 @@ def parse_formula(formula: object, names: Mapping[str, sympy.Expr]) -> sympy.Exp
     try:
         result = _Parser(names).read(ast.parse(text, mode="eval").body, 0)
     except (RecursionError, MemoryError):
-        raise _too_deep() from None
+        raise InputError(_TOO_DEEP) from None
     except InputError:
         raise
     except (SyntaxError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
@@ -122,7 +123,7 @@ class _Parser:
 
     def read(self, node: ast.expr, depth: int) -> Any:
         if depth > MAX_DEPTH:
-            raise _too_deep()
+            raise InputError(_TOO_DEEP)
         depth += 1
         match node:
             case ast.Constant(value=bool(truth)):
@@ -130,7 +131,9 @@ class _Parser:
             case ast.Constant(value=int(number) | float(number)):
                 return _bounded(exact(number))
             case ast.Name(id=name):
-                return self._name(name.removeprefix(_ESCAPE))
+                if (name := name.removeprefix(_ESCAPE)) not in self._values:
+                    raise _undeclared(name, self._declared)
+                return self._values[name]
             case ast.UnaryOp(op=ast.USub() | ast.UAdd() as sign, operand=operand):
                 return self.read(operand, depth) * (-1 if isinstance(sign, ast.USub) else 1)
             case ast.BinOp(op=ast.Add() | ast.Sub()):
@@ -139,7 +142,9 @@ class _Parser:
                 factors = self._chain(node, ast.Mult, ast.Div, lambda x: 1 / x, depth)
                 return _bounded(sympy.Mul(*factors))
             case ast.BinOp(op=ast.Pow(), left=left, right=right):
-                return _power(self.read(left, depth), self.read(right, depth))
+                base, exponent = self.read(left, depth), self.read(right, depth)
+                _check_power(base, exponent)
+                return _bounded(base**exponent)
             case ast.BinOp(op=ast.BitAnd() | ast.BitOr() as join, left=left, right=right):
                 combine = sympy.And if isinstance(join, ast.BitAnd) else sympy.Or
                 return combine(self.read(left, depth), self.read(right, depth))
@@ -157,11 +162,6 @@ class _Parser:
                 return _apply(name.removeprefix(_ESCAPE), [self.read(x, depth) for x in arguments])
         found = _quote(ast.unparse(node).replace(_ESCAPE, ""))
         raise InputError(f"{found} is not allowed: a formula has arithmetic and functions only.")
-
-    def _name(self, name: str) -> sympy.Expr:
-        if name not in self._values:
-            raise _undeclared(name, self._declared)
-        return self._values[name]
 
     def _chain(
         self, node: ast.expr, plain: type, inverse: type, invert: Callable[[Any], Any], depth: int
@@ -204,17 +204,12 @@ def _check_exponential(argument: sympy.Expr) -> None:
             _check_power(logarithm.args[0], term.as_coeff_Mul()[0])
 
 
-def _power(base: sympy.Expr, exponent: sympy.Expr) -> sympy.Expr:
-    _check_power(base, exponent)
-    return _bounded(base**exponent)
-
-
 def _check_power(base: sympy.Expr, exponent: sympy.Expr) -> None:
     number = base.as_independent(*base.free_symbols, as_Add=False)[0]
     if exponent.is_number and number.is_finite and number != 0:
         digits = max([abs(sympy.log(abs(number), 10).evalf(5)), *_digits(number)])
         if digits * abs(exponent) > MAX_DIGITS:
-            raise _too_large()
+            raise InputError(_TOO_LARGE)
 
 
 def _digits(formula: sympy.Basic) -> list[float]:
@@ -223,16 +218,8 @@ def _digits(formula: sympy.Basic) -> list[float]:
 
 def _bounded(formula: sympy.Basic) -> sympy.Basic:
     if max(_digits(formula), default=0) > MAX_DIGITS:
-        raise _too_large()
+        raise InputError(_TOO_LARGE)
     return formula
-
-
-def _too_large() -> InputError:
-    return InputError(f"The formula makes a number too large: over {MAX_DIGITS:,} digits.")
-
-
-def _too_deep() -> InputError:
-    return InputError(f"The formula is too long a chain, or nested more than {MAX_DEPTH} deep.")
 
 
 def _undeclared(name: str, known: Mapping[str, Any]) -> InputError:

@@ -1,1 +1,7 @@
 """The structure of a log density: its independent components, kinks and stable forms."""
+
+# ruff: noqa: F401
+# mypy: implicit-reexport
+from .components import Component, is_positive_definite, smooth_part
+from .kinks import Piece, kinked, pieces, preimages
+from .rewriting import Logarithms, LogSum, compilable, exponentiate, with_limits_at_zero

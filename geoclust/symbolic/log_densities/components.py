@@ -9,16 +9,7 @@ import numpy as np
 import sympy
 
 from geoclust.symbolic.block import Region
-from geoclust.symbolic.domains.spaces import (
-    Space,
-    columns_of,
-    free_symbols_of,
-    implied_symbols_of,
-    implied_values,
-    make_group,
-    random_points,
-    symbols_of,
-)
+from geoclust.symbolic.domains import Space
 from geoclust.symbolic.formulas.evaluation import Array, with_loggamma
 
 
@@ -35,16 +26,17 @@ class Component:
 
     @functools.cached_property
     def variables(self) -> tuple[sympy.Symbol, ...]:
-        return symbols_of(self.sample_space)
+        return self.sample_space.symbols
 
     @property
     def counts(self) -> list[sympy.Symbol]:
         """The variables that are whole numbers from 0 up."""
-        return [x for (x, *_), d in self.sample_space if d.shape == "integers" and d.lower == 0]
+        domains = self.sample_space.domains.items()
+        return [x for x, d in domains if d.shape == "integers" and d.lower == 0]
 
     @functools.cached_property
     def coordinates(self) -> tuple[sympy.Symbol, ...]:
-        return free_symbols_of(self.parameter_space)
+        return self.parameter_space.coordinates
 
     @functools.cached_property
     def velocities(self) -> tuple[sympy.Symbol, ...]:
@@ -53,12 +45,12 @@ class Component:
     @functools.cached_property
     def in_coordinates(self) -> sympy.Expr:
         """The log density without the last parameter of each simplex."""
-        return self.log_density.xreplace(implied_values(self.parameter_space))
+        return self.log_density.xreplace(self.parameter_space.implied_values)
 
     @functools.cached_property
     def scores(self) -> list[sympy.Expr]:
         """The derivatives ∂_i l, away from any kink."""
-        implied = implied_values(self.parameter_space)
+        implied = self.parameter_space.implied_values
         return [score.xreplace(implied) for score in self.compact_scores]
 
     @functools.cached_property
@@ -68,7 +60,7 @@ class Component:
         for term in sympy.Add.make_args(self.log_density):
             for symbol in term.free_symbols.difference(self.variables):
                 slopes[symbol].append(smooth_part(term.diff(symbol)))
-        for last, value in implied_values(self.parameter_space).items():
+        for last, value in self.parameter_space.implied_values.items():
             for other in value.free_symbols:
                 slopes[other].append(-sympy.Add(*slopes[last]))
         return [sympy.Add(*slopes[theta]) for theta in self.coordinates]
@@ -84,11 +76,11 @@ class Component:
 
     def probes(self, count: int, spread: float = 1.0) -> Array:
         """Return the same ordinary values of the coordinates at every call."""
-        if not self.parameter_space:
+        if not (space := self.parameter_space):
             return np.empty((count, 0))
-        points = random_points(self.parameter_space, np.random.default_rng(1), count, spread)
-        implied = implied_symbols_of(self.parameter_space)
-        return points[:, [symbol not in implied for symbol in symbols_of(self.parameter_space)]]
+        points = space.random_points(np.random.default_rng(1), count, spread)
+        implied = space.implied_symbols
+        return points[:, [symbol not in implied for symbol in space.symbols]]
 
 
 def smooth_part(formula: sympy.Expr) -> sympy.Expr:
@@ -101,22 +93,9 @@ def velocities(count: int) -> tuple[sympy.Symbol, ...]:
     return tuple(sympy.Symbol(f"v{i}", real=True) for i in range(count))
 
 
-def standard(space: Space, letter: str) -> Space:
-    """Return a space with its symbols numbered from 0, and assumed to lie in their domains."""
-    return tuple(
-        make_group([f"{letter}{i}" for i in range(columns.start, columns.stop)], group.domain)
-        for group, columns in columns_of(space)
-    )
-
-
-def renaming(old: Space, new: Space) -> dict[sympy.Symbol, sympy.Symbol]:
-    """Return the substitution of one space's symbols for another's."""
-    return dict(zip(symbols_of(old), symbols_of(new), strict=True))
-
-
 def regions(space: Space) -> tuple[Region, ...]:
     """Return the domains of a block's coordinates."""
-    position = {symbol: i for i, symbol in enumerate(free_symbols_of(space))}
+    position = {symbol: i for i, symbol in enumerate(space.coordinates)}
     return tuple(
         Region(domain.shape, tuple(position[s] for s in symbols if s in position), *domain.bounds)  # type: ignore[arg-type]
         for symbols, domain in space
@@ -132,7 +111,7 @@ def connected(space: Space, links: Iterable[set[sympy.Symbol]]) -> list[Space]:
     for symbols in links:
         networkx.add_path(graph, [group_of[symbol] for symbol in symbols])
     parts = sorted(map(sorted, networkx.connected_components(graph)))
-    return [tuple(space[i] for i in part) for part in parts]
+    return [Space(space[i] for i in part) for part in parts]
 
 
 def split(
@@ -142,23 +121,23 @@ def split(
 
     The terms that are plain numbers belong to none of them.
     """
-    variables = set(symbols_of(sample_space))
+    variables = set(sample_space.symbols)
     terms = [term for term in _terms(log_density, variables) if term.free_symbols]
     parts = connected(parameter_space + sample_space, (term.free_symbols for term in terms))
-    part_of = {symbol: i for i, part in enumerate(parts) for symbol in symbols_of(part)}
+    part_of = {symbol: i for i, part in enumerate(parts) for symbol in part.symbols}
     members = defaultdict(list)
     for term in terms:
         members[part_of[next(iter(term.free_symbols))]].append(term)
     for i, part in enumerate(parts):
-        sample = tuple(group for group in part if group.symbols[0] in variables)
-        parameters = tuple(group for group in part if group.symbols[0] not in variables)
+        sample = Space(group for group in part if group.symbols[0] in variables)
+        parameters = Space(group for group in part if group.symbols[0] not in variables)
         yield standardise(sympy.Add(*members[i]), sample, parameters), sample, parameters
 
 
 def standardise(log_density: sympy.Expr, sample_space: Space, parameter_space: Space) -> Component:
     """Return a log density in standard symbols."""
-    x, theta = standard(sample_space, "x"), standard(parameter_space, "t")
-    formula = log_density.xreplace(renaming(sample_space + parameter_space, x + theta))
+    x, theta = sample_space.standard("x"), parameter_space.standard("t")
+    formula = log_density.xreplace((sample_space + parameter_space).renaming(x + theta))
     return Component(with_loggamma(formula), x, theta)
 
 

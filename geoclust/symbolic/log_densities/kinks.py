@@ -3,14 +3,14 @@
 import functools
 import itertools
 from collections.abc import Set
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import sympy
 from sympy.core.relational import Relational
 
-from geoclust.symbolic.domains.spaces import Domain, Group
-from geoclust.symbolic.formulas.evaluation import array_function
+from geoclust.symbolic.domains import Domain, Group
+from geoclust.symbolic.formulas import array_function
 from geoclust.symbolic.log_densities.components import Component
 
 _CASES = (sympy.Abs, sympy.sign, sympy.Heaviside, sympy.Max, sympy.Min, Relational)
@@ -47,7 +47,7 @@ def _cut(component: Component, group: Group) -> list[Domain]:
         return [domain._replace(upper=sympy.S.NegativeOne), domain._replace(lower=sympy.S.Zero)]
     if domain.shape not in ("interval", "circle"):
         return [domain]
-    lower, upper = domain.lower, domain.upper
+    lower, upper = domain.ends
     if domain.shape == "circle":
         middle = next(iter(_locations(component, x)), 0)
         lower, upper = middle + lower, middle + upper
@@ -77,10 +77,10 @@ def _ordered(
 def _resolved(component: Component, box: tuple[Domain, ...]) -> sympy.Expr:
     """Return the log density with each case chosen that holds all over a box."""
     formula = component.in_coordinates
-    if any(end.has(sympy.Min, sympy.Max) for domain in box for end in domain[1:3]):
+    if any(end.has(sympy.Min, sympy.Max) for domain in box for end in domain.ends):
         return formula
     theta = component.at(component.probes(1)[0])
-    for ((x, *_), _), domain in zip(component.sample_space, box, strict=True):
+    for x, domain in component.sample_space.within(box).domains.items():
         if domain.shape == "interval":
             lower, upper = domain.lower.xreplace(theta), domain.upper.xreplace(theta)
             ends = [end for end in (lower + 1, upper - 1) if end.is_finite]
@@ -90,10 +90,7 @@ def _resolved(component: Component, box: tuple[Domain, ...]) -> sympy.Expr:
 
 
 def _choose_cases(
-    formula: sympy.Expr,
-    x: sympy.Symbol,
-    component: Component,
-    point: dict[sympy.Symbol, sympy.Expr],
+    formula: sympy.Expr, x: sympy.Symbol, component: Component, point: dict[Any, sympy.Expr]
 ) -> sympy.Expr:
     def is_settled(part: sympy.Basic) -> bool:
         switches = _switches_of(part)

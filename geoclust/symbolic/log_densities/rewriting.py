@@ -6,8 +6,8 @@ import numpy as np
 import sympy
 from sympy.codegen.cfunctions import expm1, log1p
 
-from geoclust.symbolic.domains.spaces import Space, random_points, symbols_of
-from geoclust.symbolic.formulas.evaluation import array_function
+from geoclust.symbolic.domains import Space
+from geoclust.symbolic.formulas import array_function
 
 _STIRLING = 1000
 
@@ -35,8 +35,8 @@ class Logarithms:
 
     def __init__(self, space: Space) -> None:
         rng = np.random.default_rng(0)
-        probes = np.vstack([random_points(space, rng, 100, spread) for spread in (1, 3, 8)])
-        self._columns = dict(zip(symbols_of(space), probes.T, strict=True))
+        probes = np.vstack([space.random_points(rng, 100, spread) for spread in (1, 3, 8)])
+        self._columns = dict(zip(space.symbols, probes.T, strict=True))
 
     def sign(self, formula: sympy.Expr) -> int:
         """Return the sign that a formula has all over the space, or 0 if it has both."""
@@ -71,7 +71,7 @@ class Logarithms:
 
     def without_overflow(self, formula: sympy.Expr) -> sympy.Expr:
         """Return a log density whose derivatives can be computed far out in the tails."""
-        return with_log_bessel(with_erfc(formula).replace(sympy.log, self._of_sum))
+        return with_log_bessel(_with_erfc(formula).replace(sympy.log, self._of_sum))
 
     def _of_sum(self, total: sympy.Expr) -> sympy.Expr:
         if isinstance(total, sympy.cosh | sympy.sech):
@@ -83,10 +83,8 @@ class Logarithms:
         signs = [self.sign(term) for term in total.args]
         if 0 in signs or 1 not in signs or (-1 in signs and len(signs) > 2):
             return sympy.log(total)
-        logs = [
-            self.without_overflow(self.of(sign * term))
-            for sign, term in zip(signs, total.args, strict=True)
-        ]
+        magnitudes = (sign * term for sign, term in zip(signs, total.args, strict=True))
+        logs = [self.without_overflow(self.of(term)) for term in magnitudes]
         if -1 not in signs:
             return LogSum(*logs)
         larger, smaller = logs[:: signs[0]]
@@ -134,7 +132,7 @@ def with_log_bessel(formula: sympy.Expr) -> sympy.Expr:
     return formula.xreplace({sympy.log(sympy.besseli(0, x)): LogBesselI0(0, x) for x in places})
 
 
-def with_erfc(formula: sympy.Expr) -> sympy.Expr:
+def _with_erfc(formula: sympy.Expr) -> sympy.Expr:
     """Write 1 ± erf as erfc, which keeps its digits in the tail."""
     # SymPy turns erfc(−a) back into 2 − erfc(a), unless the sign is hidden.
     formula = _pairs(formula, sympy.erfc, lambda c, k, a: -k * Tail(-a) if c == -2 * k else None)
@@ -168,14 +166,13 @@ def _pairs(
 
 def with_gamma_ratios(formula: sympy.Expr, sample_space: Space) -> sympy.Expr:
     """Take log Γ(n) out of each log Γ(n + a) of an endless count, so that it can cancel."""
-    for (n, *_), domain in sample_space:
+    for n, domain in sample_space.domains.items():
         if domain.shape == "integers" and domain.upper.is_infinite:
             calls = [f for f in formula.atoms(sympy.loggamma) if f.args[0].diff(n) == 1]
             if len(calls) > 1:
                 first = min(calls, key=sympy.default_sort_key)
-                formula = formula.xreplace(
-                    {f: first + _gamma_ratio(f.args[0], first.args[0]) for f in calls if f != first}
-                )
+                ratios = {f: _gamma_ratio(f.args[0], first.args[0]) for f in calls if f != first}
+                formula = formula.xreplace({f: first + ratio for f, ratio in ratios.items()})
     return formula
 
 

@@ -20,35 +20,21 @@ from geoclust.symbolic.verify.truth import Truth
 _OTHER_KEYS = ("alpha", "kind", "christoffel", "metric_tensor", "distance")
 
 
-def verify(geometry: Geometry, /, **claims: Any) -> Report:
-    """Check claimed formulas entry by entry or, given none, the identities of the derivation.
-
-    The claims are ``fisher_metric``, ``skewness_tensor``, ``christoffel`` (with ``kind``, 2 by
-    default), ``christoffel_first_kind``, ``christoffel_second_kind``, ``riemann``, ``ricci``,
-    ``scalar_curvature`` and ``distance``. A tensor is nested lists, a SymPy matrix or array, or a
-    dict such as ``{"k,r": "-1/r"}``. Unless ``alpha`` is given, a tensor whose formulas use the
-    name alpha is checked for all α, and any other for α = 0.
-    """
-    return verify_claims(geometry, claims)
-
-
 def verify_claims(geometry: Geometry, claims: Mapping[str, Any]) -> Report:
-    """Return `verify` for claims in a dict, such as the ``[claims]`` table of a TOML file."""
+    """Check the claims of `Family.verify`, given as a dict such as a TOML ``[claims]`` table."""
     given = {key: value for key, value in claims.items() if value is not None}
     for key in sorted(given.keys() - {*TENSORS, *_OTHER_KEYS}):
         raise unknown_name("claim", key, {*TENSORS, *_OTHER_KEYS})
     alpha = notation.read_alpha(geometry, given.get("alpha"))
     symbol = alpha if alpha.is_Symbol else notation.alpha_symbol(geometry)
     truth = Truth(geometry, symbol)
+    spellings = dict.fromkeys(["α", "alpha", symbol.name], alpha)
     checks: list[Iterable[Finding]] = []
     for tensor, claim in _tensor_claims(given):
-        entries = _entries(
-            geometry, tensor, claim, {"α": alpha, "alpha": alpha, symbol.name: alpha}
-        )
+        entries = _entries(geometry, tensor, claim, spellings)
         general = "alpha" in given or any(entry.has(symbol) for entry in entries.values())
-        checks.append(
-            TensorCheck(truth, tensor, alpha if general else sympy.S.Zero).findings(entries)
-        )
+        check = TensorCheck(truth, tensor, alpha if general else sympy.S.Zero)
+        checks.append(check.findings(entries))
     if "distance" in given:
         if alpha.is_number and alpha != 0:
             raise InputError("Only the distance at alpha = 0, Fisher–Rao's, can be checked.")
@@ -116,6 +102,5 @@ def _cells(tensor: Tensor, claim: Any, size: int, index: Index) -> Iterator[tupl
             yield from _cells(tensor, row, size, (*index, i))
     else:
         shape = " × ".join([str(size)] * tensor.rank)
-        raise InputError(
-            f"{tensor.key} must be {f'a {shape} array, or a dict' if shape else 'one formula'}."
-        )
+        wanted = f"a {shape} array, or a dict" if shape else "one formula"
+        raise InputError(f"{tensor.key} must be {wanted}.")

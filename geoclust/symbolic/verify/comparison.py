@@ -1,4 +1,4 @@
-"""Claimed values against true ones, at some points."""
+"""The numerical comparison of claimed values with true ones, at probe points."""
 
 from collections.abc import Sequence
 from fractions import Fraction
@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from geoclust.errors import InputError
-from geoclust.symbolic.formulas.evaluation import Array
+from geoclust.symbolic.formulas import Array
 from geoclust.symbolic.geometry import Geometry
 from geoclust.symbolic.verify.report import Finding
 

@@ -13,8 +13,7 @@ import numpy as np
 import sympy
 
 from geoclust.errors import GeoclustError, InputError
-from geoclust.symbolic.domains.spaces import implied_values, symbols_of
-from geoclust.symbolic.formulas.evaluation import Array, precise_values
+from geoclust.symbolic.formulas import Array, precise_values
 from geoclust.symbolic.geometry import Geometry
 from geoclust.symbolic.verify.comparison import Values, constant_factor, judge, probe_points
 from geoclust.symbolic.verify.report import Finding
@@ -96,9 +95,8 @@ class DistanceCheck:
         gap = path.y - a
         for i in np.flatnonzero(self._periods):
             gap[i] = math.remainder(gap[i], self._periods[i])
-        return float(
-            max(np.sqrt(gap @ self._metric(a + gap / 2) @ gap) - (1 - _DESCENT) * distance, 0)
-        )
+        remaining = np.sqrt(gap @ self._metric(a + gap / 2) @ gap)
+        return float(max(remaining - (1 - _DESCENT) * distance, 0))
 
     def _distances(self, a: Array, b: Array) -> Array:
         return values_at(self._formula, self._symbols, np.hstack([a, b]))
@@ -121,11 +119,11 @@ def _read(geometry: Geometry, claim: object) -> tuple[sympy.Expr, list[sympy.Sym
     """Return the formula, and the symbols of the first point and then of the second."""
     spellings: list[tuple[str, sympy.Expr]] = []
     symbols: list[sympy.Symbol] = []
+    implied = geometry.parameter_space.implied_values
     for number in (1, 2):
         own = {p: sympy.Symbol(f"{p}_{number}", **p.assumptions0) for p in geometry.parameters}
         symbols += own.values()
-        implied = implied_values(geometry.parameter_space)
-        for p in symbols_of(geometry.parameter_space):
+        for p in geometry.parameter_space.symbols:
             value = implied.get(p, p).xreplace(own)
             spellings += [(f"{p}_{number}", value), (f"{p}{number}", value)]
     counts = Counter(name for name, _ in spellings)

@@ -1,14 +1,13 @@
 """The verdict on each claimed entry of a tensor, and the usual slips behind a wrong one."""
 
-import dataclasses
 import itertools
 from collections.abc import Iterator, Mapping
-from typing import Any
+from dataclasses import replace
 
 import sympy
 
 from geoclust.symbolic import notation
-from geoclust.symbolic.formulas.algebra import tidy
+from geoclust.symbolic.formulas import tidy
 from geoclust.symbolic.notation import Index, Tensor
 from geoclust.symbolic.verify.comparison import constant_factor, judge
 from geoclust.symbolic.verify.report import Finding
@@ -31,22 +30,18 @@ class TensorCheck:
         """Yield a finding for each claim, and then for the entries that were left out."""
         tensor, size = self._tensor, len(self._truth.geometry.parameters)
         for index, claim in claims.items():
-            finding = self._check(index, claim)
-            yield dataclasses.replace(finding, claimed=claim, **self._names(index))
+            yield self._named(replace(self._check(index, claim), claimed=claim), index)
         if size**tensor.rank > MAX_LISTED and len(claims) < size**tensor.rank:
             yield Finding(f"the rest of {tensor.key}", "unchecked")
             return
         covered = {*map(tensor.canonical, claims)}
         for index in itertools.product(range(size), repeat=tensor.rank):
             if index == tensor.canonical(index) and index not in covered:
-                yield Finding(status="unchecked", **self._names(index))
+                yield self._named(Finding("", "unchecked"), index)
 
-    def _names(self, index: Index) -> dict[str, Any]:
-        symbols = [self._truth.geometry.parameters[i] for i in index]
-        return {
-            "name": self._tensor.label(symbols),
-            "latex_name": self._tensor.latex_label(symbols),
-        }
+    def _named(self, finding: Finding, index: Index) -> Finding:
+        tensor, symbols = self._tensor, [self._truth.geometry.parameters[i] for i in index]
+        return replace(finding, name=tensor.label(symbols), latex_name=tensor.latex_label(symbols))
 
     def _check(self, index: Index, claim: sympy.Expr) -> Finding:
         truth, entry = self._truth, (self._tensor, index, self._alpha)
@@ -56,20 +51,12 @@ class TensorCheck:
         shown = len(truth.symbols) - (not self._tensor.has_alpha)
         points = truth.points.copy()
         points[:, -1] = truth.evaluate(self._alpha)
-        finding = judge(
-            "",
-            truth.evaluate(claim),
-            truth.values(*entry),
-            truth.symbols[:shown],
-            points[:, :shown],
-        )
+        claimed, expected = truth.evaluate(claim), truth.values(*entry)
+        finding = judge("", claimed, expected, truth.symbols[:shown], points[:, :shown])
         if finding.status == "wrong":
-            return dataclasses.replace(finding, correct=correct, slip=self._slip(index, claim))
-        return (
-            Finding("", "proved")
-            if correct is not None and self._proves(claim - correct)
-            else finding
-        )
+            return replace(finding, correct=correct, slip=self._slip(index, claim))
+        proved = correct is not None and self._proves(claim - correct)
+        return Finding("", "proved") if proved else finding
 
     def _proves(self, difference: sympy.Expr) -> bool:
         if self._abandoned >= _ABANDONED_PROOFS:
@@ -98,19 +85,15 @@ class TensorCheck:
         if tensor.has_alpha and alpha != 0:
             yield "It is right for the opposite sign convention for alpha.", tensor, index, -alpha
         if tensor in (notation.FIRST_KIND, notation.SECOND_KIND):
-            first = tensor is notation.FIRST_KIND
-            turned = (index[2], *index[:2]) if first else (*index[1:], index[0])
-            order = "first" if first else "last"
-            reordered = (*index[1:], index[0]) if first else (index[2], *index[:2])
-            yield f"It is right if the odd index is put {order}.", tensor, reordered, alpha
-            other = notation.SECOND_KIND if first else notation.FIRST_KIND
+            i, j, k = index
+            if tensor is notation.FIRST_KIND:
+                yield "It is right if the odd index is put first.", tensor, (j, k, i), alpha
+                kind, other, turned = "second", notation.SECOND_KIND, (k, i, j)
+            else:
+                yield "It is right if the odd index is put last.", tensor, (k, i, j), alpha
+                kind, other, turned = "first", notation.FIRST_KIND, (j, k, i)
             for at in (turned, index):
-                yield (
-                    f"It is the symbol of the {'second' if first else 'first'} kind.",
-                    other,
-                    at,
-                    alpha,
-                )
+                yield f"It is the symbol of the {kind} kind.", other, at, alpha
         for value in (0, 1, -1) if tensor.has_alpha else ():
             yield f"It is right for alpha = {value}.", tensor, index, sympy.Integer(value)
 

@@ -6,19 +6,26 @@ This shares nothing with the symbolic curvature, and needs no closed form.
 import functools
 import itertools
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import sympy
 
 from geoclust.symbolic.block import Block, Forms
-from geoclust.symbolic.formulas.algebra import entries_of
-from geoclust.symbolic.formulas.evaluation import Array, array_function
-from geoclust.symbolic.log_densities.components import Component
-from geoclust.symbolic.notation import is_closed
+from geoclust.symbolic.formulas import Array, array_function, entries_of, is_closed
+from geoclust.symbolic.log_densities import Component
 from geoclust.symbolic.verify.moments import moments, outer_power
 
-Source = Callable[[tuple[float, ...]], tuple[Array, Array, float]]
-"""Gives g, T, and their error in units in which gᵢᵢ = 1."""
+
+class Tensors(NamedTuple):
+    """g and T at one point, and their error in units in which gᵢᵢ = 1."""
+
+    metric: Array
+    skewness: Array
+    error: float = 0.0
+
+
+Source = Callable[[tuple[float, ...]], Tensors]
 
 _STEP = 0.004
 _STENCIL = {-2: 1 / 12, -1: -8 / 12, 1: 8 / 12, 2: -1 / 12}
@@ -39,12 +46,12 @@ def source_of(block: Block, forms: Forms, component: Component | None) -> Source
     metric, skewness = _dense(block, forms.quadratic, 2), _dense(block, forms.cubic, 3)
 
     @functools.cache
-    def source(theta: tuple[float, ...]) -> tuple[Array, Array, float]:
+    def source(theta: tuple[float, ...]) -> Tensors:
         if metric and skewness:
-            return metric(theta), skewness(theta), 0.0
+            return Tensors(metric(theta), skewness(theta))
         assert component is not None
         found, error = moments(component, theta)
-        return metric(theta) if metric else found.metric, found.skewness, error
+        return Tensors(metric(theta) if metric else found.metric, found.skewness, error)
 
     return source
 
@@ -114,7 +121,7 @@ class Local:
 
     def metric_slopes(self, offset: Array) -> Array:
         """∂ᵢg_jk, some steps away from the point."""
-        return self._slopes(lambda at: self._at(at)[0], offset)
+        return self._slopes(lambda at: self._at(at).metric, offset)
 
     @functools.cached_property
     def _inverse(self) -> Array:
@@ -123,15 +130,14 @@ class Local:
     def _lowered(self, offset: Array, alpha: float) -> Array:
         slopes = self.metric_slopes(offset)
         levi_civita = slopes + slopes.transpose(1, 0, 2) - slopes.transpose(1, 2, 0)
-        return np.asarray((levi_civita - alpha * self._at(offset)[1]) / 2)
+        return np.asarray((levi_civita - alpha * self._at(offset).skewness) / 2)
 
-    def _at(self, offset: Array) -> tuple[Array, Array, float]:
+    def _at(self, offset: Array) -> Tensors:
         return self._source(tuple(self._theta + offset * self._steps))
 
     def _slopes(self, function: Callable[[Array], Array], offset: Array) -> Array:
-        return np.array(
-            [
-                sum(weight * function(offset + k * axis) for k, weight in _STENCIL.items()) / step
-                for axis, step in zip(np.eye(len(offset)), self._steps, strict=True)
-            ]
-        )
+        slopes = []
+        for axis, step in zip(np.eye(len(offset)), self._steps, strict=True):
+            terms = (weight * function(offset + k * axis) for k, weight in _STENCIL.items())
+            slopes.append(sum(terms) / step)
+        return np.array(slopes)

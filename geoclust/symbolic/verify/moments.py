@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from geoclust.symbolic.expectations.plain import make_rule
-from geoclust.symbolic.formulas.evaluation import Array, array_function
-from geoclust.symbolic.log_densities.components import Component, smooth_part
+from geoclust.symbolic.formulas import Array, array_function
+from geoclust.symbolic.log_densities import Component, smooth_part
 
 
 class Moments(NamedTuple):
@@ -24,6 +24,10 @@ class Moments(NamedTuple):
     """E[∂ᵢ∂ⱼl]."""
     exponential: Array
     """E[∂ᵢ∂ⱼl ∂ₖl], the connection at α = 1."""
+
+    def connection(self, alpha: float) -> Array:
+        """Return Γ(α)_ij,k."""
+        return self.exponential + (1 - alpha) / 2 * self.skewness
 
 
 @functools.lru_cache(maxsize=1024)

@@ -34,9 +34,7 @@ class Finding:
     def __str__(self) -> str:
         verdict = _VERDICTS[self.status] + (f" {self.detail}" if self.detail else "")
         notes = {"claimed": self.claimed, "correct": self.correct} if self.status == "wrong" else {}
-        lines = [
-            f"{word}: {text(formula)}" for word, formula in notes.items() if formula is not None
-        ]
+        lines = [f"{word}: {text(value)}" for word, value in notes.items() if value is not None]
         return "\n    ".join([f"{self.name}: {verdict}", *lines, *filter(None, [self.slip])])
 
 
@@ -51,7 +49,7 @@ _VERDICTS: dict[Status, str] = {
 
 @dataclass(frozen=True)
 class Report:
-    """The findings of `verify`. It is true if the check passed."""
+    """The findings of `Family.verify`. It is true if the check passed."""
 
     findings: tuple[Finding, ...]
 
@@ -85,10 +83,8 @@ class Report:
         for finding in self.findings:
             name = finding.latex_name or latex_text(finding.name)
             claim = "" if finding.claimed is None else f" = {latex(finding.claimed)}"
-            verdict = f"{_VERDICTS[finding.status]} {finding.detail}. {finding.slip}".replace(
-                " .", "."
-            )
-            rows.append(f"{name}{claim} & {latex_text(verdict)}")
+            verdict = f"{_VERDICTS[finding.status]} {finding.detail}. {finding.slip}"
+            rows.append(f"{name}{claim} & {latex_text(verdict.replace(' .', '.'))}")
             if finding.correct is not None:
                 rows.append(f"{name} = {latex(finding.correct)} & {latex_text('is correct.')}")
         table = r" \\ ".join([*rows, latex_text(self._summary())])

@@ -7,9 +7,9 @@ import numpy as np
 import sympy
 
 from geoclust.symbolic.curvature import Components
-from geoclust.symbolic.formulas.evaluation import Array, precise_values
+from geoclust.symbolic.formulas import Array, is_closed, precise_values
 from geoclust.symbolic.geometry import Geometry
-from geoclust.symbolic.notation import Index, Tensor, is_closed
+from geoclust.symbolic.notation import Index, Tensor
 from geoclust.symbolic.verify.comparison import Values, probe_points
 from geoclust.symbolic.verify.local import Local, source_of
 from geoclust.symbolic.worker import OutOfTime
@@ -21,7 +21,7 @@ _NUMERIC_POINTS = 5
 
 
 class Truth:
-    """A geometry at fixed points, each with a value of the symbol ``alpha``."""
+    """The reference values of a geometry's tensors at fixed probe points (θ, α)."""
 
     def __init__(self, geometry: Geometry, alpha: sympy.Symbol) -> None:
         self.geometry, self.alpha = geometry, alpha
@@ -50,9 +50,8 @@ class Truth:
             for factor, positions in enumerate(self.geometry.positions):
                 if {*index} <= {*positions}:
                     at = tuple(map(positions.index, index))
-                    result[:, row] += [
-                        x[at] for x in self._tensor(factor, row, tensor.source, value)
-                    ]
+                    entries, slack = self._tensor(factor, row, tensor.source, value)
+                    result[:, row] += entries[at], slack[at]
         return Values(*result)
 
     def local(self, factor: int, row: int) -> Local:

@@ -4,10 +4,9 @@ import numpy as np
 import sympy
 
 from geoclust.symbolic.block import Forms
+from geoclust.symbolic.formulas import array_function, tidy
 from geoclust.symbolic.formulas.algebra import along, separate, tidy_form
-from geoclust.symbolic.formulas.evaluation import array_function
-from geoclust.symbolic.formulas.simplification import tidy
-from geoclust.symbolic.log_densities.components import Component
+from geoclust.symbolic.log_densities import Component
 from geoclust.symbolic.log_densities.rewriting import with_log_bessel
 
 _DENSE = 8

@@ -2,12 +2,9 @@
 
 import sympy
 
-from geoclust.symbolic.domains.spaces import Domain, implied_values
-from geoclust.symbolic.formulas.algebra import Entries, separate, sorted_indices
-from geoclust.symbolic.formulas.simplification import tidy
-from geoclust.symbolic.log_densities.components import Component, smooth_part
-from geoclust.symbolic.log_densities.kinks import pieces
-from geoclust.symbolic.log_densities.rewriting import exponentiate
+from geoclust.symbolic.domains import Domain
+from geoclust.symbolic.formulas import Entries, separate, sorted_indices, tidy
+from geoclust.symbolic.log_densities import Component, exponentiate, pieces, smooth_part
 
 _LONGEST = 400
 _UNUSABLE = (
@@ -58,7 +55,7 @@ def unevaluated(component: Component, index: tuple[int, ...]) -> sympy.Expr:
     for box, formula in pieces(component):
         scores = (smooth_part(formula.diff(component.coordinates[i])) for i in index)
         term = sympy.Mul(*scores, exponentiate(formula))
-        term = term.xreplace(implied_values(component.sample_space))
+        term = term.xreplace(component.sample_space.implied_values)
         for (symbols, domain), own in reversed([*zip(component.sample_space, box, strict=True)]):
             uncut = domain.shape == "circle" and own.upper - own.lower == 2 * sympy.pi
             term = _over(term, symbols, domain if uncut else own)

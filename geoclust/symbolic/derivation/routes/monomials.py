@@ -1,14 +1,13 @@
 """Sums of terms c · zʳ (1 − z)ˢ logʲ z logᵏ(1 − z), whose gamma and beta means are known."""
 
 import functools
-import itertools
-from collections import defaultdict
+import operator
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import sympy
 
-from geoclust.symbolic.formulas.simplification import tidy
+from geoclust.symbolic.formulas import algebra, tidy
 
 Z = sympy.Symbol("z", positive=True)
 
@@ -28,6 +27,7 @@ class Powers(NamedTuple):
 
 Monomials = dict[Powers, sympy.Expr]
 ONE, LOG_Z, LOG_REST = Powers(), Powers(j=1), Powers(k=1)
+_EXPONENTS = 1, 1, -1  # B(a, b) = Γ(a) Γ(b) / Γ(a + b)
 
 
 def monomials(formula: sympy.Expr) -> Monomials:
@@ -39,7 +39,7 @@ def monomials(formula: sympy.Expr) -> Monomials:
     if formula.is_Add:
         return _gather(term for part in formula.args for term in monomials(part).items())
     if formula.is_Mul:
-        return functools.reduce(multiply, map(monomials, formula.args))
+        return multiply(map(monomials, formula.args))
     if isinstance(formula, sympy.log):
         return _logarithm(formula.args[0])
     base, exponent = formula.as_base_exp()
@@ -49,18 +49,15 @@ def monomials(formula: sympy.Expr) -> Monomials:
         raise NoMonomials
     terms = monomials(base)
     if exponent.is_Integer and 0 < exponent <= 6:
-        return functools.reduce(multiply, [terms] * int(exponent))
+        return multiply([terms] * int(exponent))
     (r, s, _, _), c = _single(terms)
     power = sympy.powdenest(sympy.expand_power_base(c**exponent, force=True), force=True)
     return {Powers(sympy.expand(r * exponent), sympy.expand(s * exponent)): power}
 
 
-def multiply(left: Monomials, right: Monomials) -> Monomials:
-    """Return the product of two sums."""
-    pairs = itertools.product(left.items(), right.items())
-    return _gather(
-        (Powers(p.r + q.r, p.s + q.s, p.j + q.j, p.k + q.k), a * b) for (p, a), (q, b) in pairs
-    )
+def multiply(sums: Iterable[Monomials]) -> Monomials:
+    """Return the product of sums."""
+    return _gather(algebra.product(sums, lambda p, q: Powers(*map(operator.add, p, q))).items())
 
 
 def tidied(terms: Monomials) -> Monomials:
@@ -69,10 +66,7 @@ def tidied(terms: Monomials) -> Monomials:
 
 
 def _gather(terms: Iterable[tuple[Powers, sympy.Expr]]) -> Monomials:
-    gathered = defaultdict(list)
-    for powers, value in terms:
-        gathered[powers].append(value)
-    return {key: total for key, values in gathered.items() if (total := sympy.Add(*values)) != 0}
+    return {powers: total for powers, total in algebra.summed(terms).items() if total != 0}
 
 
 def _logarithm(argument: sympy.Expr) -> Monomials:
@@ -132,9 +126,7 @@ class Kernel(NamedTuple):
 
     def total(self) -> sympy.Expr:
         """Return the integral of the kernel."""
-        return sympy.Mul(
-            *(sympy.gamma(x) ** n for x, n in zip(self.arguments(), (1, 1, -1), strict=False))
-        )
+        return sympy.Mul(*map(sympy.Pow, map(sympy.gamma, self.arguments()), _EXPONENTS))
 
     def mean(self, terms: Monomials) -> sympy.Expr:
         """Return the mean of a sum."""
@@ -145,7 +137,7 @@ class Kernel(NamedTuple):
 def _moment(kernel: Kernel, powers: Powers) -> sympy.Expr:
     """Return the mean of one term; its logarithms are derivatives with respect to a and b."""
     before, after = kernel.arguments(), kernel.arguments(powers)
-    ratios = zip(before, after, (1, 1, -1), strict=False)
+    ratios = zip(before, after, _EXPONENTS, strict=False)
     ratio = sympy.Mul(*(_rising(x, sympy.expand(y - x)) ** n for x, y, n in ratios))
     a, b = sympy.Dummy(positive=True), sympy.Dummy(positive=True)
     log_total = sympy.loggamma(a)

@@ -3,9 +3,8 @@
 import sympy
 
 from geoclust.symbolic.block import Forms
-from geoclust.symbolic.domains.spaces import implied_values
-from geoclust.symbolic.formulas.algebra import separate, tidy_form
-from geoclust.symbolic.log_densities.components import Component
+from geoclust.symbolic.formulas import calculus, separate, tidy_form
+from geoclust.symbolic.log_densities import Component
 
 
 def derive(component: Component) -> Forms | None:
@@ -17,10 +16,9 @@ def derive(component: Component) -> Forms | None:
     masses = _masses(component, x, range(domain.lower, domain.upper + 1, domain.step))
     if masses is None:
         return None
-    velocity = dict(zip(theta, v, strict=True))
-    implied = implied_values(component.parameter_space)
+    implied = component.parameter_space.implied_values
     masses = [p.xreplace(implied) for p in masses]
-    changes = [_change(p, velocity) for p in masses]
+    changes = [*map(calculus.along(theta, v), masses)]
     quadratic = sympy.Add(*(dp**2 / p for dp, p in zip(changes, masses, strict=True)))
     cubic = sympy.Add(*(dp**3 / p**2 for dp, p in zip(changes, masses, strict=True)))
     if not implied and len(theta) <= 3:
@@ -40,8 +38,3 @@ def _masses(component: Component, x: sympy.Symbol, outcomes: range) -> list[symp
                 logs[outcome].append(coefficient * basis.xreplace({x: sympy.Integer(outcome)}))
     masses = [sympy.Mul(*map(sympy.exp, terms)) for terms in logs.values()]
     return masses if all(mass != 0 for mass in masses) else None
-
-
-def _change(mass: sympy.Expr, velocity: dict[sympy.Symbol, sympy.Symbol]) -> sympy.Expr:
-    terms = sympy.Add.make_args(mass)
-    return sympy.Add(*(term.diff(t) * velocity[t] for term in terms for t in term.free_symbols))

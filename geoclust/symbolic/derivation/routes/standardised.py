@@ -6,7 +6,6 @@ functions, whatever shape parameters remain.
 """
 
 import contextlib
-import functools
 import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -15,33 +14,20 @@ import numpy as np
 import sympy
 
 from geoclust.symbolic.block import Forms
-from geoclust.symbolic.derivation.routes import monomials as terms_in_z
-from geoclust.symbolic.derivation.routes.monomials import (
-    LOG_REST,
-    LOG_Z,
-    ONE,
-    Kernel,
-    Monomials,
-    NoMonomials,
-    Powers,
-    Z,
-)
-from geoclust.symbolic.formulas.algebra import Entries, form_of, sorted_indices
-from geoclust.symbolic.formulas.evaluation import array_function, precise_values
-from geoclust.symbolic.formulas.simplification import tidy
-from geoclust.symbolic.log_densities.components import Component
-from geoclust.symbolic.log_densities.kinks import Piece, pieces, preimages
-from geoclust.symbolic.log_densities.rewriting import exponentiate
+from geoclust.symbolic.derivation.routes import monomials as in_z
+from geoclust.symbolic.derivation.routes.monomials import LOG_REST, LOG_Z, ONE, NoMonomials, Z
+from geoclust.symbolic.formulas import array_function, form_from, precise_values, tidy
+from geoclust.symbolic.log_densities import Component, Piece, exponentiate, pieces, preimages
 
-_LINEAR = Powers(sympy.S.One)
+_LINEAR = in_z.Powers(sympy.S.One)
 
 
 class _Branch(NamedTuple):
     """A stretch of x on which z is monotone."""
 
-    kernel: Kernel
+    kernel: in_z.Kernel
     mass: sympy.Expr
-    scores: list[Monomials]
+    scores: list[in_z.Monomials]
 
 
 def derive(component: Component) -> Forms | None:
@@ -56,18 +42,15 @@ def derive(component: Component) -> Forms | None:
     shares = [tidy(ratio / sum(ratios)) for ratio in ratios]
     conditions: set[sympy.Expr] = set()
 
-    def tensor(rank: int) -> Entries:
-        entries = {}
-        for index in sorted_indices(len(component.coordinates), rank):
-            total = sympy.S.Zero
-            for (kernel, _, scores), share in zip(branches, shares, strict=True):
-                terms = functools.reduce(terms_in_z.multiply, (scores[i] for i in index))
-                conditions.update(x for powers in terms for x in kernel.arguments(powers))
-                total += share * kernel.mean(terms)
-            entries[index] = tidy(total)
-        return entries
+    def entry(index: tuple[int, ...]) -> sympy.Expr:
+        total = sympy.S.Zero
+        for branch, share in zip(branches, shares, strict=True):
+            terms = in_z.multiply(branch.scores[i] for i in index)
+            conditions.update(x for powers in terms for x in branch.kernel.arguments(powers))
+            total += share * branch.kernel.mean(terms)
+        return tidy(total)
 
-    quadratic, cubic = (form_of(tensor(rank), component.velocities) for rank in (2, 3))
+    quadratic, cubic = (form_from(entry, component.velocities, rank) for rank in (2, 3))
     if (quadratic + cubic).has(sympy.nan, sympy.zoo):
         return None
     probes = component.probes(400, spread=12)
@@ -96,7 +79,7 @@ def _substitutions(piece: Piece, x: sympy.Symbol) -> Iterator[tuple[sympy.Expr, 
             yield varying, -constant * Z, True
     bases = [term.as_independent(x, as_Add=False)[1] for term in terms]
     # An exponential tail may start at either end of the piece, in x or in log x.
-    ends = [end for end in piece.domains[0][1:3] if end.is_finite]
+    ends = [end for end in piece.domains[0].ends if end.is_finite]
     bases += [x - end for end in ends] + [sympy.log(x / end) for end in ends if end != 0]
     for basis in bases:
         yield basis, Z, False
@@ -107,7 +90,7 @@ def _lies_in(component: Component, piece: Piece, root: sympy.Expr, bounded: bool
     """Return whether x stays inside a piece as z runs through its whole range."""
     symbols, spots = (*component.coordinates, Z), (1e-9, 0.4, 1 - 1e-9 if bounded else 200)
     for theta, z in itertools.product(component.probes(8, spread=4), spots):
-        lower, upper, x = precise_values([*piece.domains[0][1:3], root], symbols, [*theta, z])
+        lower, upper, x = precise_values([*piece.domains[0].ends, root], symbols, [*theta, z])
         if not lower <= x <= upper:
             return False
     return True
@@ -116,12 +99,13 @@ def _lies_in(component: Component, piece: Piece, root: sympy.Expr, bounded: bool
 def _branch(component: Component, piece: Piece, root: sympy.Expr, bounded: bool) -> _Branch:
     (x,) = component.variables
 
-    def in_z(formula: sympy.Expr) -> Monomials:
-        return terms_in_z.tidied(terms_in_z.monomials(formula.xreplace({x: root})))
+    def substituted(formula: sympy.Expr) -> in_z.Monomials:
+        return in_z.tidied(in_z.monomials(formula.xreplace({x: root})))
 
     slope = root.diff(Z)
     rising = precise_values([slope], (*component.coordinates, Z), [*component.probes(1)[0], 0.4])[0]
-    weight = in_z(piece.log_density + sympy.log(slope * int(np.sign(rising)), evaluate=False))
+    log_slope = sympy.log(slope * int(np.sign(rising)), evaluate=False)
+    weight = substituted(piece.log_density + log_slope)
     if not weight.keys() <= {ONE, LOG_Z, LOG_REST if bounded else _LINEAR}:
         raise NoMonomials
     if not bounded and weight.get(_LINEAR) != -1:
@@ -129,8 +113,8 @@ def _branch(component: Component, piece: Piece, root: sympy.Expr, bounded: bool)
             raise NoMonomials
         return _branch(component, piece, root.xreplace({Z: Z / -weight[_LINEAR]}), bounded)
     a, b = (sympy.expand(weight.get(key, 0) + 1) for key in (LOG_Z, LOG_REST))
-    kernel = Kernel(a, b if bounded else None)
-    scores = [in_z(piece.log_density.diff(theta)) for theta in component.coordinates]
+    kernel = in_z.Kernel(a, b if bounded else None)
+    scores = [substituted(piece.log_density.diff(theta)) for theta in component.coordinates]
     for powers in (powers for score in scores for powers in score):
         kernel.arguments(powers)
     return _Branch(kernel, exponentiate(weight.get(ONE, sympy.S.Zero)) * kernel.total(), scores)
