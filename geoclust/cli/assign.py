@@ -1,19 +1,15 @@
 """``geoclust assign``."""
 
-import dataclasses
-from typing import Any
-
-import click
-
 from geoclust import io
-from geoclust.cli import options, pictures, summary
-from geoclust.io import Dialect, Selection
+from geoclust.cli import options, summary
+from geoclust.cli.inputs import Inputs
+from geoclust.cli.outputs import Outputs
 
 
-@click.command()
+@options.command
 @options.files
-@click.option("--centers", required=True, metavar="FILE", help="What 'cluster --centers' wrote.")
-@options.metric
+@options.file("--centers", "stored", required=True, help="What 'cluster --centers' wrote.")
+@options.required_metric
 @options.metric_parameters
 @options.selection(options.truth, options.sample_weight)
 @options.dialect
@@ -21,18 +17,7 @@ from geoclust.io import Dialect, Selection
 @options.out
 @options.plot
 @options.as_json
-def assign(
-    files: tuple[str, ...],
-    centers: str,
-    metric: str,
-    parameters: dict[str, Any],
-    selection: Selection,
-    dialect: Dialect,
-    jobs: int | None,
-    out: str | None,
-    plot: str | None,
-    as_json: bool,
-) -> None:
+def assign(inputs: Inputs, stored: str, jobs: int | None, outputs: Outputs) -> None:
     """Give each point of a file its nearest stored centre.
 
     FILE is read as by 'geoclust cluster'. Columns are matched to the centres' by name.
@@ -41,17 +26,9 @@ def assign(
     geoclust assign new.csv --centers centers.csv --metric ospa --param cutoff=1 \\
         --group scan --out labels.csv
     """
-    sources = io.find_files(files)
-    summary.check_standard_output(as_json, out)
-    io.check_outputs([out, plot], [*sources, centers, *io.named_files(parameters)])
-    pictures.check_path(plot)
-    resolved = io.open_metric(metric, parameters, sources, selection, dialect)
-    centres = io.read_centres(centers, resolved, selection, dialect)
-    like_centres = dataclasses.replace(selection, preferred=centres.coordinates)
-    dataset = io.read_points(sources, resolved, like_centres, dialect)
-    outcome = io.assign(dataset, resolved, centres.points, jobs)
-    if out:
-        outcome.write_labels(out)
-    if plot:
-        pictures.save_clusters(plot, outcome, resolved)
-    summary.show(outcome, as_json, out, plot)
+    outputs.check([*inputs.paths(), stored])
+    centres = inputs.read_centres(stored)
+    dataset = inputs.read_points(centres.coordinates)
+    outcome = io.assign(dataset, inputs.metric, centres.points, jobs)
+    outputs.write(outcome, inputs.metric)
+    summary.show(outcome, outputs)

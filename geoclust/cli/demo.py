@@ -4,8 +4,8 @@ from typing import Any
 
 import click
 
-from geoclust import io, plot
-from geoclust.cli import pictures
+from geoclust import plot
+from geoclust.cli.outputs import Outputs
 
 
 @click.command()
@@ -24,13 +24,12 @@ def demo(target: str) -> None:
     They cluster radar scans as point sets, patches of a photograph as beta distributions, and
     tumours as normal distributions. No file and no network is needed.
     """
-    pictures.check_path(target)
-    io.check_outputs([target], [])
+    Outputs(plot=target).check([])
     from geoclust.demo import jobs, picture
 
     results: list[Any] = []
     for job in (jobs.Radar, jobs.Photo, jobs.Cancer):
-        results.append(job.run())
+        results.append(job())
         click.echo(results[-1])
     with plot.saving(target, picture.SIZE, dpi=100) as figure:
         picture.draw(figure, *results)

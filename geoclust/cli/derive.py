@@ -9,40 +9,21 @@ from geoclust.cli import options
 
 
 def _declarations(flag: str, explanation: str) -> options.Decorator:
-    return click.option(
-        f"--{flag}",
-        f"{flag}s",
-        multiple=True,
-        callback=options.pairs(":"),
-        metavar='"NAME: DOMAIN"',
-        help=explanation,
-    )
+    form = '"NAME: DOMAIN"'
+    return options.pairs(f"--{flag}", f"{flag}s", help=explanation, form=form, mark=":", parse=str)
 
 
 @click.command()
 @click.argument("family", required=False)
-@options.parameters("An option of a catalogue family, such as dof=5.", "choices")
+@options.pairs("--param", "choices", help="An option of a catalogue family, such as dof=5.")
 @click.option("--density", metavar="FORMULA", help="A density, in place of FAMILY.")
 @_declarations("variable", "A variable of the density. Repeat it for each.")
 @_declarations("parameter", "A parameter of the density. Repeat it for each, in order.")
-@click.option(
-    "--constant",
-    "constants",
-    multiple=True,
-    callback=options.pairs("="),
-    metavar="NAME=VALUE",
-    help="A fixed number in the density.",
-)
+@options.pairs("--constant", "constants", parse=str, help="A fixed number in the density.")
 @click.option("--alpha", metavar="A", help="The connection's alpha. Default: a symbol.")
-@click.option(
-    "--format",
-    "form",
-    type=click.Choice(["text", "latex", "json", "python"]),
-    default="text",
-    help="Default: text.",
-)
+@options.choice("--format", "form", among=["text", "latex", "json", "python"])
 @options.as_json
-@click.option("--out", default="-", metavar="FILE", help="Default: standard output.")
+@options.file("--out", default="-", help="Default: standard output.")
 def derive(
     family: str | None,
     choices: dict[str, Any],

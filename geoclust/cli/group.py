@@ -72,15 +72,10 @@ def main() -> None:
     """
 
 
-class _Echo(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        click.echo(record.getMessage(), err=True)
-
-
 @contextlib.contextmanager
 def _plain_messages() -> Iterator[None]:
     """Send warnings and the logger's messages to standard error, one plain line each."""
-    logger, handler = logging.getLogger("geoclust"), _Echo()
+    logger, handler = logging.getLogger("geoclust"), logging.StreamHandler()
     level = logger.level
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)

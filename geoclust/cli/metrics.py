@@ -2,6 +2,7 @@
 
 import click
 
+import geoclust.metric
 from geoclust import io
 from geoclust.cli import options
 
@@ -10,9 +11,7 @@ from geoclust.cli import options
 @options.as_json
 def metrics(as_json: bool) -> None:
     """List the installed metrics: package, parameters, axioms, and kinds of point and mean."""
-    from geoclust.metric import describe_metrics
-
-    descriptions = describe_metrics()
+    descriptions = geoclust.metric.describe_metrics()
     if as_json:
         io.write_json("-", {"metrics": [description.to_dict() for description in descriptions]})
         return

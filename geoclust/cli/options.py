@@ -1,44 +1,57 @@
-"""Options that several commands share."""
+"""Options that several commands share, and the way that they become records."""
 
+import contextlib
 import dataclasses
 import functools
+import json
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import click
 
-from geoclust.io import Dialect, Selection, parse_value
-
 Command: TypeAlias = Callable[..., Any]
 Decorator: TypeAlias = Callable[[Command], Command]
 
 
-def bundle(argument: str, cls: Any, *options: Decorator) -> Decorator:
-    """Return a decorator that adds ``options`` and passes them as one dataclass ``argument``."""
+def command(function: Command) -> click.Command:
+    """Make a command. An argument whose type is a dataclass gets the options of its fields."""
 
-    def decorate(command: Command) -> Command:
-        @functools.wraps(command)
-        def bundled(**given: Any) -> Any:
-            names = [field.name for field in dataclasses.fields(cls) if field.name in given]
-            value = cls(**{name: given.pop(name) for name in names})
-            return command(**given, **{argument: value})
+    @functools.wraps(function)
+    def with_records(**given: Any) -> Any:
+        records = _records(function, given)
+        return function(**records, **given)
 
-        decorated: Command = bundled
+    return click.command(function.__name__.replace("_", "-"))(with_records)
+
+
+def _records(annotated: Any, given: dict[str, Any]) -> dict[str, Any]:
+    """Build each argument or field that is a dataclass, taking its options out of ``given``."""
+    records = {}
+    for name, cls in annotated.__annotations__.items():
+        if isinstance(cls, type) and dataclasses.is_dataclass(cls):
+            own = {key: given.pop(key) for key in cls.__annotations__ if key in given}
+            records[name] = cls(**own, **_records(cls, given))
+    return records
+
+
+def together(*options: Decorator) -> Decorator:
+    """Return one decorator that adds several options, in this order."""
+
+    def decorate(function: Command) -> Command:
         for add in reversed(options):
-            decorated = add(decorated)
-        return decorated
+            function = add(function)
+        return function
 
     return decorate
 
 
-def split_names(_context: Any, _option: Any, value: str | None) -> tuple[str, ...]:
+def _names(_context: Any, _option: Any, value: str | None) -> tuple[str, ...]:
     """Turn "a, b" into ("a", "b")."""
     return tuple(name.strip() for name in (value or "").split(",") if name.strip())
 
 
-def split_each(context: Any, option: Any, values: tuple[str, ...]) -> tuple[tuple[str, ...], ...]:
-    """Apply `split_names` to each value of a repeated option."""
-    return tuple(split_names(context, option, value) for value in values)
+def _names_of_each(context: Any, option: Any, values: tuple[str, ...]) -> tuple[Any, ...]:
+    return tuple(_names(context, option, value) for value in values)
 
 
 def _separator(_context: Any, _option: Any, value: str | None) -> str | None:
@@ -48,68 +61,81 @@ def _separator(_context: Any, _option: Any, value: str | None) -> str | None:
     return value
 
 
-def pairs(mark: str, parse: Callable[[str], Any] = str) -> Callable[..., dict[str, Any]]:
-    """Return a callback that turns the "name=value" texts of a repeated option into a dict."""
+def _value(text: str) -> Any:
+    """Return the number, truth value or list that a text spells, or else the text."""
+    words = {"true": True, "false": False, "none": None}
+    if text.lower() in words:
+        return words[text.lower()]
+    for parse in (int, float, json.loads, _numbers):
+        with contextlib.suppress(ValueError):
+            return parse(text)
+    return text
 
-    def callback(_context: Any, option: Any, texts: tuple[str, ...]) -> dict[str, Any]:
+
+def _numbers(text: str) -> list[float]:
+    """Return the numbers in "0,1,2.5", or the whole numbers in "0..9"."""
+    first, dots, last = text.partition("..")
+    if dots and int(last) - int(first) < 10**6:
+        return list(range(int(first), int(last) + 1))
+    return list(map(float, text.split(",")))
+
+
+def pairs(
+    *flags: str, help: str, form: str = "NAME=VALUE", mark: str = "=", parse: Command = _value
+) -> Decorator:
+    """Return a repeated option whose texts, each a name, ``mark`` and a value, become a dict."""
+
+    def as_dict(_context: Any, _option: Any, texts: tuple[str, ...]) -> dict[str, Any]:
         found = {}
         for text in texts:
             name, _, value = map(str.strip, text.partition(mark))
             if not (name and value):
-                raise click.BadParameter(f"write {text!r} as {option.metavar}.")
+                raise click.BadParameter(f"write {text!r} as {form}.")
             if name in found:
                 raise click.BadParameter(f"{name!r} is given twice.")
             found[name] = parse(value)
         return found
 
-    return callback
+    return click.option(*flags, multiple=True, callback=as_dict, metavar=form, help=help)
 
 
-def parameters(explanation: str, argument: str = "parameters") -> Decorator:
-    """Return the repeated option ``--param``, which passes a dict as ``argument``."""
-    callback = pairs("=", parse_value)
-    return click.option(
-        "--param",
-        argument,
-        multiple=True,
-        callback=callback,
-        metavar="NAME=VALUE",
-        help=explanation,
-    )
+def choice(*flags: str, among: list[str]) -> Decorator:
+    """Return an option that takes one of some words, by default the first."""
+    first = among[0]
+    return click.option(*flags, type=click.Choice(among), default=first, help=f"Default: {first}.")
+
+
+# Kinds of option. Each is called like `click.option`, with the remaining arguments.
+file = functools.partial(click.option, metavar="FILE")
+flag = functools.partial(click.option, is_flag=True)
+column = functools.partial(click.option, metavar="COLUMN")
+count = functools.partial(click.option, type=click.IntRange(min=1), metavar="N")
+metric = functools.partial(click.option, "--metric", "name", metavar="NAME")
+group = functools.partial(click.option, "--group", callback=_names, metavar="A,B")
+columns = functools.partial(
+    click.option, "--columns", multiple=True, callback=_names_of_each, metavar="A,B"
+)
 
 
 def selection(*more: Decorator) -> Decorator:
-    """Return the options that give columns their roles, which pass one `Selection`."""
-    return bundle(
-        "selection",
-        Selection,
-        click.option(
-            "--group",
-            callback=split_names,
-            metavar="A,B",
-            help="Rows that agree in these columns form one point.",
-        ),
-        click.option(
-            "--columns",
-            multiple=True,
-            callback=split_each,
-            metavar="A,B",
+    """Return the options that give columns their roles, which make a `Selection`."""
+    return together(
+        group(help="Rows that agree in these columns form one point."),
+        columns(
             help="The coordinates; A..B is a range. Repeat it for each factor of a product. "
-            "Default: the numeric columns that are not ids, row numbers or labels.",
+            "Default: the numeric columns that are not ids, row numbers or labels."
         ),
-        click.option("--id", metavar="COLUMN", help="The names of the points."),
+        column("--id", help="The names of the points."),
         *more,
-        click.option("--mass", metavar="COLUMN", help="The mass of each row of a measure."),
-        click.option("--fit", is_flag=True, help="Fit a distribution to each group's rows."),
-        click.option("--censored", metavar="COLUMN", help="With --fit: 1 if right-censored."),
-        click.option("--drop-failed", is_flag=True, help="With --fit: leave out failed fits."),
-        click.option("--ids-per-file", is_flag=True, help="Each file numbers its own groups."),
+        column("--mass", help="The mass of each row of a measure."),
+        flag("--fit", help="Fit a distribution to each group's rows."),
+        column("--censored", help="With --fit: 1 if right-censored."),
+        flag("--drop-failed", help="With --fit: leave out failed fits."),
+        flag("--ids-per-file", help="Each file numbers its own groups."),
     )
 
 
-dialect = bundle(
-    "dialect",
-    Dialect,
+dialect = together(
     click.option("--encoding", default="utf-8", help="The file's encoding, if it is not UTF-8."),
     click.option(
         "--separator", callback=_separator, metavar="CHAR", help="Default: read off the file."
@@ -126,24 +152,20 @@ dialect = bundle(
         help="The line that names the columns, or 0 for none.",
     ),
 )
-"""Passes ``dialect``, a `geoclust.io.Dialect`."""
+"""The options that make a `Dialect`."""
 
-truth = click.option("--truth", metavar="COLUMN", help="Known labels, to report the ARI against.")
-n_init = click.option("--n-init", type=click.IntRange(min=1), metavar="N", help="Number of starts.")
-seed = click.option(
-    "--seed",
-    type=click.IntRange(0, 2**32 - 1),
-    default=0,
-    metavar="N",
-    help="Random seed. Default: 0.",
-)
-jobs = click.option(
-    "--jobs", type=click.IntRange(min=1), metavar="N", help="Threads. Default: all cores."
-)
-out = click.option("--out", metavar="FILE", help="Write each point's id and label here.")
-plot = click.option("--plot", metavar="FILE", help="Save a picture: PNG, SVG or PDF.")
-as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 files = click.argument("files", nargs=-1, required=True, metavar="FILE...")
-metric = click.option("--metric", required=True, metavar="NAME", help="See 'geoclust metrics'.")
-metric_parameters = parameters("A parameter of the metric, such as cutoff=1 or family=gamma.")
-sample_weight = click.option("--sample-weight", metavar="COLUMN", help="The weight of each point.")
+required_metric = metric(required=True, help="See 'geoclust metrics'.")
+metric_parameters = pairs(
+    "--param", "parameters", help="A parameter of the metric, such as cutoff=1 or family=gamma."
+)
+truth = column("--truth", help="Known labels, to report the ARI against.")
+sample_weight = column("--sample-weight", help="The weight of each point.")
+n_init = count("--n-init", help="Number of starts.")
+seed = count(
+    "--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="Random seed. Default: 0."
+)
+jobs = count("--jobs", help="Threads. Default: all cores.")
+out = file("--out", help="Write each point's id and label here.")
+plot = file("--plot", help="Save a picture: PNG, SVG or PDF.")
+as_json = flag("--json", "as_json", help="Print one JSON object.")

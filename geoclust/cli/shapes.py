@@ -6,9 +6,9 @@ import click
 
 import geoclust
 from geoclust import io, plot
-from geoclust.cli import options, pictures, summary
+from geoclust.cli import options, summary
+from geoclust.cli.outputs import Outputs
 from geoclust.errors import unknown_name
-from geoclust.io import Dialect, Selection
 
 _TYPED = ("alpha", "solver", "deviation")
 
@@ -22,41 +22,9 @@ def _markers(_context: Any, _option: Any, text: str | None) -> tuple[float, ...]
         raise click.BadParameter("give numbers, such as -1,-999, or 'none'.") from None
 
 
-selection = options.bundle(
-    "selection",
-    Selection,
-    click.option(
-        "--group",
-        callback=options.split_names,
-        metavar="A,B",
-        help="The columns that name a specimen. Default: one called specimen, id or the like.",
-    ),
-    click.option(
-        "--columns",
-        multiple=True,
-        callback=options.split_each,
-        metavar="A,B",
-        help="The coordinates; A..B is a range. Default: those named like x, y or x1, y1, ...",
-    ),
-    click.option("--landmark", metavar="COLUMN", help="The column that numbers the landmarks."),
-    click.option(
-        "--dimensions", type=click.IntRange(2, 3), metavar="2|3", help="Of the landmarks."
-    ),
-    options.truth,
-    click.option(
-        "--missing",
-        callback=_markers,
-        metavar="VALUES",
-        help="What marks a missing landmark, or 'none'. Default: -1,-999,-9999,9999.",
-    ),
-)
-
-
-@click.command()
+@options.command
 @click.argument("file")
-@click.option(
-    "-k", "n_clusters", type=click.IntRange(min=1), required=True, metavar="K", help="Clusters."
-)
+@options.count("-k", "n_clusters", required=True, metavar="K", help="Clusters.")
 @click.option(
     "--variances",
     type=click.Choice(["constant", "pooled", "per-cluster"]),
@@ -70,35 +38,45 @@ selection = options.bundle(
 )
 @click.option("--alpha", type=float, help="For alpha-geodesic.")
 @click.option("--solver", type=click.Choice(["exact", "taylor"]), help="For alpha-geodesic.")
-@options.parameters("Another way to give those, as in alpha=0.7 or solver=taylor.", "typed")
-@click.option("--keep-size", is_flag=True, help="Count size as a difference.")
-@click.option("--reflect", is_flag=True, help="Count mirror images as the same shape.")
-@click.option("--drop-missing", is_flag=True, help="Leave out specimens that lack landmarks.")
+@options.pairs(
+    "--param", "typed", help="Another way to give those, as in alpha=0.7 or solver=taylor."
+)
+@options.flag("--keep-size", help="Count size as a difference.")
+@options.flag("--reflect", help="Count mirror images as the same shape.")
+@options.flag("--drop-missing", help="Leave out specimens that lack landmarks.")
 @options.n_init
 @options.seed
 @options.jobs
-@selection
-@options.dialect
-@click.option("--out", metavar="FILE", help="Write each record's number, id, image and label here.")
-@click.option(
-    "--aligned", metavar="FILE", help="Write the aligned shapes here, as CSV, TPS, JSON or .npy."
+@options.group(
+    help="The columns that name a specimen. Default: one called specimen, id or the like."
 )
-@click.option("--centers", metavar="FILE", help="Write the mean shapes and deviations here.")
-@click.option("--plot", "picture", metavar="FILE", help="Save a picture: PNG, SVG or PDF.")
+@options.columns(
+    help="The coordinates; A..B is a range. Default: those named like x, y or x1, y1, ..."
+)
+@options.column("--landmark", help="The column that numbers the landmarks.")
+@click.option("--dimensions", type=click.IntRange(2, 3), metavar="2|3", help="Of the landmarks.")
+@options.truth
+@click.option(
+    "--missing",
+    callback=_markers,
+    metavar="VALUES",
+    help="What marks a missing landmark, or 'none'. Default: -1,-999,-9999,9999.",
+)
+@options.dialect
+@options.file("--out", help="Write each record's number, id, image and label here.")
+@options.file("--aligned", help="Write the aligned shapes here, as CSV, TPS, JSON or .npy.")
+@options.file("--centers", help="Write the mean shapes and deviations here.")
+@options.plot
 @options.as_json
 def shapes(
     file: str,
-    selection: Selection,
-    dialect: Dialect,
+    selection: io.Selection,
+    dialect: io.Dialect,
+    outputs: Outputs,
     typed: dict[str, Any],
     drop_missing: bool,
     seed: int,
     jobs: int | None,
-    out: str | None,
-    aligned: str | None,
-    centers: str | None,
-    picture: str | None,
-    as_json: bool,
     **parameters: Any,
 ) -> None:
     """Align and cluster landmark shapes.
@@ -111,27 +89,24 @@ def shapes(
     geoclust shapes wings.tps -k 3 --out labels.csv --plot wings.png
     geoclust shapes skulls.csv -k 2 --truth age --metric alpha-geodesic --alpha 0.7
     """
-    outputs = out, aligned, centers, picture
-    summary.check_standard_output(as_json, *outputs)
-    io.check_outputs(outputs, [file])
-    pictures.check_path(picture)
-    if centers:
-        io.check_centres_path(centers)
+    outputs.check([file])
+    if outputs.centers:
+        io.check_centres_path(outputs.centers)
     model = geoclust.ShapeKMeans(**_merged(parameters, typed), random_state=seed, n_jobs=jobs)
     specimens = io.read_landmarks(file, selection, dialect)
     outcome = io.cluster_specimens(specimens, model, drop_missing=drop_missing)
-    if out:
-        outcome.write_labels(out)
-    if aligned:
-        outcome.write_aligned(aligned)
-    if centers:
-        outcome.write_centres(centers)
-    if picture:
+    if outputs.out:
+        outcome.write_labels(outputs.out)
+    if outputs.aligned:
+        outcome.write_aligned(outputs.aligned)
+    if outputs.centers:
+        outcome.write_centres(outputs.centers)
+    if outputs.plot:
         found = outcome.dataset.points, model.labels_, model.cluster_centers_, model.deviations_
-        with plot.saving(picture) as figure:
+        with plot.saving(outputs.plot) as figure:
             ax = figure.subplots()
             plot.shapes(*found, keep_size=model.keep_size, reflect=model.reflect, ax=ax)
-    summary.show(outcome, as_json, *outputs)
+    summary.show(outcome, outputs)
 
 
 def _merged(parameters: dict[str, Any], typed: dict[str, Any]) -> dict[str, Any]:

@@ -1,42 +1,31 @@
 """Print what a clustering or a check found."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from geoclust import io
 from geoclust.cli.group import FAILED
-
-if TYPE_CHECKING:
-    from geoclust.io import Outcome
+from geoclust.cli.outputs import Outputs
 
 _SHOWN_IDS = 6
 
 
-def check_standard_output(as_json: bool, *outputs: str | None) -> None:
-    """Refuse to mix two results on standard output."""
-    if as_json + outputs.count("-") > 1:
-        raise click.UsageError("Only one result can go to standard output.")
-
-
-def show(outcome: "Outcome", as_json: bool, *outputs: str | None) -> None:
-    """Print the JSON object or a summary, which gives way if an output is standard output."""
+def show(outcome: "io.Outcome", outputs: Outputs) -> None:
+    """Print the JSON object or a summary; the latter to standard error if a result is piped."""
     result = outcome.to_dict()
     if outcome.dataset.left_out:
         names = ", ".join(outcome.dataset.left_out)
         click.echo(f"Left out, as their fits failed: {names}", err=True)
-    if as_json:
+    if outputs.as_json:
         io.write_json("-", result)
     else:
-        lines = [
-            *([str(outcome.choice), ""] if outcome.choice else []),
-            _headline(result),
-            *_clusters(result),
-        ]
-        click.echo("\n".join(lines), err="-" in outputs)
-    for output in outputs:
-        if output not in (None, "-"):
-            click.echo(f"Wrote {output}", err=True)
+        choice = [str(outcome.choice), ""] if outcome.choice else []
+        lines = [*choice, _headline(result), *_clusters(result)]
+        click.echo("\n".join(lines), err="-" in outputs.targets)
+    for target in outputs.targets:
+        if target != "-":
+            click.echo(f"Wrote {target}", err=True)
 
 
 def show_report(report: Any, as_json: bool) -> None:

@@ -2,7 +2,7 @@
 
 import click
 
-from geoclust import io
+from geoclust import io, symbolic
 from geoclust.cli import options, summary
 
 
@@ -23,6 +23,4 @@ def verify(claims: str, as_json: bool) -> None:
     [claims.christoffel_first_kind]
     "r,r,r" = "(alpha - 1) * k / r^3"
     """
-    from geoclust.symbolic import verify_claims
-
-    summary.show_report(verify_claims(*io.read_claims(claims)), as_json)
+    summary.show_report(symbolic.verify_claims(*io.read_claims(claims)), as_json)

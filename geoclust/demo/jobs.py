@@ -1,29 +1,19 @@
-"""Cluster radar scans, patches of a photograph and tumours. Each result prints as its report."""
-
-from dataclasses import dataclass
-from typing import Self
+"""Cluster radar scans, patches of a photograph and tumours. Each job prints as its report."""
 
 import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
 from geoclust import FrechetKMeans, datasets, get_family, get_metric
-from geoclust.kernels import Floats, Indices
 
 
-@dataclass
 class Radar:
     """Experiment 1 of Baum et al.: two patterns recovered from noisy, cluttered point sets."""
 
-    scans: list[Floats]
-    truth: Indices
-    model: FrechetKMeans
-
-    @classmethod
-    def run(cls) -> Self:
+    def __init__(self) -> None:
         """Cluster the scans under the OSPA distance."""
-        scans, truth = datasets.radar_scans(30, noise=0.04, detection=0.9, random_state=1)
-        model = FrechetKMeans(2, metric=get_metric("ospa", cutoff=0.5), random_state=0)
-        return cls(scans, truth, model.fit(scans))
+        self.scans, self.truth = datasets.radar_scans(30, noise=0.04, detection=0.9, random_state=1)
+        metric = get_metric("ospa", cutoff=0.5)
+        self.model = FrechetKMeans(2, metric=metric, random_state=0).fit(self.scans)
 
     def __str__(self) -> str:
         centres = self.model.cluster_centers_
@@ -37,24 +27,18 @@ class Radar:
         return "\n".join([f"Radar: {len(self.scans)} scans as point sets, ARI {ari:.2f}", *found])
 
 
-@dataclass
 class Photo:
     """A photograph segmented by the beta distributions of its patches' brightness."""
 
-    photo: Floats
-    segments: Indices
-    """The (rows, columns) cluster of each patch."""
-    model: FrechetKMeans
-
-    @classmethod
-    def run(cls) -> Self:
+    def __init__(self) -> None:
         """Fit each patch, and cluster the fits along numeric Fisher–Rao geodesics."""
-        photo, samples = datasets.photo_patches()
+        self.photo, samples = datasets.photo_patches()
         beta = get_family("beta")
         points = beta.fit_many(samples.reshape(-1, samples.shape[2])).parameters
         metric = get_metric("fisher-rao", family=beta)
-        model = FrechetKMeans(3, metric=metric, n_init=2, local_search=False, random_state=0)
-        return cls(photo, model.fit_predict(points).reshape(samples.shape[:2]), model)
+        self.model = FrechetKMeans(3, metric=metric, n_init=2, local_search=False, random_state=0)
+        self.segments = self.model.fit_predict(points).reshape(samples.shape[:2])
+        """The (rows, columns) cluster of each patch."""
 
     def __str__(self) -> str:
         sizes = np.bincount(self.model.labels_)
@@ -65,29 +49,22 @@ class Photo:
         return "\n".join([f"Photograph: {sizes.sum():,} patches as beta distributions", *found])
 
 
-@dataclass
 class Cancer:
     """Tumours as ten normals each, beside Euclidean k-means on the same twenty numbers."""
 
-    tumours: datasets.Tumours
-    model: FrechetKMeans
-    scores: dict[str, float]
-    """The ARI of each method against the diagnosis."""
-
-    @classmethod
-    def run(cls) -> Self:
-        """Cluster the tumours in three ways."""
-        tumours = datasets.tumour_normals()
-        X, metric = tumours.points, get_metric("fisher-rao", family="diagonal-normal")
-        model = FrechetKMeans(2, metric=metric, random_state=0).fit(X)
+    def __init__(self) -> None:
+        """Cluster the tumours in three ways, and score each by its ARI against the diagnosis."""
+        self.tumours = datasets.tumour_normals()
+        X, metric = self.tumours.points, get_metric("fisher-rao", family="diagonal-normal")
+        self.model = FrechetKMeans(2, metric=metric, random_state=0).fit(X)
         plain = FrechetKMeans(2, n_init=10, random_state=0)
         labels = {
-            "Fisher–Rao": model.labels_,
+            "Fisher–Rao": self.model.labels_,
             "Euclidean, standardised": plain.fit_predict(X / X.std(axis=0)),
             "Euclidean, raw": plain.fit_predict(X),
         }
-        scores = {name: adjusted_rand_score(tumours.benign, own) for name, own in labels.items()}
-        return cls(tumours, model, scores)
+        truth = self.tumours.benign
+        self.scores = {name: adjusted_rand_score(truth, own) for name, own in labels.items()}
 
     def __str__(self) -> str:
         found = [f"  ARI {score:.2f} {name}" for name, score in self.scores.items()]

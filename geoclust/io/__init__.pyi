@@ -8,9 +8,8 @@ from .formats.geometries import (
     build_geometry as build_geometry,
     open_geometry as open_geometry,
     read_claims as read_claims,
-    read_geometry as read_geometry,
 )
-from .formats.tps import read_tps as read_tps, write_tps as write_tps
+from .formats.tps import write_tps as write_tps
 from .jobs.clustering import Outcome as Outcome, assign as assign, cluster as cluster
 from .jobs.distances import distance_matrix as distance_matrix, write_distances as write_distances
 from .jobs.shapes import cluster_specimens as cluster_specimens
@@ -24,11 +23,7 @@ from .output import (
 )
 from .partitions import read_partitions as read_partitions
 from .reading import find_files as find_files, read_points as read_points
-from .settings import (
-    Dialect as Dialect,
-    Plan as Plan,
-    Selection as Selection,
-    parse_value as parse_value,
-)
+from .settings import Dialect as Dialect, Plan as Plan, Selection as Selection
 from .specimen_reading import read_landmarks as read_landmarks
+from .suffixes import Format as Format, format_of as format_of
 from .tables.table import read_table as read_table

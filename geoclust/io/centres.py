@@ -18,9 +18,10 @@ from geoclust.io.output import write_json, write_table
 from geoclust.io.points.tabular import from_table
 from geoclust.io.reading import read_file, validated
 from geoclust.io.settings import Dialect, Selection
+from geoclust.io.suffixes import Format, format_of, suffix
 from geoclust.io.tables.cells import from_text
 from geoclust.io.tables.table import Table, read_table
-from geoclust.io.text import Source, read_text, suffix
+from geoclust.io.text import Source, read_text
 from geoclust.kernels import Floats
 from geoclust.metric import Kind, Metric, PointKind, kind_of
 
@@ -32,9 +33,9 @@ _LANDMARK, _DEVIATION = "landmark", " deviation"
 
 def check_centres_path(target: Source, metric: Metric | None = None, points: Any = None) -> None:
     """Raise unless centres like some points can be written in the format that a name asks for."""
-    if suffix(target) in (".npy", ".tps"):
+    if format_of(target) in (Format.NPY, Format.TPS):
         raise InputError(f"Centres are written as .csv, .tsv or .json, not as {suffix(target)}.")
-    if suffix(target) != ".json" and points and not kind_of(metric).columns(points, ()):
+    if format_of(target) is not Format.JSON and points and not kind_of(metric).columns(points, ()):
         raise InputError(f"A table cannot hold these centres; give {target} the extension .json.")
 
 
@@ -43,7 +44,7 @@ def write_centres(target: Source, centres: Sequence[Any], metric: Any, columns: 
     kind = kind_of(metric)
     check_centres_path(target, metric, centres := kind.unlabel(list(centres), {"names": columns}))
     names = list(kind.columns(centres, columns))
-    if suffix(target) == ".json":
+    if format_of(target) is Format.JSON:
         write_json(target, _document(kind.name, names, list(map(kind.to_json, centres))))
         return
     rows = (
@@ -59,7 +60,7 @@ def write_mean_shapes(
 ) -> None:
     """Write centres that are shapes, with each landmark's name and deviations beside it."""
     axes = list("xyz"[: means.shape[2]])
-    if suffix(target) == ".json":
+    if format_of(target) is Format.JSON:
         extras = {"landmarks": landmarks, "deviations": deviations}
         write_json(target, _document(Kind.SHAPE, axes, means) | extras)
         return
@@ -84,7 +85,7 @@ def read_centres(
     selection, kind = selection or Selection(), kind_of(metric)
     if source == "-":
         raise InputError("Centres are read from a file, not from standard input.")
-    if suffix(source) == ".json":
+    if format_of(source) is Format.JSON:
         centres = _from_json(source, kind, selection.preferred)
     elif table := _numbered_table(source, selection):
         centres = _from_table(table, kind, selection)

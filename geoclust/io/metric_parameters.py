@@ -11,14 +11,15 @@ from geoclust.errors import InputError
 from geoclust.io.formats import geometries
 from geoclust.io.reading import read_file
 from geoclust.io.settings import Dialect, Selection
-from geoclust.io.text import Source, suffix
+from geoclust.io.suffixes import Format, format_of
+from geoclust.io.text import Source
 from geoclust.metric import Metric, PointKind, resolve_metric
 from geoclust.metric.declarations import written
 from geoclust.metric.kinds import Objects, Vectors, kind_class
 from geoclust.metric.parameters import declared_parameters
 from geoclust.metric.registry import metric_class
 
-_ARRAY_FILES = (".csv", ".tsv", ".txt", ".json", ".npy", ".npz")
+_ARRAY_FILES = (Format.CSV, Format.TSV, Format.TEXT, Format.JSON, Format.NPY, Format.NPZ)
 
 
 def named_files(parameters: Mapping[str, Any]) -> list[str]:
@@ -77,7 +78,7 @@ def _expand(name: str, given: dict[str, Any], folder: Path, encoding: str) -> di
         given["coordinates"] = geometries.domains(given["coordinates"])
     if isinstance(given.get("graph"), str):
         given["graph"] = _graph(folders["graph"] / given["graph"], Dialect(encoding), given)
-    if isinstance(given.get("support"), str) and suffix(given["support"]) in _ARRAY_FILES:
+    if isinstance(given.get("support"), str) and format_of(given["support"]) in _ARRAY_FILES:
         path = folders["support"] / given["support"]
         given["support"] = _points(path, Vectors(), Selection(), Dialect(encoding))
     if hasattr(_kind(cls), "factors") and "metrics" in given:

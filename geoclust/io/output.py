@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from geoclust.errors import InputError
+from geoclust.io.suffixes import Format, format_of, suffix
 from geoclust.io.tables import cells
-from geoclust.io.text import OTHER_FORMATS, Source, suffix
+from geoclust.io.text import Source
 
 
 def check_outputs(outputs: Iterable[Source | None], inputs: Iterable[Source | None]) -> None:
@@ -29,7 +30,7 @@ def check_outputs(outputs: Iterable[Source | None], inputs: Iterable[Source | No
             raise InputError(f"{output} is an input; choose another name for the result.")
         if identity in written:
             raise InputError(f"Two results would be written to {output}; give each its own name.")
-        if suffix(output) in {*OTHER_FORMATS, ".npz"}:
+        if format_of(output) in (Format.UNSUPPORTED, Format.NPZ):
             raise InputError(f"{output}: {suffix(output)} files are not written; use .csv.")
         if path.is_dir() or str(output).endswith(("/", os.sep)):
             raise InputError(f"{path} is a folder; name a file in it.")
@@ -71,7 +72,7 @@ def write_table(target: Source, header: Sequence[str], rows: Iterable[Iterable[A
 def write_guarded_table(target: Source, header: Sequence[str], rows: Iterable[Any]) -> None:
     """Write many rows faster than `write_table`, if `as_text` has guarded their texts."""
     with _text_file(target) as file:
-        separator = "\t" if suffix(target) == ".tsv" else ","
+        separator = "\t" if format_of(target) is Format.TSV else ","
         writer = csv.writer(file, delimiter=separator, lineterminator="\n")
         writer.writerow(map(cells.as_text, header))
         writer.writerows(rows)

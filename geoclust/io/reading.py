@@ -15,7 +15,6 @@ from geoclust.errors import InputError
 from geoclust.io.dataset import Dataset
 from geoclust.io.formats import documents
 from geoclust.io.landmarks.specimens import Specimens
-from geoclust.io.points.roles import text_columns
 from geoclust.io.points.samples import fit_samples
 from geoclust.io.points.tabular import from_table
 from geoclust.io.settings import Dialect, Selection
@@ -111,7 +110,7 @@ def _parse(source: Source, kind: PointKind, selection: Selection, dialect: Diale
         return documents.from_document(content, name, kind, selection)
     if kind.format == "landmarks":
         return _shapes(parse_landmarks(content, source, selection, dialect), kind)
-    table = Table(content, name, dialect, text_columns(selection))
+    table = Table(content, name, dialect, selection.text_columns)
     # A first line that names a node is no header.
     if dialect.header is None and table.names[0] in getattr(kind, "graph", ()):
         table = Table(content, name, dataclasses.replace(dialect, header=0))

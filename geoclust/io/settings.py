@@ -1,9 +1,6 @@
-"""What the options of a command amount to. Nothing heavy is imported, so that --help is quick."""
+"""A command's options, as records. Nothing heavy is imported, so that --help is quick."""
 
-import contextlib
-import json
 from dataclasses import dataclass
-from typing import Any
 
 from geoclust.errors import InputError
 from geoclust.inputs.names import Names
@@ -42,7 +39,7 @@ class Selection:
     landmark: str | None = None
     """The column of a long table that names the landmark; without one, rows are in order."""
     dimensions: int | None = None
-    """Of landmarks whose columns are not named for an axis."""
+    """Whether landmarks are in 2-D or 3-D, if their columns are not named for an axis."""
     missing: tuple[float, ...] | None = None
     """The values that mark a missing landmark, in place of the usual ones."""
 
@@ -51,6 +48,11 @@ class Selection:
             raise InputError("--censored and --drop-failed go with --fit.")
         if self.fit and self.mass:
             raise InputError("--mass does not go with --fit, which weighs observations equally.")
+
+    @property
+    def text_columns(self) -> list[str]:
+        """The names of the columns that are read as they were typed."""
+        return list(filter(None, (*self.group, self.id, self.truth, self.censored)))
 
 
 @dataclass(frozen=True)
@@ -64,22 +66,3 @@ class Plan:
     local_search: bool | None = None
     seed: int | None = None
     jobs: int | None = None
-
-
-def parse_value(text: str) -> Any:
-    """Return the number, truth value or list that a text spells, or else the text."""
-    words = {"true": True, "false": False, "none": None}
-    if text.lower() in words:
-        return words[text.lower()]
-    for parse in (int, float, json.loads, _numbers):
-        with contextlib.suppress(ValueError):
-            return parse(text)
-    return text
-
-
-def _numbers(text: str) -> list[float]:
-    """Return the numbers in "0,1,2.5", or the whole numbers in "0..9"."""
-    first, dots, last = text.partition("..")
-    if dots and int(last) - int(first) < 10**6:
-        return list(range(int(first), int(last) + 1))
-    return list(map(float, text.split(",")))

@@ -11,7 +11,8 @@ from geoclust.io.formats.tps import is_tps, parse_tps
 from geoclust.io.landmarks.specimens import MISSING_MARKERS, Record, Specimens, without_markers
 from geoclust.io.landmarks.tabular import specimens_in_table
 from geoclust.io.settings import Dialect, Selection
-from geoclust.io.text import Source, suffix, title
+from geoclust.io.suffixes import Format, format_of
+from geoclust.io.text import Source, title
 from geoclust.metric.kinds import Shapes
 
 
@@ -31,7 +32,7 @@ def parse_landmarks(text: str, source: Source, selection: Selection, dialect: Di
     """Return the specimens in the text of a TPS file or of a table."""
     if selection.mass:
         raise InputError("--mass is for a metric on measures, such as wasserstein.")
-    if suffix(source) == ".tps" or is_tps(text):
+    if format_of(source) is Format.TPS or is_tps(text):
         return _from_tps(text, title(source), selection)
     return specimens_in_table(text, title(source), selection, dialect)
 

@@ -7,23 +7,17 @@ from pathlib import Path
 from typing import TypeAlias
 
 from geoclust.errors import InputError
+from geoclust.io.suffixes import Format, format_of, suffix
 
 Source: TypeAlias = str | Path
 """A path, or "-" for standard input."""
 
 MAX_BYTES = 2**31
-OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".parquet", ".mat", ".h5", ".pkl", ".gz", ".zip"}
-"""Extensions that users may try, and that are neither read nor written."""
 
 
 def title(source: Source) -> str:
     """Return what messages call a source."""
     return "standard input" if source == "-" else str(source)
-
-
-def suffix(source: Source) -> str:
-    """Return the extension of a source, in lower case."""
-    return Path(source).suffix.lower()
 
 
 def check_size(source: Source, size: int) -> None:
@@ -51,7 +45,7 @@ def read_bytes(source: Source) -> bytes:
 
 def read_text(source: Source, encoding: str = "utf-8") -> str:
     """Return the text of a source, without a byte-order mark and with "\\n" as the line end."""
-    if suffix(source) in OTHER_FORMATS:
+    if format_of(source) is Format.UNSUPPORTED:
         raise InputError(f"{source}: {suffix(source)} files are not read; save the table as CSV.")
     try:
         codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding

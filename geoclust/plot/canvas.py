@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from geoclust.kernels import Floats
 
 SIZE = 7.5, 5.0
-"""Of a new figure, in inches."""
+"""The width and height of a new figure, in inches."""
 _LEGEND_ROWS = 20
 _LONGEST_NAME = 40
 

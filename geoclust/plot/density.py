@@ -1,22 +1,19 @@
 """Distributions of one variable, drawn as their densities."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
-from geoclust import symbolic
 from geoclust.errors import InputError
 from geoclust.kernels import Floats
 from geoclust.metric.kinds import Distributions
 from geoclust.plot.canvas import labelled_axes
 from geoclust.plot.curves import MOST_CURVES, draw_curves
 from geoclust.plot.groups import ClusterStyles
-
-if TYPE_CHECKING:
-    from geoclust.symbolic import Domain, Family
+from geoclust.symbolic import Domain, Family, resolve_family
 
 # A density is sought at these distances from zero, its parameters and the ends of its domain.
 _OFFSETS = np.geomspace(1e-9, 1e9, 800)
@@ -27,21 +24,19 @@ _TAIL = 4
 
 def densities(
     X: Any,
-    family: "Family | str",
+    family: Family | str,
     labels: ArrayLike | None = None,
     centres: Any = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw the density of ``family`` at each parameter vector of ``X``, and the centres in bold."""
     X, centres = Distributions.of(family).read(X, centres)
-    groups = ClusterStyles(len(X), labels, centres)
-    family = symbolic.resolve_family(family, X.shape[1])
+    groups = ClusterStyles(X, labels, centres, MOST_CURVES)
+    family = resolve_family(family, X.shape[1])
     if len(family.variables) != 1:
         raise InputError(f"{family.name} has several variables; draw its points with plot.mds.")
     family.check_points(X)
-    shown = groups.sample(MOST_CURVES)
-    points = [*X[shown], *([] if centres is None else centres)]
-    domain = family.domains[family.variables[0]]
+    points, domain = groups.drawn(), family.domains[family.variables[0]]
     with np.errstate(all="ignore"):
         quantiles = np.array([_quantiles(family, domain, theta) for theta in points])
         limits = _limits(quantiles, domain)
@@ -51,17 +46,18 @@ def densities(
         ]
     discrete = domain.shape == "integers"
     ax = labelled_axes(ax, str(family.variables[0]), "probability" if discrete else "density")
-    draw_curves(ax, groups, shown, curves[: len(shown)], curves[len(shown) :])
+    draw_curves(ax, groups, curves)
     # The height fits each density's bulk, but not a pole at an end of the domain.
-    gap = 0 if discrete else 0.01 * (limits[1] - limits[0])
-    bulk = np.clip(quantiles, domain.bounds[0] + gap, domain.bounds[1] - gap)
-    ax.set(xlim=limits, ylim=(0, _top(curves, bulk, len(shown))))
+    lower, upper = domain.bounds
+    gap = 0 if discrete else 0.01 * np.ptp(limits)
+    bulk = np.clip(quantiles, lower + gap, upper - gap)
+    ax.set(xlim=limits, ylim=(0, _top(curves, bulk, len(groups.shown))))
     if discrete:
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     return ax
 
 
-def _allowed(x: Floats, domain: "Domain") -> Floats:
+def _allowed(x: Floats, domain: Domain) -> Floats:
     """Return the values that lie in the domain, in order, and rounded if it is discrete."""
     lower, upper = domain.bounds
     if domain.shape == "integers":
@@ -70,12 +66,12 @@ def _allowed(x: Floats, domain: "Domain") -> Floats:
     return np.unique(x[(x >= lower) & (x <= upper)])
 
 
-def _graph(family: "Family", theta: Floats, x: Floats) -> Floats:
+def _graph(family: Family, theta: Floats, x: Floats) -> Floats:
     y = family.pdf(x, theta)
     return np.column_stack([x, y])[np.isfinite(y)]
 
 
-def _quantiles(family: "Family", domain: "Domain", theta: Floats) -> Floats:
+def _quantiles(family: Family, domain: Domain, theta: Floats) -> Floats:
     """Return rough quantiles, which tell where a density of any location and scale lies."""
     anchors = np.array([0, *theta[:4], *filter(np.isfinite, domain.bounds)])
     grid = anchors[:, None] + np.concatenate([-_OFFSETS, _OFFSETS])
@@ -84,7 +80,7 @@ def _quantiles(family: "Family", domain: "Domain", theta: Floats) -> Floats:
     return np.asarray(x[mass.searchsorted(_LEVELS * mass[-1])])
 
 
-def _limits(quantiles: Floats, domain: "Domain") -> tuple[float, float]:
+def _limits(quantiles: Floats, domain: Domain) -> tuple[float, float]:
     low, high = quantiles[:, _TAIL].min(), quantiles[:, -1 - _TAIL].max()
     margin = max(0.1 * (high - low), float(domain.shape == "integers")) or 1e-3 * abs(low) or 1
     lower, upper = domain.bounds

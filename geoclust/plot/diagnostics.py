@@ -17,7 +17,7 @@ _MOST_TICKS = 30
 def silhouettes(values: ArrayLike, labels: ArrayLike, ax: Axes | None = None) -> Axes:
     """Draw the ``values`` of `silhouette_samples`, sorted within each cluster, and their mean."""
     scores = np.ravel(np.asarray(values, np.float64))
-    groups = ClusterStyles(len(scores), labels)
+    groups = ClusterStyles(scores, labels)
     ax = labelled_axes(ax, "silhouette", "cluster")
     ordered = scores[np.lexsort((-scores, groups.codes))]
     parts = np.split(ordered, np.cumsum(groups.sizes)[:-1])

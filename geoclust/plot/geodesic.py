@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -10,16 +9,13 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from numpy.typing import ArrayLike
 
-from geoclust import symbolic
 from geoclust.errors import ConvergenceError, GeoclustWarning, InputError, unknown_name
 from geoclust.kernels import Floats
 from geoclust.metric import get_metric
 from geoclust.metric.kinds import Distributions
 from geoclust.plot.canvas import ellipses, labelled_axes, legend
 from geoclust.plot.groups import colour, dashes
-
-if TYPE_CHECKING:
-    from geoclust.symbolic import Family
+from geoclust.symbolic import Family, resolve_family
 
 # Times crowd at both ends, where an affine parameter can run fast.
 _TIMES = (1 - np.cos(np.pi * (1 - np.cos(np.linspace(0, np.pi, 161))) / 2)) / 2
@@ -27,7 +23,7 @@ _ELLIPSES = 7
 
 
 def geodesics(
-    family: "Family | str",
+    family: Family | str,
     a: ArrayLike,
     b: ArrayLike,
     alphas: Sequence[float] = (-1, 0, 1),
@@ -41,7 +37,7 @@ def geodesics(
     drawn against the geodesics' own time.
     """
     ends = Distributions.of(family).read([[x] if np.isscalar(x) else x for x in (a, b)])[0]
-    family = symbolic.resolve_family(family, ends.shape[1])
+    family = resolve_family(family, ends.shape[1])
     columns = _columns(family, parameters)
     names = [str(family.parameters[k]) for k in columns]
     view = [family.names.index(name) for name in names]
@@ -67,7 +63,7 @@ def geodesics(
     return ax
 
 
-def _columns(family: "Family", parameters: Sequence[str] | None) -> list[int]:
+def _columns(family: Family, parameters: Sequence[str] | None) -> list[int]:
     known = [str(symbol) for symbol in family.parameters]
     chosen = known[:2] if parameters is None else [str(name) for name in parameters]
     for name in sorted(set(chosen) - set(known)):
@@ -78,7 +74,7 @@ def _columns(family: "Family", parameters: Sequence[str] | None) -> list[int]:
 
 
 def _fisher_ellipses(
-    family: "Family", ends: Floats, columns: list[int], view: list[int]
+    family: Family, ends: Floats, columns: list[int], view: list[int]
 ) -> tuple[float, Floats]:
     """Return a radius, and the ellipses of that radius along the Fisher–Rao geodesic."""
     metric = get_metric("fisher-rao", family=family)

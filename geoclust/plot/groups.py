@@ -1,6 +1,7 @@
 """How clusters are told apart in every picture: colour, marker, dashes and the legend."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -31,11 +32,6 @@ def dashes(index: int) -> Any:
     return _DASHES[index // len(COLOURS) % len(_DASHES)]
 
 
-def marker(index: int) -> str:
-    """Return the marker of a cluster."""
-    return _MARKERS[index % len(_MARKERS)]
-
-
 def cluster_lines(curves: Sequence[Floats], codes: Indices, **style: Any) -> LineCollection:
     """Return (m, 2) curves, each in the style of its cluster."""
     colours, styles = [colour(k) for k in codes], [dashes(k) for k in codes]
@@ -43,9 +39,15 @@ def cluster_lines(curves: Sequence[Floats], codes: Indices, **style: Any) -> Lin
 
 
 class ClusterStyles:
-    """The cluster of each point. With centres, labels are their indices; without, any values."""
+    """The cluster of each point of ``X``, of which about ``most`` are drawn.
 
-    def __init__(self, count: int, labels: ArrayLike | None, centres: Any = None) -> None:
+    With centres, labels are their indices; without, any values.
+    """
+
+    def __init__(
+        self, X: Any, labels: ArrayLike | None, centres: Any = None, most: int = 0
+    ) -> None:
+        count = len(X)
         given = np.zeros(count, np.intp) if labels is None else np.asarray(labels)
         if count == 0:
             raise InputError("There are no points to draw.")
@@ -59,41 +61,38 @@ class ClusterStyles:
             raise InputError(f"With {len(values)} centres, labels must be 0 to {len(values) - 1}.")
         self.names = [str(value) for value in values]
         self.sizes = np.bincount(self.codes, minlength=len(values))
-        self._labelled = labels is not None
+        self.centres = [] if centres is None else centres
+        self._X, self._most, self._labelled = X, most, labels is not None
 
-    def sample(self, most: int) -> Indices:
-        """Return about ``most`` points, the same share of each cluster and at least one of each."""
+    @cached_property
+    def shown(self) -> Indices:
+        """The points that are drawn: the same share of each cluster, and at least one of each."""
         order = np.random.default_rng(0).permutation(len(self.codes))
         order = order[np.argsort(self.codes[order], kind="stable")]
         rank = np.arange(len(order)) - np.repeat(np.cumsum(self.sizes) - self.sizes, self.sizes)
-        return np.sort(order[rank < self.sizes[self.codes[order]] * most / len(order)])
+        return np.sort(order[rank < self.sizes[self.codes[order]] * self._most / len(order)])
+
+    def drawn(self) -> list[Any]:
+        """Return the points that are shown, and then the centres."""
+        return [*(self._X[i] for i in self.shown), *self.centres]
 
     def scatter(self, ax: Axes, xy: Floats, points: Indices, masses: Floats | float = 1.0) -> None:
         """Draw each row of ``xy`` in the style of the point that it belongs to."""
-        area = np.broadcast_to(masses * np.clip(12_000 / max(len(xy), 1), 4, 24), len(xy))
-        for style, rows in _styles(self.codes[points]):
-            ax.scatter(xy[rows, 0], xy[rows, 1], area[rows], alpha=0.55, linewidths=0, **style)
+        area = masses * np.clip(12_000 / max(len(xy), 1), 4, 24)
+        _dots(ax, xy, self.codes[points], area, alpha=0.55, linewidths=0)
 
     def mark_centres(
         self, ax: Axes, xy: Floats, owners: Indices | None = None, masses: Floats | float = 1.0
     ) -> None:
         """Draw the rows of ``xy`` as centres: one each, or else those that ``owners`` names."""
-        area = np.broadcast_to(masses * np.clip(3000 / max(len(xy), 1), 16, 90), len(xy))
-        for style, rows in _styles(np.arange(len(xy)) if owners is None else owners):
-            ax.scatter(
-                xy[rows, 0],
-                xy[rows, 1],
-                area[rows],
-                edgecolors="black",
-                linewidths=0.8,
-                zorder=4,
-                **style,
-            )
+        area = masses * np.clip(3000 / max(len(xy), 1), 16, 90)
+        codes = np.arange(len(xy)) if owners is None else owners
+        _dots(ax, xy, codes, area, edgecolors="black", linewidths=0.8, zorder=4)
 
-    def explain(self, ax: Axes, shown: int, *, lines: bool = False) -> Axes:
-        """Add the legend, and a note if only ``shown`` of the points were drawn."""
-        if shown < len(self.codes):
-            note = f"{shown:,} of {len(self.codes):,} shown"
+    def explain(self, ax: Axes, *, lines: bool = False) -> Axes:
+        """Add the legend, and a note if only some of the points were drawn."""
+        if len(self.shown) < len(self.codes):
+            note = f"{len(self.shown):,} of {len(self.codes):,} shown"
             ax.set_title(note, loc="right", fontsize="small", color="0.4")
         if self._labelled:
             indices = range(min(len(self.names), _LEGEND_ENTRIES))
@@ -103,13 +102,19 @@ class ClusterStyles:
         return ax
 
 
-def _styles(codes: Indices) -> Iterator[tuple[dict[str, Any], Indices]]:
-    styles = codes % (len(COLOURS) * len(_MARKERS))
-    for k in np.unique(styles):
-        yield {"color": colour(k), "marker": marker(k)}, np.flatnonzero(styles == k)
+def _marked(index: int) -> dict[str, Any]:
+    return {"color": colour(index), "marker": _MARKERS[index % len(_MARKERS)]}
+
+
+def _dots(ax: Axes, xy: Floats, codes: Indices, area: Floats | float, **style: Any) -> None:
+    """Draw with one call for each pair of colour and marker, however many clusters there are."""
+    areas, pairs = np.broadcast_to(area, len(xy)), codes % (len(COLOURS) * len(_MARKERS))
+    for k in np.unique(pairs):
+        rows = pairs == k
+        ax.scatter(xy[rows, 0], xy[rows, 1], areas[rows], **_marked(k), **style)
 
 
 def _handle(index: int, lines: bool) -> Line2D:
     if lines:
         return Line2D([], [], color=colour(index), linestyle=dashes(index), linewidth=2)
-    return Line2D([], [], color=colour(index), marker=marker(index), linestyle="")
+    return Line2D([], [], linestyle="", **_marked(index))

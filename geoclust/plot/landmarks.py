@@ -31,8 +31,8 @@ def shapes(
     left out, they are each cluster's own. In 3-D the view is along the shortest principal axis.
     """
     alignment = align(X, keep_size=keep_size, reflect=reflect)
-    count, landmarks, d = alignment.shapes.shape
-    groups = ClusterStyles(count, labels, centres)
+    _, landmarks, d = alignment.shapes.shape
+    groups = ClusterStyles(alignment.shapes, labels, centres, max(_MOST_DOTS // landmarks, 1))
     means, variances = cluster_moments(alignment.shapes, groups.codes, len(groups.names))
     if centres is not None:
         means = alignment.transform(centres)
@@ -40,8 +40,7 @@ def shapes(
         variances = np.broadcast_to(np.square(deviations), means.shape)
     unit = "input units" if keep_size else "unit centroid size"
     ax = labelled_axes(ax, *(f"principal axis {k} ({unit})" for k in (1, 2)), equal=True)
-    view = np.eye(d, 2)
-    shown = groups.sample(max(_MOST_DOTS // landmarks, 1))
+    shown, view = groups.shown, np.eye(d, 2)
     dots, xy = (array.reshape(-1, d) @ view for array in (alignment.shapes[shown], means))
     owners = np.repeat(np.arange(len(means)), landmarks)
     outlines = ellipses(xy, 4 * (variances.reshape(-1, d) @ view)[:, None] * np.eye(2))
@@ -51,13 +50,11 @@ def shapes(
     if landmarks <= _MOST_NUMBERED:
         _number(ax, dots.reshape(-1, landmarks, 2))
     ax.autoscale_view()
-    return groups.explain(ax, len(shown))
+    return groups.explain(ax)
 
 
 def _number(ax: Axes, dots: Floats) -> None:
     """Write each landmark's number above its cloud of dots, whatever a few outliers do."""
-    tops = zip(
-        np.median(dots[..., 0], axis=0), np.quantile(dots[..., 1], 0.97, axis=0), strict=True
-    )
-    for number, top in enumerate(tops, 1):
+    x, y = np.median(dots[..., 0], axis=0), np.quantile(dots[..., 1], 0.97, axis=0)
+    for number, top in enumerate(zip(x, y, strict=True), 1):
         ax.annotate(str(number), top, (0, 8), textcoords="offset points", ha="center", zorder=5)

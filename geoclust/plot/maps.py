@@ -28,24 +28,20 @@ def vectors(
 ) -> Axes:
     """Draw (d,) vectors whose entries have these ``names``; principal components if d > 2."""
     X, centres = Vectors().read(X, centres)
-    groups = ClusterStyles(len(X), labels, centres)
-    shown = groups.sample(_MOST_VECTORS)
+    groups = ClusterStyles(X, labels, centres, _MOST_VECTORS)
+    shown = groups.shown
     points = X[shown] if centres is None else np.concatenate([X[shown], centres])
     if X.shape[1] == 1:
         ax = labelled_axes(ax, names[0] if names else "value", "cluster")
         jitter = np.random.default_rng(0).uniform(-0.3, 0.3, len(shown))
-        heights = np.concatenate(
-            [groups.codes[shown] + jitter, np.arange(len(points) - len(shown))]
-        )
+        heights = np.concatenate([groups.codes[shown] + jitter, np.arange(len(groups.centres))])
         ax.set_yticks([])
         xy = np.column_stack([points, heights])
     else:
         projection, default = plane(points)
         ax = labelled_axes(ax, *(names if names and X.shape[1] == 2 else default))
         xy = points @ projection
-    groups.scatter(ax, xy[: len(shown)], shown)
-    groups.mark_centres(ax, xy[len(shown) :])
-    return groups.explain(ax, len(shown))
+    return _draw_dots(ax, groups, xy)
 
 
 def mds(
@@ -58,20 +54,23 @@ def mds(
     """Draw a map on which distances are as near to the metric's as a plane allows."""
     metric = resolve_metric(metric)
     X, centres = kind_of(metric).listed(X, centres)
-    groups = ClusterStyles(len(X), labels, centres)
-    shown = groups.sample(_MOST_MAPPED)
-    points = [*(X[i] for i in shown), *([] if centres is None else centres)]
+    groups = ClusterStyles(X, labels, centres, _MOST_MAPPED)
+    points = groups.drawn()
     count = max(_MOST_DISTANCES // len(points), 10)
     # Each cluster gives an anchor first, or a small and distant one could be folded away.
-    _, firsts = np.unique(groups.codes[shown], return_index=True)
+    _, firsts = np.unique(groups.codes[groups.shown], return_index=True)
     others = np.random.default_rng(0).permutation(len(points))
     anchors = list(dict.fromkeys([*firsts, *others]))[:count]
     distances = metric.pairwise(points, [points[i] for i in anchors])
     xy = classical_scaling(distances, distances[anchors])
     ax = labelled_axes(ax, "MDS axis 1", "MDS axis 2", equal=True)
-    groups.scatter(ax, xy[: len(shown)], shown)
-    groups.mark_centres(ax, xy[len(shown) :])
-    return groups.explain(ax, len(shown))
+    return _draw_dots(ax, groups, xy)
+
+
+def _draw_dots(ax: Axes, groups: ClusterStyles, xy: Floats) -> Axes:
+    groups.scatter(ax, xy[: len(groups.shown)], groups.shown)
+    groups.mark_centres(ax, xy[len(groups.shown) :])
+    return groups.explain(ax)
 
 
 def classical_scaling(to_anchors: Floats, between_anchors: Floats) -> Floats:

@@ -34,21 +34,21 @@ def graph(
     """
     index = {node: i for i, node in enumerate(network)}
     nodes = list(network if nodes is None else nodes)
-    groups = ClusterStyles(len(nodes), labels, centres)
+    groups = ClusterStyles(nodes, labels, centres, _MOST_DRAWN)
     edges = np.array([(index[a], index[b]) for a, b in network.edges()], np.intp).reshape(-1, 2)
     xy = _layout(network)
     ax = labelled_axes(ax, "layout x", "layout y", equal=True)
     ax.set(xticks=[], yticks=[])
     drawn = xy[edges[:: len(edges) // _MOST_DRAWN + 1]]
     ax.add_collection(LineCollection(list(drawn), colors="0.75", linewidths=0.6, zorder=0))
-    shown = groups.sample(_MOST_DRAWN)
+    shown = groups.shown
     groups.scatter(ax, xy[_rows(nodes, index)][shown], shown, 3 if len(xy) <= _MOST_NAMED else 1)
-    groups.mark_centres(ax, xy[_rows([] if centres is None else centres, index)], masses=1.5)
+    groups.mark_centres(ax, xy[_rows(groups.centres, index)], masses=1.5)
     if len(xy) <= _MOST_NAMED:
         for node, (x, y) in zip(network, xy, strict=True):
             style: dict[str, Any] = {"fontsize": "small", "parse_math": False, "zorder": 5}
             ax.annotate(shortened(str(node)), (x, y), (5, 5), textcoords="offset points", **style)
-    return groups.explain(ax, len(shown))
+    return groups.explain(ax)
 
 
 def _rows(nodes: Any, index: dict[Any, int]) -> list[int]:

@@ -21,9 +21,8 @@ def gaussians(
     In more than two dimensions, these are the marginals in the plane of greatest variance.
     """
     X, centres = Gaussians().listed(X, centres)
-    groups = ClusterStyles(len(X), labels, centres)
-    shown = groups.sample(MOST_CURVES)
-    points = [*(X[i] for i in shown), *([] if centres is None else centres)]
+    groups = ClusterStyles(X, labels, centres, MOST_CURVES)
+    points = groups.drawn()
     means = np.array([np.ravel(mean) for mean, _ in points], np.float64)
     covariances = np.array([_matrix(cov, means.shape[1]) for _, cov in points])
     if means.shape[1] == 1:
@@ -33,7 +32,7 @@ def gaussians(
         projection, names = plane(_sigma_points(means, covariances.mean(axis=0)))
         ax = labelled_axes(ax, *names, equal=True)
         curves = ellipses(means @ projection, projection.T @ covariances @ projection)
-    return draw_curves(ax, groups, shown, list(curves[: len(shown)]), list(curves[len(shown) :]))
+    return draw_curves(ax, groups, list(curves))
 
 
 def _matrix(cov: ArrayLike, d: int) -> Floats:

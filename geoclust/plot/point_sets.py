@@ -30,9 +30,8 @@ def sets(
     dimensions are projected on their principal components. ``names`` are the coordinates'.
     """
     X, centres = Measures().listed(X, centres)
-    groups = ClusterStyles(len(X), labels, centres)
-    shown = groups.sample(_MOST_SETS)
-    points = [*(X[i] for i in shown), *([] if centres is None else centres)]
+    groups = ClusterStyles(X, labels, centres, _MOST_SETS)
+    shown, points = groups.shown, groups.drawn()
     values, owners, masses = _elements(points)
     if values.shape[1] == 1:
         ax = labelled_axes(ax, names[0] if names else "position", "sets, one to a row, by cluster")
@@ -40,16 +39,15 @@ def sets(
         xy = np.column_stack([values, _rows(groups.codes[shown], len(points))[owners]])
     else:
         projection, default = plane(values)
-        ax = labelled_axes(
-            ax, *(names if len(names) == values.shape[1] == 2 else default), equal=True
-        )
+        named = len(names) == values.shape[1] == 2
+        ax = labelled_axes(ax, *(names if named else default), equal=True)
         xy = values @ projection
     dots, marks = np.flatnonzero(owners < len(shown)), owners >= len(shown)
     if len(dots) > _MOST_DOTS:
         dots = np.random.default_rng(0).choice(dots, _MOST_DOTS, replace=False)
     groups.scatter(ax, xy[dots], shown[owners[dots]], masses[dots])
     groups.mark_centres(ax, xy[marks], owners[marks] - len(shown), 0.6 * masses[marks])
-    return groups.explain(ax, len(shown))
+    return groups.explain(ax)
 
 
 def _elements(points: list[Any]) -> tuple[Floats, Indices, Floats]:

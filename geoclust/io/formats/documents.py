@@ -14,7 +14,8 @@ from geoclust.errors import InputError, listed, unknown_name
 from geoclust.io.dataset import Dataset, Numerals
 from geoclust.io.points.samples import Sample
 from geoclust.io.settings import Selection
-from geoclust.io.text import Source, check_size, read_bytes, read_text, suffix, title
+from geoclust.io.suffixes import Format, format_of
+from geoclust.io.text import Source, check_size, read_bytes, read_text, title
 from geoclust.metric import Gaussian, PointKind, as_weights
 
 _JSON_START = re.compile(r'\s*(\[\s*[\[\]{"\d-]|\{\s*")')
@@ -24,11 +25,11 @@ _KEYS = {"means": "mean", "covs": "cov", "covariance": "cov", "covariances": "co
 
 def read_content(source: Source, encoding: str) -> Any:
     """Return the lists or arrays of a JSON or NumPy file, and the text of any other."""
-    if suffix(source) in (".npy", ".npz"):
+    if format_of(source) in (Format.NPY, Format.NPZ):
         return _read_arrays(source)
     text = read_text(source, encoding)
-    may_be_json = suffix(source) not in (".csv", ".tsv") and _JSON_START.match(text)
-    if suffix(source) != ".json" and not may_be_json:
+    may_be_json = format_of(source) not in (Format.CSV, Format.TSV) and _JSON_START.match(text)
+    if format_of(source) is not Format.JSON and not may_be_json:
         return text
     if isinstance(document := parse_json(text, title(source)), str):
         raise InputError(f"{title(source)} holds no list of points.")

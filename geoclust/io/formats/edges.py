@@ -98,7 +98,7 @@ def _weight_column(table: Table, ends: list[int], weight: str) -> int | None:
     for name in _WEIGHTS:
         if table.matching(name):
             return table.find(name)
-    numeric = [j for j in range(len(table.names)) if j not in ends and table.is_numeric(j)]
+    numeric = [j for j in table.others(ends) if table.is_numeric(j)]
     if len(numeric) > 1:
         names = listed([table.names[j] for j in numeric])
         raise InputError(f"{table.name}: which of {names} is the length? Pass --param weight=NAME.")

@@ -6,7 +6,8 @@ from typing import Any
 
 import geoclust
 from geoclust.errors import InputError, unknown_name
-from geoclust.io.text import Source, read_text, suffix, title
+from geoclust.io.suffixes import Format, format_of
+from geoclust.io.text import Source, read_text, title
 
 _FORMS = {
     "density": ({"variables", "parameters"}, {"constants", "name"}),
@@ -18,7 +19,7 @@ _FORMS = {
 
 def is_toml(value: object) -> bool:
     """Return whether a value is the name of a TOML file."""
-    return isinstance(value, str) and suffix(value) == ".toml"
+    return isinstance(value, str) and format_of(value) is Format.TOML
 
 
 def read_toml(source: Source) -> dict[str, Any]:

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from geoclust.errors import GeoclustWarning, InputError
-from geoclust.io.landmarks.specimens import MISSING_MARKERS, Record, Specimens, without_markers
+from geoclust.io.landmarks.specimens import Record, Specimens, without_markers
 from geoclust.io.output import atomic
 from geoclust.io.tables import cells
-from geoclust.io.text import Source, read_text, title
+from geoclust.io.text import Source
 from geoclust.kernels import Floats
 
 _KEY = re.compile(r"^[^\S\n]*([A-Za-z]\w*)[^\S\n]*=(.*)", re.MULTILINE)
@@ -40,24 +40,15 @@ class _Entry(NamedTuple):
         return [(k, line) for k, line in enumerate(self.body.split("\n")) if line.strip()]
 
 
-def read_tps(
-    source: Source, encoding: str = "utf-8", missing: Collection[float] = MISSING_MARKERS
-) -> Specimens:
-    """Read a TPS file. A landmark with one of ``missing`` in all its coordinates becomes NaN."""
-    return parse_tps(read_text(source, encoding), title(source), missing)
-
-
 def is_tps(text: str) -> bool:
     """Return whether a text has a line that starts a TPS record."""
     return bool(_START.search(text, 0, 1 << 16))
 
 
-def parse_tps(text: str, name: str, missing: Collection[float] = MISSING_MARKERS) -> Specimens:
-    """Return the specimens in the text of a TPS file."""
-    found = [
-        _specimen(number, entries, missing)
-        for number, entries in enumerate(_records(text, name), 1)
-    ]
+def parse_tps(text: str, name: str, missing: Collection[float]) -> Specimens:
+    """Return the specimens of a TPS text. A landmark that is ``missing`` on all axes is NaN."""
+    numbered = enumerate(_records(text, name), 1)
+    found = [_specimen(number, entries, missing) for number, entries in numbered]
     if not found:
         raise InputError(f"{name} is not a TPS file: it has no line that starts with LM=.")
     _require_same_landmarks(found, name)
@@ -111,8 +102,9 @@ def _specimen(
     for entry in others:
         if entry.key in _DETAILS and details.setdefault(entry.key, entry).value != entry.value:
             raise entry.error(f"record {number} has a second, different {entry.key}=")
-        if entry.key != "POINTS" and entry.key not in _UNUSED_BLOCKS and (rows := entry.rows()):
-            raise entry.error(f"{rows[0][1]!r:.40} follows no LM= or POINTS=", rows[0][0])
+        if entry.key != "POINTS" and entry.key not in _UNUSED_BLOCKS:
+            for below, row in entry.rows():
+                raise entry.error(f"{row!r:.40} follows no LM= or POINTS=", below)
     # Some programs put the specimen's name after the count.
     texts = {"ID": "".join(first.value.split(maxsplit=1)[1:]), "IMAGE": ""}
     texts |= {key: entry.value for key, entry in details.items() if entry.value}
@@ -130,7 +122,7 @@ def _scale(entry: _Entry, record: Record) -> float | None:
         message = f"{entry.source}, line {entry.line}: SCALE= is empty, so {record} is not scaled."
         warnings.warn(message, GeoclustWarning, stacklevel=2)
         return None
-    scale = cells.to_number(entry.value.replace(",", "."), ".", False)
+    scale = cells.to_number(entry.value.replace(",", "."))
     if not 0 < scale < math.inf:
         raise entry.error(f"SCALE= must be a positive number, not {entry.value!r:.40}")
     return scale
@@ -166,7 +158,7 @@ def _coordinates(entry: _Entry, below: int, row: str) -> list[float]:
 
 
 def _coordinate(entry: _Entry, below: int, word: str, mark: str) -> float:
-    number = cells.to_number(word, mark, False)
+    number = cells.to_number(word, mark)
     if math.isnan(number) and not cells.is_missing(word):
         raise entry.error(f"{word!r:.40} is not a number with the decimal mark {mark!r}", below)
     return number
@@ -180,9 +172,6 @@ def _require_same_landmarks(found: list[tuple[Floats, Record]], name: str) -> No
     count, d = usual = shapes.most_common(1)[0][0]
     for landmarks, record in found:
         if landmarks.shape != usual:
-            own = (
-                "{} landmarks in {}-D".format(*landmarks.shape)
-                if len(landmarks)
-                else "no landmarks"
-            )
+            size, axes = landmarks.shape
+            own = f"{size} landmarks in {axes}-D" if size else "no landmarks"
             raise InputError(f"{name}: {record} has {own}, but others have {count} in {d}-D.")

@@ -12,8 +12,9 @@ from geoclust.errors import InputError
 from geoclust.io.dataset import Dataset
 from geoclust.io.output import write_array, write_guarded_table, write_json
 from geoclust.io.settings import Plan
+from geoclust.io.suffixes import Format, format_of
 from geoclust.io.tables.cells import as_text
-from geoclust.io.text import Source, suffix
+from geoclust.io.text import Source
 from geoclust.kernels import Indices, use_threads
 from geoclust.metric import Metric
 
@@ -53,9 +54,9 @@ class Outcome:
 
     def write_labels(self, target: Source) -> None:
         """Write a table of ids and labels; for ``.json`` `to_dict`, and for ``.npy`` the labels."""
-        if suffix(target) == ".json":
+        if format_of(target) is Format.JSON:
             write_json(target, self.to_dict())
-        elif suffix(target) == ".npy":
+        elif format_of(target) is Format.NPY:
             write_array(target, self.labels)
         else:
             rows = zip(map(as_text, self.dataset.ids), self.labels.tolist(), strict=True)

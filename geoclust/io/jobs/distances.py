@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from geoclust.errors import InputError
 from geoclust.io.dataset import Dataset
 from geoclust.io.output import write_array, write_guarded_table, write_json
+from geoclust.io.suffixes import Format, format_of
 from geoclust.io.tables.cells import as_text
-from geoclust.io.text import Source, suffix
+from geoclust.io.text import Source
 from geoclust.kernels import Floats
 from geoclust.metric import Metric
 
@@ -27,9 +28,9 @@ def write_distances(
     target: Source, ids: Sequence[str], matrix: Floats, as_json: bool = False
 ) -> None:
     """Write a matrix as JSON, as ``.npy``, or as a table with the ids along two sides."""
-    if as_json or suffix(target) == ".json":
+    if as_json or format_of(target) is Format.JSON:
         write_json(target, {"ids": list(ids), "distances": matrix})
-    elif suffix(target) == ".npy":
+    elif format_of(target) is Format.NPY:
         write_array(target, matrix)
     else:
         rows = ([as_text(name), *row.tolist()] for name, row in zip(ids, matrix, strict=True))

@@ -4,7 +4,7 @@ import logging
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from geoclust.errors import InputError
 from geoclust.io.centres import write_mean_shapes
@@ -12,11 +12,9 @@ from geoclust.io.formats.tps import write_tps
 from geoclust.io.jobs.clustering import Outcome
 from geoclust.io.landmarks.specimens import Specimens
 from geoclust.io.output import write_array, write_json, write_table
-from geoclust.io.text import Source, suffix
-from geoclust.shapes import MirrorWarning, mirrored
-
-if TYPE_CHECKING:
-    from geoclust.shapes import ShapeKMeans
+from geoclust.io.suffixes import Format, format_of
+from geoclust.io.text import Source
+from geoclust.shapes import MirrorWarning, ShapeKMeans, mirrored
 
 _IDENTITY = ["record", "id", "image", "label"]
 
@@ -26,11 +24,11 @@ class ShapeOutcome(Outcome):
     """A label for each specimen, with the fitted model."""
 
     specimens: Specimens
-    model: "ShapeKMeans"
+    model: ShapeKMeans
 
     def write_labels(self, target: Source) -> None:
         """Write each record's number, id, image and label, unless as ``.json`` or ``.npy``."""
-        if suffix(target) in (".json", ".npy"):
+        if format_of(target) in (Format.JSON, Format.NPY):
             super().write_labels(target)
         else:
             write_table(target, _IDENTITY, self._identities())
@@ -38,11 +36,11 @@ class ShapeOutcome(Outcome):
     def write_aligned(self, target: Source) -> None:
         """Write the aligned shapes as TPS, JSON or ``.npy``, or else as a long table."""
         shapes, names = self.model.alignment_.shapes, self.specimens.landmark_names
-        if suffix(target) == ".tps":
+        if format_of(target) is Format.TPS:
             write_tps(target, shapes, self.specimens.records)
-        elif suffix(target) == ".json":
+        elif format_of(target) is Format.JSON:
             write_json(target, {"ids": self.dataset.ids, "points": shapes})
-        elif suffix(target) == ".npy":
+        elif format_of(target) is Format.NPY:
             write_array(target, shapes)
         else:
             rows = (
@@ -50,16 +48,12 @@ class ShapeOutcome(Outcome):
                 for identity, shape in zip(self._identities(), shapes, strict=True)
                 for name, point in zip(names, shape.tolist(), strict=True)
             )
-            write_table(target, [*_IDENTITY, "landmark", *self._axes], rows)
+            write_table(target, [*_IDENTITY, "landmark", *"xyz"[: shapes.shape[2]]], rows)
 
     def write_centres(self, target: Source) -> None:
         """Write each cluster's mean shape and deviations, as a file of centres."""
         names = self.specimens.landmark_names
         write_mean_shapes(target, self.centres, self.model.deviations_, names)
-
-    @property
-    def _axes(self) -> str:
-        return "xyz"[: self.specimens.landmarks.shape[2]]
 
     def _identities(self) -> Iterator[list[Any]]:
         for record, label in zip(self.specimens.records, self.labels.tolist(), strict=True):
@@ -67,7 +61,7 @@ class ShapeOutcome(Outcome):
 
 
 def cluster_specimens(
-    specimens: Specimens, model: "ShapeKMeans", *, drop_missing: bool = False
+    specimens: Specimens, model: ShapeKMeans, *, drop_missing: bool = False
 ) -> ShapeOutcome:
     """Fit ``model`` to the specimens, naming those that are incomplete, unscaled or mirrored."""
     specimens = specimens.complete(drop=drop_missing)
@@ -83,8 +77,7 @@ def cluster_specimens(
     dataset = specimens.dataset()
     with dataset.naming_points(), warnings.catch_warnings(action="ignore", category=MirrorWarning):
         model.fit(specimens.landmarks)
-    flipped = mirrored(specimens.landmarks)
-    if len(flipped):
+    if len(flipped := mirrored(specimens.landmarks)):
         fate = "are flipped" if model.reflect else "stay so (--reflect flips them)"
         message = "%d of %d specimens look like mirror images of the rest, and %s: %s."
         logger.warning(message, len(flipped), len(records), fate, specimens.describe(flipped))

@@ -29,7 +29,7 @@ def coordinate_columns(
 ) -> Columns:
     """Return the columns that the user chose, or else those named for an axis, by landmark."""
     chosen, dimensions = table.find_all(sum(selection.columns, ())), selection.dimensions
-    free = chosen or [j for j in range(len(table.names)) if j not in taken]
+    free = chosen or table.others(taken)
     named = _by_name(table, free)
     if keys and not (chosen or named) and len(groups := Groups(table, keys)) < len(table):
         measured = find_coordinates(groups, taken, lambda _: None)

@@ -75,18 +75,13 @@ class Specimens:
         lacking = missing.sum(axis=1) > 0
         if not lacking.any():
             return self
-        names = np.array(self.landmark_names)
-        faults = listed(
-            [
-                f"{self.records[i]} lacks {listed(names[missing[i]].tolist())}"
-                for i in np.flatnonzero(lacking)
-            ]
-        )
+        names, incomplete = np.array(self.landmark_names), np.flatnonzero(lacking)
+        each = [f"{self.records[i]} lacks {listed(names[missing[i]].tolist())}" for i in incomplete]
+        faults = listed(each)
         found = f"{self.source}: {lacking.sum()} of {len(self)} specimens have missing landmarks"
         if lacking.all() or not drop:
-            remedy = (
-                "Fill them in" if lacking.all() else "Leave those out with 'shapes --drop-missing'"
-            )
+            dropping = "Leave those out with 'shapes --drop-missing'"
+            remedy = "Fill them in" if lacking.all() else dropping
             raise InputError(
                 f"{found}: {faults}. {remedy} or, if a landmark such as (-1, -1) is real, "
                 "pass --missing none."

@@ -11,7 +11,6 @@ from geoclust.errors import InputError, listed
 from geoclust.inputs.names import name_key
 from geoclust.io.landmarks.columns import coordinate_columns, landmark_column
 from geoclust.io.landmarks.specimens import MISSING_MARKERS, Record, Specimens, without_markers
-from geoclust.io.points.roles import text_columns
 from geoclust.io.settings import Dialect, Selection
 from geoclust.io.tables import cells
 from geoclust.io.tables.groups import Groups, labels_in
@@ -24,14 +23,14 @@ _IMAGE = re.compile(r"(image|photo|file)(name|file)?")
 
 def specimens_in_table(text: str, name: str, selection: Selection, dialect: Dialect) -> Specimens:
     """Return the specimens of a table. Roles that no option gives are read off its header."""
-    table = Table(text, name, dialect, [*text_columns(selection), *_SPECIMEN_NAMES])
+    table = Table(text, name, dialect, [*selection.text_columns, *_SPECIMEN_NAMES])
     keys = table.find_all(selection.group or filter(None, [selection.id]))
     taken = keys + table.find_all(filter(None, (selection.truth, selection.sample_weight)))
     landmarks = coordinate_columns(table, keys, taken, selection)
     columns = [column for axes in landmarks.values() for column in axes]
     table.refuse_totals(columns)
     values = np.column_stack([_numbers(table, column) for column in columns])
-    free = [j for j in range(len(table.names)) if j not in columns]
+    free = table.others(columns)
     if len(landmarks) > 1:
         groups, names = Groups(table), list(landmarks)
         keys = keys or _specimen_column(table, free)
@@ -40,7 +39,9 @@ def specimens_in_table(text: str, name: str, selection: Selection, dialect: Dial
         which = table.find(selection.landmark) if selection.landmark else landmark_column(table)
         keys = keys or _grouping_column(table, [j for j in free if j not in (which, *taken)])
         groups = Groups(table, keys)
-        points, names = _gathered(groups, values, which)
+        places, names = _by_position(groups) if which is None else _by_label(groups, which)
+        points = np.full((len(groups), len(names), len(columns)), np.nan)
+        points[groups.codes, places] = values
     used = tuple(table.names[j] for j in columns)
     logging.getLogger("geoclust").info(
         "%s: %d specimens of %d landmarks, with coordinates from %s, and named by %s",
@@ -66,7 +67,7 @@ def _numbers(table: Table, column: int) -> Floats:
 
 
 def _markers(values: Floats, missing: Collection[float] | None) -> Collection[float]:
-    """In a table that has other negative coordinates, (−1, −1) is a point like any other."""
+    """Return what marks a missing landmark. −1 does not, beside other negative coordinates."""
     if missing is not None:
         return missing
     signed = not np.isin(values[values < 0], MISSING_MARKERS).all()
@@ -89,14 +90,6 @@ def _grouping_column(table: Table, free: list[int]) -> list[int]:
             f"{table.name} has a landmark to a row; name the specimens' column with --group."
         )
     return found
-
-
-def _gathered(groups: Groups, values: Floats, which: int | None) -> tuple[Floats, list[str]]:
-    """Return the rows of a long table as (n, landmarks, d), and the landmarks' names."""
-    places, names = _by_position(groups) if which is None else _by_label(groups, which)
-    points = np.full((len(groups), len(names), values.shape[1]), np.nan)
-    points[groups.codes, places] = values
-    return points, names
 
 
 def _by_position(groups: Groups) -> tuple[Indices, list[str]]:
@@ -124,9 +117,8 @@ def _by_label(groups: Groups, column: int) -> tuple[Indices, list[str]]:
         raise table.error(row, column, f"{reason}; {remedy}")
     counts = np.bincount(places)
     if 2 * len(table) < len(groups) * len(names) or counts.min() == 1 < len(groups) - 1:
-        reason = (
-            "few specimens have this landmark; correct it, or choose the column with --landmark"
-        )
+        remedy = "correct it, or choose the column with --landmark"
+        reason = f"few specimens have this landmark; {remedy}"
         raise table.error(int(np.argmax(places == counts.argmin())), column, reason)
     return places, names
 

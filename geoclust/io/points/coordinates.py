@@ -32,7 +32,7 @@ _ENOUGH_ROWS = 8
 def find_coordinates(groups: Groups, taken: Collection[int], naming: Naming) -> list[int]:
     """Return the columns named as ``naming`` asks or else, in order, all that hold measurements."""
     table = groups.table
-    free = [j for j in range(len(table.names)) if j not in taken]
+    free = table.others(taken)
     numeric = [j for j in free if table.is_numeric(j) or _is_empty_axis(table, j)]
     columns = [j for j in numeric if not _is_label(table, j)]
     widths = [*range(len(columns), 0, -1), *range(len(columns) + 1, len(numeric) + 1)]
@@ -62,11 +62,9 @@ def in_order(table: Table, columns: list[int], names: Names | None) -> list[int]
 
 def find_id_column(table: Table, taken: Collection[int]) -> int | None:
     """Return the column that names the rows: an ``id``, or else one whose texts all differ."""
-    free = [j for j in range(len(table.names)) if j not in taken]
-    for column in sorted(free, key=lambda j: not (table.names[j] and is_id_name(table.names[j]))):
-        if name_key(table.names[column]) == "id" or _is_unique(table, column):
-            return column
-    return None
+    names = table.names
+    free = sorted(table.others(taken), key=lambda j: not (names[j] and is_id_name(names[j])))
+    return next((j for j in free if name_key(names[j]) == "id" or _is_unique(table, j)), None)
 
 
 def _is_unique(table: Table, column: int) -> bool:
@@ -132,7 +130,7 @@ def _is_axis(table: Table, column: int) -> bool:
 def _is_empty_axis(table: Table, column: int) -> bool:
     """Return whether x, y or z has no value at all, which is a fault and no column of notes."""
     is_axis = name_key(table.names[column]) in ("x", "y", "z")
-    return is_axis and all(map(is_missing, table.codes(column)[1]))
+    return is_axis and all(map(is_missing, table.codes(column).texts))
 
 
 def _whole(values: Floats) -> bool:

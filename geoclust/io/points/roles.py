@@ -13,26 +13,23 @@ from geoclust.metric import PointKind
 _MASS_NAMES = ("mass", "masses", "weight", "weights", "w")
 
 
-def text_columns(selection: Selection) -> list[str]:
-    """Return the names of the columns that are read as they were typed."""
-    return list(filter(None, (*selection.group, selection.id, selection.truth, selection.censored)))
-
-
 class Roles:
     """The columns that a `Selection` names, and the coordinates as each factor claims its own."""
 
     def __init__(self, table: Table, selection: Selection) -> None:
-        self._table, self._selection = table, selection
+        self.table, self.selection = table, selection
         self.groups = Groups(table, table.find_all(selection.group))
+        self.grouped = bool(self.groups.columns)
         named = (selection.id, selection.truth, selection.censored)
         numbers = (selection.mass, selection.sample_weight)
         self.taken = {*self.groups.columns, *map(table.find, filter(None, named + numbers))}
         self.coordinates: list[Names] = []
+        self.names: Names = ()
         self.notes: list[str] = []
 
     def claim_coordinates(self, kind: PointKind, naming: Naming) -> list[int]:
         """Return the coordinates of the metric, or of its next factor, in the metric's order."""
-        table = self._table
+        table = self.table
         columns = self._given()
         if not columns:
             columns = coordinates.find_coordinates(self.groups, self.taken, naming)
@@ -54,19 +51,18 @@ class Roles:
 
     def claim_nodes(self) -> int:
         """Return the column of nodes: the one given, the one called "node", or the only one."""
-        free = [j for j in range(len(self._table.names)) if j not in self.taken]
-        columns = self._given() or self._table.matching("node") or free
+        columns = self._given() or self.table.matching("node") or self.table.others(self.taken)
         if len(columns) != 1:
-            raise InputError(f"{self._table.name}: name the one column of nodes with --columns.")
+            raise InputError(f"{self.table.name}: name the one column of nodes with --columns.")
         self.notes.append(f"Taking nodes from the column {listed(self._claim(columns))}")
         return columns[0]
 
     def claim_ids(self) -> Sequence[str] | None:
         """Return the ids of the points, once the coordinates are claimed, if the table has any."""
-        table, groups = self._table, self.groups
-        if self._selection.id:
-            return groups.text(table.find(self._selection.id))
-        if groups.columns:
+        table, groups = self.table, self.groups
+        if self.selection.id:
+            return groups.text(table.find(self.selection.id))
+        if self.grouped:
             return groups.ids
         column = coordinates.find_id_column(table, self.taken)
         if column is None:
@@ -77,26 +73,27 @@ class Roles:
 
     def report(self) -> list[str]:
         """Return the notes, and the names of the columns that have no role."""
-        unused = [name for j, name in enumerate(self._table.names) if j not in self.taken]
+        unused = [self.table.names[j] for j in self.table.others(self.taken)]
         return self.notes + [f"Not using {listed(unused)}"] * bool(unused)
 
     def _given(self) -> list[int]:
         """Return the columns that the user named for the next factor, if any."""
-        if not self._selection.columns:
+        if not self.selection.columns:
             return []
-        columns = self._table.find_all(self._selection.columns[len(self.coordinates)])
+        columns = self.table.find_all(self.selection.columns[len(self.coordinates)])
         if len(set(columns)) < len(columns):
             raise InputError("--columns names a column twice.")
         return columns
 
     def _claim(self, columns: list[int]) -> Names:
         self.taken.update(columns)
-        self.coordinates.append(tuple(self._table.names[j] for j in columns))
-        return self.coordinates[-1]
+        self.names = tuple(self.table.names[j] for j in columns)
+        self.coordinates.append(self.names)
+        return self.names
 
     def _refuse_unclaimed(self, kind: PointKind, columns: list[int]) -> None:
         """Raise if a column is named like a role that no option has given to it."""
-        table, selection = self._table, self._selection
+        table, selection = self.table, self.selection
         options = {"sampleweight": "--sample-weight"}
         if kind.weighted and not selection.mass:
             options |= dict.fromkeys(_MASS_NAMES, "--mass")

@@ -25,9 +25,7 @@ def fit_samples(samples: Dataset, kind: PointKind, drop_failed: bool) -> Dataset
         return dataclasses.replace(samples, points=points)
     if not (drop_failed and len(points)):
         remedy = "; pass --drop-failed to leave them out" if len(points) else ""
-        lines = [f"  {samples.ids[i]!r} {reason}." for i, reason in failed.items()]
-        raise InputError(
-            "\n".join([f"{len(failed)} of {len(groups)} fits failed{remedy}:", *lines])
-        )
+        lines = "".join(f"\n  {samples.ids[i]!r} {reason}." for i, reason in failed.items())
+        raise InputError(f"{len(failed)} of {len(groups)} fits failed{remedy}:{lines}")
     kept = samples.subset([i for i in range(len(groups)) if i not in failed], points)
     return dataclasses.replace(kept, left_out=[samples.ids[i] for i in failed])

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from geoclust.errors import GeoclustWarning, InputError, listed
-from geoclust.inputs.names import Names, name_key
+from geoclust.inputs.names import name_key
 from geoclust.io.dataset import Dataset, Numerals
 from geoclust.io.points.roles import Roles
 from geoclust.io.points.samples import Sample
@@ -24,34 +24,26 @@ _ORDER_NAMES = {"landmark", "lm", "frame", "step"}
 def from_table(table: Table, kind: PointKind, selection: Selection) -> Dataset:
     """Return the points of a table or, with ``selection.fit``, the samples to fit them to."""
     _check_options(kind.leaves, selection)
-    reader = TableRows(table, selection)
-    roles, groups = reader.roles, reader.groups
-    points = reader.samples(kind) if selection.fit else kind.from_rows(reader)
-    ids, weight = roles.claim_ids(), selection.sample_weight
+    rows = TableRows(table, selection)
+    points = rows.samples(kind) if selection.fit else kind.from_rows(rows)
+    ids, groups, weight = rows.claim_ids(), rows.groups, selection.sample_weight
     return Dataset(
         points,
         ids or Numerals(np.arange(len(groups))),
         lambda index: f"{table.name}, line {table.line(groups.first[index])}",
         truth=groups.text(table.find(selection.truth)) if selection.truth else None,
         weights=groups.amounts(table.find(weight)) if weight else None,
-        columns=tuple(roles.coordinates),
+        columns=tuple(rows.coordinates),
         named=ids is not None,
-        notes=roles.report(),
+        notes=rows.report(),
     )
 
 
-class TableRows:
+class TableRows(Roles):
     """The `Rows` of a table, with the roles that a selection gives to its columns."""
 
-    def __init__(self, table: Table, selection: Selection) -> None:
-        self.table, self.selection = table, selection
-        self.roles = Roles(table, selection)
-        self.groups, self.notes = self.roles.groups, self.roles.notes
-        self.grouped = bool(self.groups.columns)
-        self.names: Names = ()
-
     def vectors(self, kind: PointKind) -> Floats:
-        values = self.table.numbers(columns := self._claim(kind))
+        values = self.table.numbers(columns := self._coordinate_columns(kind))
         remedy = "pass --fit if the rows are samples" if kind.fittable else "leave out --group"
         for column, own in zip(columns, values.T, strict=True):
             self.groups.require_constant(column, own, f"a {kind.name} takes one row, so {remedy}")
@@ -59,7 +51,7 @@ class TableRows:
 
     def blocks(self, kind: PointKind, empty: bool = False) -> Ragged:
         self._require_groups(kind.name, kind.weighted)
-        values = self.table.numbers(columns := self._claim(kind), blanks=empty)
+        values = self.table.numbers(columns := self._coordinate_columns(kind), blanks=empty)
         order, sizes = self._order(kind), self.groups.sizes
         if np.isnan(values).any():
             blank = self._empty_sets(columns, np.isnan(values))
@@ -73,26 +65,24 @@ class TableRows:
         return Ragged.from_sizes(masses[self.groups.order], self.groups.sizes)
 
     def texts(self) -> list[str]:
-        return self.groups.text(self.roles.claim_nodes())
+        return self.groups.text(self.claim_nodes())
 
     def samples(self, kind: PointKind) -> list[Sample]:
         """Return each group as a sample of the variables that the kind's points are fitted to."""
         self._require_groups("sample")
-        columns = self.roles.claim_coordinates(kind, kind.variable_names)
+        columns = self.claim_coordinates(kind, kind.variable_names)
         parts = [self.table.numbers(columns)]
         if self.selection.censored:
             parts.append(_flags(self.table, self.table.find(self.selection.censored)))
         order, sizes = self.groups.order, self.groups.sizes
         return list(map(Sample, *(Ragged.from_sizes(part[order], sizes) for part in parts)))
 
-    def _claim(self, kind: PointKind) -> list[int]:
+    def _coordinate_columns(self, kind: PointKind) -> list[int]:
         preferred = () if kind.flattened else self.selection.preferred
         by_width = {len(preferred): preferred}
-        columns = self.roles.claim_coordinates(
+        return self.claim_coordinates(
             kind, lambda width: kind.coordinate_names(width) or by_width.get(width)
         )
-        self.names = self.roles.coordinates[-1]
-        return columns
 
     def _require_groups(self, what: str, weighted: bool = False) -> None:
         if not self.grouped:
@@ -111,19 +101,19 @@ class TableRows:
             reason = "delete this line if it is a note, or add its separators for an empty set"
             raise self.table.error(len(empty) - 1, columns[0], reason)
         names = [self.groups.ids[code] for code in self.groups.codes[empty]]
-        self.roles.notes.append(f"Taking as empty sets: {listed(names)}")
+        self.notes.append(f"Taking as empty sets: {listed(names)}")
         return empty
 
     def _order(self, kind: PointKind) -> Indices:
         """Return the rows group by group: in file order, but a shape's by their landmark."""
         table, groups = self.table, self.groups
         named = (j for j, name in enumerate(table.names) if name_key(name) in _ORDER_NAMES)
-        column = next((j for j in named if j not in self.roles.taken), None)
+        column = next((j for j in named if j not in self.taken), None)
         if column is None or kind.row_order == "none":
             return groups.order
         if kind.row_order == "landmark":
             numbered = table.is_numeric(column)
-            keys = table.numbers([column])[:, 0] if numbered else labels_in(table, column)[0]
+            keys = table.numbers([column])[:, 0] if numbered else labels_in(table, column).codes
             return np.lexsort((keys, groups.codes))
         within = groups.positions[groups.order][1:] > 0
         if (np.diff(table.values(column)[groups.order])[within] < 0).any():

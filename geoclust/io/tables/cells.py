@@ -44,7 +44,7 @@ def proves_mark(cell: str, mark: str) -> bool:
     return mark in cell and is_number(cell) and not _AMBIGUOUS.fullmatch(_plain(cell))
 
 
-def to_number(cell: str, mark: str, thousands: bool) -> float:
+def to_number(cell: str, mark: str = ".", thousands: bool = False) -> float:
     """Return the number in a cell whose decimal mark is ``mark``, or NaN if it holds none."""
     cell, other = _plain(cell), "," if mark == "." else "."
     if thousands and _GROUPED[mark].fullmatch(cell):

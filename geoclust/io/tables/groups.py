@@ -9,7 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from geoclust.errors import GeoclustWarning
-from geoclust.io.tables.table import Table
+from geoclust.io.tables.cells import why_not_number
+from geoclust.io.tables.table import Coded, Table
 from geoclust.kernels import Floats, Indices
 
 
@@ -57,12 +58,13 @@ class Groups:
     def ids(self) -> list[str]:
         """The keys of each group, joined by "/"."""
         if len(self.columns) == 1:
-            return self.table.codes(self.columns[0])[1]
+            return self.table.codes(self.columns[0]).texts
         return self.joined(self.columns)
 
     def joined(self, columns: Sequence[int]) -> list[str]:
         """Return the cells of each group's first row in these columns, joined by "/"."""
-        parts = [map(self.table.codes(j)[1].__getitem__, self._first_codes(j)) for j in columns]
+        coded = map(self.table.codes, columns)
+        parts = [map(texts.__getitem__, codes[self.first].tolist()) for codes, texts in coded]
         return list(map("/".join, zip(*parts, strict=True))) or [""] * len(self)
 
     def varies(self, values: NDArray[np.generic]) -> NDArray[np.bool_]:
@@ -85,7 +87,7 @@ class Groups:
 
     def text(self, column: int) -> list[str]:
         """Return each group's one text in a column."""
-        self.require_constant(column, labels_in(self.table, column)[0])
+        self.require_constant(column, labels_in(self.table, column).codes)
         return self.joined([column])
 
     def amounts(self, column: int) -> Floats:
@@ -94,22 +96,14 @@ class Groups:
         self.require_constant(column, values)
         return values[self.first]
 
-    def _first_codes(self, column: int) -> list[int]:
-        return list(self.table.codes(column)[0][self.first].tolist())
 
-
-def labels_in(table: Table, column: int) -> tuple[Indices, list[str]]:
+def labels_in(table: Table, column: int) -> Coded:
     """Return `Table.codes` for a column that must have a label in every row."""
-    codes, texts = table.codes(column)
+    codes, texts = coded = table.codes(column)
     if "" in texts:
-        row = int((codes == texts.index("")).argmax())
-        raise table.error(row, column, "the cell is empty; fill it in, or delete the row")
+        raise table.error(int((codes == texts.index("")).argmax()), column, why_not_number(""))
     joined = "".join(texts)
     if joined != joined.casefold() and len(set(map(str.casefold, texts))) < len(texts):
-        warnings.warn(
-            f"Some values of {table.names[column]!r} differ only in letter case; "
-            "they are kept apart.",
-            GeoclustWarning,
-            stacklevel=2,
-        )
-    return codes, texts
+        fault = f"Some values of {table.names[column]!r} differ only in letter case"
+        warnings.warn(f"{fault}; they are kept apart.", GeoclustWarning, stacklevel=2)
+    return coded

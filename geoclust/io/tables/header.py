@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
 from geoclust.errors import InputError
 from geoclust.inputs.names import name_key
@@ -15,10 +15,7 @@ _ID_NAMES = {"id", "name", "sample"}
 def first_full_row(rows: list[Row], known: Collection[str]) -> Row:
     """Return the first row that is as wide as the table, and is not a title or an export detail."""
     body = body_of(rows)
-    counts = [0] * max(map(len, body))
-    for cells_of_row in body:
-        for column, cell in enumerate(cells_of_row):
-            counts[column] += bool(cell)
+    counts = [sum(map(bool, column)) for column in zip_longest(*body)]
     # The first column may be an index without a name.
     needed = [j for j, count in enumerate(counts) if j and 2 * count > len(body)]
     full = [row for row in rows if all(_cell(row, j) for j in needed)] or rows
@@ -87,14 +84,11 @@ def _may_be_names(first: Row, rest: list[Row]) -> bool:
 
 def _is_scale(row: Row) -> bool:
     """Return whether a row's numbers rise in even steps, or for too long to be chance."""
-    steps = [b - a for a, b in pairwise(_numbers(row.cells))]
+    numbers = [cells.to_number(c.replace(",", ".")) for c in row.cells if cells.is_number(c)]
+    steps = [b - a for a, b in pairwise(numbers)]
     if len(steps) < 2 or not all(step > 0 for step in steps):
         return False
     return len(steps) > 4 or all(math.isclose(step, steps[0]) for step in steps)
-
-
-def _numbers(row: list[str]) -> list[float]:
-    return [cells.to_number(c.replace(",", "."), ".", False) for c in row if cells.is_number(c)]
 
 
 def _is_words(row: Row) -> bool:

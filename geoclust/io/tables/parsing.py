@@ -34,10 +34,9 @@ def parse_columns(body: bytes, layout: Layout, as_text: Collection[int], name: s
         return _parse(body, layout, as_text, width)
     except pd.errors.ParserError:
         widest = max(line.count(separator) for line in io.BytesIO(body)) + 1
+        width = int(np.clip(widest, width, width + _MOST_SURPLUS_SEPARATORS))
     try:
-        return _parse(
-            body, layout, as_text, int(np.clip(widest, width, width + _MOST_SURPLUS_SEPARATORS))
-        )
+        return _parse(body, layout, as_text, width)
     except pd.errors.ParserError as error:
         place = re.search(r"line (\d+)|row (\d+)", str(error))
         line = layout.skipped_lines + (int(place[1] or int(place[2]) + 1) if place else 1)

@@ -57,7 +57,7 @@ def body_of(rows: list[Row]) -> list[list[str]]:
 
 
 def find_separator(text: str, decimal: str | None = None) -> str:
-    """Return the separator that lays bare the most numbers, or else splits the most rows."""
+    """Return the separator that gives the most numeric cells, or else splits the most rows."""
     evidence: dict[str, tuple[float, float]] = {}
     for mark in _SEPARATORS:
         if mark not in text or (mark == decimal and '"' not in text):

@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -40,6 +40,13 @@ def is_id_name(name: str) -> bool:
     return bool(_ID_NAME.fullmatch(name))
 
 
+class Coded(NamedTuple):
+    """A column as each row's index into its distinct texts, and those texts in file order."""
+
+    codes: Indices
+    texts: list[str]
+
+
 class Table:
     """The rows of a table that are not empty. Rows and columns are given by their index.
 
@@ -56,10 +63,9 @@ class Table:
         self.has_header = layout.names is not None
         self.rename(layout.names or [str(j + 1) for j in range(layout.width)])
         self.padded = layout.padded
-        skipped = layout.skipped_lines
-        self._body = _below(text, skipped).encode()
+        self._body = _below(text, layout.skipped_lines).encode()
         self._as_text = self._expected_text(text_columns)
-        self._codes: dict[int, tuple[Indices, list[str]]] = {}
+        self._codes: dict[int, Coded] = {}
         self._columns = self._parse()
         self._rows = np.arange(len(self._columns[0]))
         self._drop_empty_rows()
@@ -67,9 +73,8 @@ class Table:
         if not len(self):
             raise InputError(f"{name} has a header but no rows.")
         if layout.title_lines:
-            logging.getLogger("geoclust").info(
-                "%s: the table starts on line %d", name, layout.title_lines + 1
-            )
+            first_line = layout.title_lines + 1
+            logging.getLogger("geoclust").info("%s: the table starts on line %d", name, first_line)
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -107,6 +112,10 @@ class Table:
             else:
                 found.append(self.find(name))
         return found
+
+    def others(self, taken: Collection[int | None]) -> list[int]:
+        """Return the columns that are not among ``taken``."""
+        return [j for j in range(len(self.names)) if j not in taken]
 
     def is_numeric(self, column: int) -> bool:
         """Return whether at least half of the cells that have a value are meant as numbers."""
@@ -158,8 +167,8 @@ class Table:
         codes, texts = self.codes(column)
         return texts if len(texts) == len(codes) else [texts[code] for code in codes.tolist()]
 
-    def codes(self, column: int) -> tuple[Indices, list[str]]:
-        """Return each row's index into the column's distinct texts, and those in file order."""
+    def codes(self, column: int) -> Coded:
+        """Return the cells of a column as they were typed, each distinct text once."""
         if column not in self._codes:
             if not (self._is_text(column) or self._is_integer(column)):
                 self._parse_as_text(column)
@@ -171,7 +180,7 @@ class Table:
         if self._is_integer(column):
             values = self._columns[column]
             return Numerals(values) if np.diff(np.sort(values)).all() else None
-        texts = self.codes(column)[1]
+        texts = self.codes(column).texts
         return texts if len(texts) == len(self) and "" not in texts else None
 
     # Places
@@ -227,7 +236,7 @@ class Table:
         return parse_columns(self._body, self._layout, self._as_text, self.name)
 
     def _parse_as_text(self, column: int) -> None:
-        """Parse again, and spare every column that mixes numbers and text a pass of its own."""
+        """Parse a column again as text, and in the same pass all that mix numbers and text."""
         unparsed = (j for j in range(len(self.names)) if not self._is_parsed(j))
         columns = {column, *(j for j in unparsed if not self._is_text(j))}
         self._as_text |= columns
@@ -293,10 +302,10 @@ def _below(text: str, lines: int) -> str:
     return text[start:stop]
 
 
-def _factorize(typed: Any) -> tuple[Indices, list[str]]:
+def _factorize(typed: Any) -> Coded:
     codes, distinct = pd.factorize(typed, use_na_sentinel=False)
     if typed.dtype.kind == "i":
-        return codes, list(map(str, distinct.tolist()))
+        return Coded(codes, list(map(str, distinct.tolist())))
     texts = np.where(pd.isna(distinct), "", distinct.astype(object)).tolist()
     tidy = list(map(str.strip, texts))
     if not "".join(tidy).isascii():
@@ -304,7 +313,7 @@ def _factorize(typed: Any) -> tuple[Indices, list[str]]:
     if tidy != texts:
         merged, distinct = pd.factorize(np.array(tidy, dtype=object))
         codes, tidy = merged[codes], distinct.tolist()
-    return codes, tidy
+    return Coded(codes, tidy)
 
 
 def _ends_in_sum(values: Floats) -> bool:

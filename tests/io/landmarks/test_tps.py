@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 from geoclust import GeoclustWarning, InputError
-from geoclust.io import read_landmarks, read_tps, write_tps
+from geoclust.io import Selection, read_landmarks, write_tps
 
 T = [[0, 0], [4, 0], [0, 3]]
 TRIANGLE = "LM=3 / 0 0 / 4 0 / 0 3"
@@ -13,7 +13,7 @@ TRIANGLE = "LM=3 / 0 0 / 4 0 / 0 3"
 def read(tmp_path):
     def read(text, **options):
         (tmp_path / "a.tps").write_text(text.replace(" / ", "\n"), encoding="utf-8")
-        return read_tps(tmp_path / "a.tps", **options)
+        return read_landmarks(tmp_path / "a.tps", Selection(**options))
 
     return read
 
@@ -119,6 +119,6 @@ def test_what_is_written_reads_back(read, tmp_path):
     records = read(f"{TRIANGLE} / ID=é 1 / IMAGE=a.png / {TRIANGLE}").records
     landmarks = np.random.default_rng(0).normal(size=(2, 4, 3))
     write_tps(tmp_path / "b.tps", landmarks, records)
-    again = read_tps(tmp_path / "b.tps")
+    again = read_landmarks(tmp_path / "b.tps")
     assert again.records == records
     np.testing.assert_array_equal(again.landmarks, landmarks)
