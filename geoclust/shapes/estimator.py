@@ -1,7 +1,7 @@
 """k-means for landmark shapes, with each landmark as a normal distribution."""
 
 import math
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Real
 from typing import Any, Self
 
@@ -22,6 +22,7 @@ from geoclust.shapes.mirrors import warn_of_mirrors
 from geoclust.shapes.rounds import MOVING, Round, alternate, first_centres, search
 
 
+@dataclass(eq=False, repr=False)
 class ShapeKMeans(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Cluster (n, landmarks, d) configurations by shape (Oikonomou and De Sanctis 2020).
 
@@ -49,34 +50,19 @@ class ShapeKMeans(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ignor
     :ivar n_iter\\_: The iterations of the last k-means fit.
     """
 
-    def __init__(
-        self,
-        n_clusters: int = 2,
-        *,
-        variances: str = "pooled",
-        deviation: float | None = None,
-        metric: str = "fisher-rao",
-        alpha: float | None = None,
-        solver: str | None = None,
-        keep_size: bool = False,
-        reflect: bool = False,
-        n_init: int = 10,
-        max_rounds: int = 10,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.variances = variances
-        self.deviation = deviation
-        self.metric = metric
-        self.alpha = alpha
-        self.solver = solver
-        self.keep_size = keep_size
-        self.reflect = reflect
-        self.n_init = n_init
-        self.max_rounds = max_rounds
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    n_clusters: int = 2
+    _: KW_ONLY
+    variances: str = "pooled"
+    deviation: float | None = None
+    metric: str = "fisher-rao"
+    alpha: float | None = None
+    solver: str | None = None
+    keep_size: bool = False
+    reflect: bool = False
+    n_init: int = 10
+    max_rounds: int = 10
+    random_state: Any = None
+    n_jobs: int | None = None
 
     def fit(self, X: Any, y: None = None) -> Self:
         """Align and cluster the configurations ``X``."""

@@ -23,9 +23,8 @@ _SAME = 1e-29
 def rotate_onto(X: Floats, target: Floats, *, reflect: bool = False) -> Floats:
     """Return each centred (landmarks, d) configuration of ``X`` rotated onto ``target``."""
     _check_match(X, target[None])
-    return _rotate_onto(_flat(X), _flat(target[None])[0], X.shape[2], bool(reflect)).reshape(
-        X.shape
-    )
+    rotated = _rotate_onto(_flat(X), _flat(target[None])[0], X.shape[2], bool(reflect))
+    return rotated.reshape(X.shape)
 
 
 def residuals(

@@ -10,7 +10,7 @@ from geoclust.kernels import Floats, Indices
 from geoclust.metric import Packed
 from geoclust.symbolic import Geometry
 from geoclust_plugins.fisher_rao import FisherRao
-from geoclust_plugins.geodesic import shared
+from geoclust_plugins.geodesic import measure_with, shared
 
 _SOLVERS = "exact", "taylor"
 
@@ -42,10 +42,11 @@ class AlphaGeodesic(FisherRao):
         return FisherRao.axioms if self.alpha == 0 else frozenset({"identity", "symmetry"})
 
     def lower_bounds(self, X: Packed, Y: Packed, i: Indices, j: Indices) -> Floats:
-        return self._measure(self._manifold_of(X).shortest_lengths, X, Y, i, j) * (1 - self.tol)
+        manifold = self.manifold(X.points.shape[1])
+        return measure_with(manifold.shortest_lengths, X, Y, i, j) * (1 - self.tol)
 
-    def _build(self, geometry: Geometry) -> Manifold:
+    def build_manifold(self, geometry: Geometry) -> Manifold:
         taylor = self.solver == "taylor"
         if self.alpha == 0 and not taylor:
-            return super()._build(geometry)
+            return super().build_manifold(geometry)
         return shared(geodesics.AlphaManifold, geometry, float(self.alpha), taylor, float(self.tol))

@@ -4,13 +4,13 @@ import contextlib
 import functools
 from collections.abc import Callable, Iterator
 from numbers import Real
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from geoclust import ConvergenceError, InputError, Kind, Metric, geodesics
-from geoclust.geodesics import Encoded, Manifold, Unsolved
+from geoclust.geodesics import Manifold, Unsolved
 from geoclust.kernels import Floats, Indices
 from geoclust.metric import Packed, as_sequence, as_stack
 from geoclust.symbolic import Geometry
@@ -38,8 +38,12 @@ class GeodesicMetric(Metric):
     def manifold(self, width: int) -> Manifold:
         """Return the compiled geometry for points of this width."""
         if width not in self._manifolds:
-            self._manifolds[width] = self._build(self.geometry(width))
+            self._manifolds[width] = self.build_manifold(self.geometry(width))
         return self._manifolds[width]
+
+    def build_manifold(self, geometry: Geometry) -> Manifold:
+        """Return the solvers of this metric's geodesics."""
+        return shared(Manifold, geometry, float(self.tol))
 
     def prepare(self, X: Any) -> Packed:
         points = as_sequence(X)
@@ -51,10 +55,10 @@ class GeodesicMetric(Metric):
         return Packed(theta, self.manifold(theta.shape[1]).encode(theta))
 
     def distances(self, X: Packed, Y: Packed, i: Indices, j: Indices) -> Floats:
-        return self._measure(self._manifold_of(X).distances, X, Y, i, j)
+        return measure_with(self.manifold(X.points.shape[1]).distances, X, Y, i, j)
 
     def quick_pairs(self, X: Packed) -> int:
-        return self._manifold_of(X).grain
+        return self.manifold(X.points.shape[1]).grain
 
     def log(self, a: ArrayLike, b: ArrayLike) -> Floats:
         """Return the velocity at ``a``, in the parameters, of the geodesic at ``b`` at time 1."""
@@ -83,17 +87,14 @@ class GeodesicMetric(Metric):
         return points.reshape(*times.shape, len(a))
 
     def initial_mean(self, X: Packed, weights: Floats) -> Floats:
-        if len(X) > 1:
-            rough = geodesics.rough_mean(self._manifold_of(X), _encoded(X), weights)
-            if rough is not None:
-                return rough
-        return np.array(super().initial_mean(X, weights))
+        manifold, (encoded,) = self.manifold(X.points.shape[1]), X.derived
+        rough = geodesics.rough_mean(manifold, encoded, weights) if len(X) > 1 else None
+        return np.array(super().initial_mean(X, weights)) if rough is None else rough
 
     def summarize(self, X: Packed, weights: Floats, centre: Floats) -> Floats:
+        manifold, (encoded,) = self.manifold(X.points.shape[1]), X.derived
         with _naming(lambda k: f"No geodesic between {_show(X[k])} and the centre {_show(centre)}"):
-            return geodesics.summarize(
-                self._manifold_of(X), _encoded(X), weights, np.asarray(centre)
-            )
+            return geodesics.summarize(manifold, encoded, weights, np.asarray(centre))
 
     def step(self, summary: Floats, centre: Floats, size: float = 1.0) -> Floats:
         return geodesics.step(self.manifold(len(centre)), summary, np.asarray(centre), size)
@@ -108,22 +109,17 @@ class GeodesicMetric(Metric):
         # Compiled code does not pickle; it is rebuilt from the cache.
         return functools.partial(type(self), **self.get_params()), ()
 
-    def _build(self, geometry: Geometry) -> Manifold:
-        return shared(Manifold, geometry, float(self.tol))
 
-    def _manifold_of(self, X: Packed) -> Manifold:
-        return self.manifold(X.points.shape[1])
+def measure_with(
+    lengths: Callable[..., Floats], X: Packed, Y: Packed, i: Indices, j: Indices
+) -> Floats:
+    """Return a manifold's ``lengths`` of some pairs, naming any pair that has none."""
 
-    @staticmethod
-    def _measure(
-        lengths: Callable[..., Floats], X: Packed, Y: Packed, i: Indices, j: Indices
-    ) -> Floats:
-        def subject(k: int) -> str:
-            start, end = f"point {i[k]} {_show(X[i[k]])}", f"point {j[k]} {_show(Y[j[k]])}"
-            return f"No distance from {start} to {end}"
+    def subject(k: int) -> str:
+        return f"No distance from point {i[k]} {_show(X[i[k]])} to point {j[k]} {_show(Y[j[k]])}"
 
-        with _naming(subject):
-            return lengths(_encoded(X), _encoded(Y), i, j)
+    with _naming(subject):
+        return lengths(*X.derived, *Y.derived, i, j)
 
 
 @functools.lru_cache(maxsize=256)
@@ -138,11 +134,6 @@ def _naming(subject: Callable[[int], str]) -> Iterator[None]:
         yield
     except Unsolved as failure:
         raise ConvergenceError(f"{subject(failure.item)}: {failure.reason}.") from None
-
-
-def _encoded(X: Packed) -> Encoded:
-    (encoded,) = X.derived
-    return cast(Encoded, encoded)
 
 
 def _show(point: Floats) -> str:

@@ -37,8 +37,9 @@ class Procrustes(Metric):
             warn_of_mirrors(X.points)
 
     def distances(self, X: Packed, Y: Packed, i: Indices, j: Indices) -> Floats:
-        options = {"reflect": self.reflect, "unit_size": not self.keep_size}
-        return self._arcs(residuals(X.derived[0], Y.derived[0], i, j, **options))
+        (ours,), (theirs,) = X.derived, Y.derived
+        chords = residuals(ours, theirs, i, j, reflect=self.reflect, unit_size=not self.keep_size)
+        return self._arcs(chords)
 
     def log(self, a: ArrayLike, b: ArrayLike) -> Floats:
         """Return the (landmarks, d) velocity from ``a``, centred and scaled, towards ``b``."""
@@ -56,7 +57,7 @@ class Procrustes(Metric):
         return self._preshape(super().initial_mean(X, weights))
 
     def summarize(self, X: Packed, weights: Floats, centre: Floats) -> Floats:
-        logs, distances = self._logs(self._preshape(centre), X.derived[0])
+        logs, distances = self._logs(self._preshape(centre), *X.derived)
         descent = weights @ logs.reshape(len(logs), np.size(centre))
         return np.concatenate(([weights @ distances**2, weights.sum()], descent))
 

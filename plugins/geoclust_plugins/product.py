@@ -46,14 +46,8 @@ class Product(Metric):
     axioms = property(lambda self: set.intersection(*(set(f.axioms) for f in self.factors)))
     thread_safe = property(lambda self: all(factor.thread_safe for factor in self.factors))
     exact_mean = property(lambda self: all(f.mean_kind == "exact" for f in self.factors))
-
-    @property
-    def has_lower_bound(self) -> bool:
-        return any(factor.has_lower_bound for factor in self.factors)
-
-    @property
-    def additive_mean(self) -> bool:
-        return all(factor.additive_mean for factor in self.factors)
+    additive_mean = property(lambda self: all(factor.additive_mean for factor in self.factors))
+    has_lower_bound = property(lambda self: any(factor.has_lower_bound for factor in self.factors))
 
     def prepare(self, X: Any) -> Packed:
         points = [self._as_tuple(index, point) for index, point in enumerate(as_sequence(X))]

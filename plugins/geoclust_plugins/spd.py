@@ -44,7 +44,7 @@ class SPD(Metric):
         return Packed(stack, roots, whiteners)
 
     def distances(self, X: Packed, Y: Packed, i: Indices, j: Indices) -> Floats:
-        roots, whiteners = X.derived[0], Y.derived[1]
+        (roots, _), (_, whiteners) = X.derived, Y.derived
         halves = np.log(product_svd(whiteners, roots, j, i)[0])
         result: Floats = 2 * np.sqrt(np.einsum("ka,ka->k", halves, halves))
         close = (result < _CLOSE).nonzero()[0]
@@ -72,9 +72,10 @@ class SPD(Metric):
     def initial_mean(self, X: Packed, weights: Floats) -> Floats:
         """Return the midpoint of the arithmetic and harmonic means, exact for two equal weights."""
         shares, size = weights / weights.sum(), X.shape[-1]
+        _, whiteners = X.derived
         arithmetic = np.tensordot(shares, X.points, 1)
         (root,), _ = self.prepare([arithmetic]).derived
-        rows = (np.sqrt(shares)[:, None, None] * X.derived[1]).reshape(-1, size) @ root.T
+        rows = (np.sqrt(shares)[:, None, None] * whiteners).reshape(-1, size) @ root.T
         values, vectors = np.linalg.eigh(rows.T @ rows)
         # The harmonic mean is the smaller one, so the values are at least 1.
         velocity = (vectors * -np.log(np.maximum(values, 1)) / 2) @ vectors.T
@@ -84,7 +85,7 @@ class SPD(Metric):
         """Return the cost, Σ wᵢ, Σ wᵢ stiffnessᵢ and Σ wᵢ log(W Xᵢ Wᵀ), W whitening the centre."""
         packed = self.prepare([centre])
         self.check_comparable(X, packed)
-        roots, whitener = X.derived[0], packed.derived[1]
+        (roots, _), (_, whitener) = X.derived, packed.derived
         sums, total_log = np.zeros(3), np.zeros(whitener.size)
         for block in blocks(len(X), whitener.size):
             w = weights[block]

@@ -158,6 +158,7 @@ def _lesser_chords(
 
 @kernel
 def _add_logs(X: Floats, weights: Floats, centre: Floats, summary: Floats) -> None:
+    logs = summary[WEIGHT + 1 :]
     for k in range(len(X)):
         near, far = _chords(centre, X[k])
         angle, weight = _angle(min(near, far), far < near), weights[k]
@@ -165,11 +166,11 @@ def _add_logs(X: Floats, weights: Floats, centre: Floats, summary: Floats) -> No
         summary[WEIGHT] += weight
         if far <= _ANTIPODAL**2:
             # Every direction leads to the antipode; the part along the centre is dropped later.
-            summary[2 if abs(centre[0]) < 0.7 else 3] += weight * angle
+            logs[0 if abs(centre[0]) < 0.7 else 1] += weight * angle
         elif near > 0:
             # x − c cos θ, from whichever of c and −c is nearer to x.
             side, scale = 1.0 if near <= far else -1.0, 2 * weight * angle / math.sqrt(near * far)
             for axis in range(len(centre)):
                 pole = side * centre[axis]
-                summary[2 + axis] += scale * (X[k, axis] - pole + pole * min(near, far) / 2)
-    _make_tangent(centre, summary[2:])
+                logs[axis] += scale * (X[k, axis] - pole + pole * min(near, far) / 2)
+    _make_tangent(centre, logs)

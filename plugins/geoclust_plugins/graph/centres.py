@@ -70,9 +70,8 @@ class CentreFinder:
         if len(used := masses.nonzero()[0]) >= _LEAST_LANDMARKS:
             return _costs((rows[landmark] for landmark in used), masses[used])
         marks = (np.arange(_STAND_INS) + 0.5) / _STAND_INS * weights.sum()
-        sample, counts = np.unique(
-            members[weights.cumsum().searchsorted(marks)], return_counts=True
-        )
+        drawn = members[weights.cumsum().searchsorted(marks)]
+        sample, counts = np.unique(drawn, return_counts=True)
         return _costs((self.network.outward.search(int(node), members) for node in sample), counts)
 
     @functools.cached_property

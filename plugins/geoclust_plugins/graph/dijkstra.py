@@ -1,11 +1,14 @@
 """Dijkstra's search, which stops once it has reached its targets."""
 
 import math
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
 from geoclust.kernels import Floats, Indices, kernel, subroutine
+
+Heap: TypeAlias = tuple[Floats, np.ndarray, np.ndarray]
+"""A binary heap's keys and nodes, from index 1 on, and each node's place in it, or 0."""
 
 
 class Arcs(NamedTuple):
@@ -29,33 +32,21 @@ class Arcs(NamedTuple):
             wanted[targets] = True
         reach, lost = np.full(count, np.inf), np.empty(count)
         heap = np.empty(count + 1), np.empty(count + 1, np.uint32), np.zeros(count, np.uint32)
-        _search(*self, source, wanted, int(np.count_nonzero(wanted)), reach, lost, *heap)
+        _search(tuple(self), source, wanted, int(np.count_nonzero(wanted)), reach, lost, heap)
         return reach
 
 
 @kernel
 def _search(
-    starts: Indices,
-    heads: Indices,
-    lengths: Floats,
-    source: int,
-    wanted: np.ndarray,
-    left: int,
-    reach: Floats,
-    lost: Floats,
-    keys: Floats,
-    nodes: np.ndarray,
-    places: np.ndarray,
+    arcs: Any, source: int, wanted: np.ndarray, left: int, reach: Floats, lost: Floats, heap: Heap
 ) -> None:
-    """Keep in ``lost`` what each sum rounds away, so a path is equally long from either end.
-
-    The heap is ``keys`` and ``nodes`` from index 1 on; a node outside it has the place 0.
-    """
+    """Keep in ``lost`` what each sum rounds away, so a path is equally long from either end."""
+    (starts, heads, lengths), (keys, nodes, places) = arcs, heap
     reach[source] = lost[source] = 0.0
     keys[1], nodes[1], size = 0.0, source, 1
     while size and left:
         node = nodes[1]
-        _pop(keys, nodes, places, size)
+        _pop(heap, size)
         size, left, length = size - 1, left - wanted[node], reach[node]
         wanted[node], places[node] = False, 0
         for arc in range(np.uintp(starts[node]), np.uintp(starts[node + 1])):
@@ -67,25 +58,25 @@ def _search(
             if total < reach[head] or (total == reach[head] and rest < lost[head] - 1e-28 * total):
                 reach[head], lost[head] = total, rest
                 size += places[head] == 0
-                _sift_up(keys, nodes, places, places[head] or np.uint32(size), total, head)
+                _sift_up(heap, places[head] or np.uint32(size), total, head)
 
 
 @subroutine
-def _pop(keys: Floats, nodes: np.ndarray, places: np.ndarray, size: int) -> None:
+def _pop(heap: Heap, size: int) -> None:
     """Remove the top: its hole sinks to the bottom, and the last entry rises from there."""
+    keys, nodes, places = heap
     key, hole = keys[size], np.uint32(1)
     keys[size] = math.inf
     while 2 * hole < size:
         child = np.uint32(2 * hole + (keys[2 * hole + 1] < keys[2 * hole]))
         keys[hole], nodes[hole], places[nodes[child]] = keys[child], nodes[child], hole
         hole = child
-    _sift_up(keys, nodes, places, hole, key, np.uintp(nodes[size]))
+    _sift_up(heap, hole, key, np.uintp(nodes[size]))
 
 
 @subroutine
-def _sift_up(
-    keys: Floats, nodes: np.ndarray, places: np.ndarray, hole: Any, key: float, node: Any
-) -> None:
+def _sift_up(heap: Heap, hole: Any, key: float, node: Any) -> None:
+    keys, nodes, places = heap
     while hole > 1 and key < keys[hole >> 1]:
         parent = np.uint32(hole >> 1)
         keys[hole], nodes[hole], places[nodes[parent]] = keys[parent], nodes[parent], hole

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from geoclust import InputError, Kind, Metric, PointError
 from geoclust.kernels import Floats, Indices
-from geoclust.metric import Packed, as_weights
+from geoclust.metric import Packed, Point, as_weights
 from geoclust_plugins.graph.centres import EXACT_NODES, CentreFinder
 from geoclust_plugins.graph.network import read_graph
 
@@ -64,7 +64,8 @@ class Graph(Metric):
         return list(rng.choice(joined, count))
 
     def distances(self, X: Packed, Y: Packed, i: Indices, j: Indices) -> Floats:
-        network, tails, heads = self._network, X.derived[0][i], Y.derived[0][j]
+        (ours,), (theirs,) = X.derived, Y.derived
+        network, tails, heads = self._network, ours[i], theirs[j]
         few_centres = len(Y) < len(X) and len(Y) <= network.capacity
         from_heads = few_centres or len(set(heads.tolist())) <= len(set(tails.tolist()))
         result = network.lengths(tails, heads, from_heads=from_heads)
@@ -75,14 +76,12 @@ class Graph(Metric):
             )
         return result
 
-    def mean(self, X: Any, weights: ArrayLike | None = None) -> Hashable:
-        node: Hashable = self._network.nodes[self._centres.best(*self._members(X, weights))]
-        return node
+    def mean(self, X: Any, weights: ArrayLike | None = None) -> Point:
+        return self._network.nodes[self._centres.best(*self._members(X, weights))]
 
-    def improve_mean(self, X: Packed, weights: Floats, start: Hashable) -> Hashable:
+    def improve_mean(self, X: Packed, weights: Floats, start: Hashable) -> Point:
         number = self._centres.better(*self._members(X, weights), self._number(0, start))
-        node: Hashable = self._network.nodes[number]
-        return node
+        return self._network.nodes[number]
 
     def _members(self, X: Any, weights: ArrayLike | None) -> tuple[Indices, Floats]:
         """Return the distinct nodes that have weight, and their weights."""
@@ -94,7 +93,5 @@ class Graph(Metric):
         try:
             return self._network.index[tuple(node) if isinstance(node, list | np.ndarray) else node]
         except (KeyError, TypeError):
-            example = f"whose nodes are like {self._network.nodes[0]!r}"
-            raise PointError(
-                index, f"is {node!r:.40}, not a node of the graph, {example}"
-            ) from None
+            nodes = f"the graph, whose nodes are like {self._network.nodes[0]!r}"
+            raise PointError(index, f"is {node!r:.40}, not a node of {nodes}") from None

@@ -1,10 +1,11 @@
 """The averaging step of Algorithm 2 of Baum et al., for any order p."""
 
 import math
+from typing import Any
 
 import numpy as np
 
-from geoclust.kernels import Floats, Indices, kernel, root_power, subroutine
+from geoclust.kernels import Floats, kernel, root_power, subroutine
 from geoclust_plugins.ospa.matching import ORDER, Rule, divisor
 
 # For p < 2 a partner's weight grows without bound as it comes near; nearer than this share of
@@ -13,22 +14,13 @@ _NEAREST = 1e-8
 
 
 @kernel
-def add_offsets(
-    values: Floats,
-    starts: Indices,
-    stops: Indices,
-    weights: Floats,
-    centre: Floats,
-    partners: Indices,
-    distances: Floats,
-    rule: Rule,
-    offsets: Floats,
-) -> float:
+def add_offsets(sets: Any, centre: Floats, matching: Any, rule: Rule, offsets: Floats) -> float:
     """Add u·(x − y) and u to the row of ``offsets`` of each point y, for each of its partners x.
 
     With u = w (‖x − y‖ / distance)ᵖ⁻² / divisor, the first sum is −½ the gradient of the cost
     Σ w · distance². Return the square root of that cost.
     """
+    (values, starts, stops, weights), (partners, distances) = sets, matching
     size, dimension = centre.shape
     p, spread = rule[ORDER], 0.0
     for i in range(len(starts)):
@@ -37,14 +29,14 @@ def add_offsets(
         for point in range(size):
             if partners[i, point] < 0:
                 continue
-            row, pull = starts[i] + partners[i, point], share
+            row, u = starts[i] + partners[i, point], share
             if p != 2 and distances[i] > 0:
                 square = squared_gap(values, row, centre, point, distances[i])
                 square = max(square, _NEAREST**2)
-                pull *= root_power(square, p) / square
+                u *= root_power(square, p) / square
             for axis in range(dimension):
-                offsets[point, axis] += pull * (values[row, axis] - centre[point, axis])
-            offsets[point, dimension] += pull
+                offsets[point, axis] += u * (values[row, axis] - centre[point, axis])
+            offsets[point, dimension] += u
     return spread
 
 

@@ -3,16 +3,17 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import cycle
+from operator import attrgetter
 
 import numpy as np
 
 from geoclust.kernels import Floats
 from geoclust_plugins.ospa.averaging import shifted
-from geoclust_plugins.ospa.descent import Fit, Objective
+from geoclust_plugins.ospa.descent import Objective
 from geoclust_plugins.ospa.matching import ORDER
 
-# Descents stop when the spread falls by less than these shares: at the end, and while searching.
-_FINE, _COARSE = 1e-13, 3e-4
+# While searching, descents stop when the spread falls by less than this share.
+_COARSE = 3e-4
 # The search runs on at most this many sets, and its result descends on all of them.
 _SEARCHED_SETS = 256
 # It ends after this effort, less for large sets, or once so many trials in a row have come back.
@@ -20,6 +21,7 @@ _EFFORT, _COSTS, _RETURNS = 1400, 1 << 27, 15
 _EFFORT_PER_START, _EDITED_STARTS = 50, 3
 _SPLICES = 4
 _ANNEALING_STEPS, _HEAT, _OVERSHOOT = 30, 0.2, 1.8
+_spread = attrgetter("spread")
 
 
 def search(objective: Objective) -> Floats:
@@ -35,12 +37,7 @@ def search(objective: Objective) -> Floats:
         trial = sample.descend(change(sample, best.centre), _COARSE)
         returns = returns + 1 if abs(trial.spread / best.spread - 1) < _COARSE else 0
         best = min(best, trial, key=_spread)
-    return objective.descend(best.centre, _FINE).centre
-
-
-def improved(objective: Objective, start: Floats, *, edits: bool) -> Floats:
-    """Return the centre after one round from ``start``, which is all that k-means needs."""
-    return objective.descend(start, _FINE, rounds=1, edits=edits).centre
+    return objective.descend(best.centre).centre
 
 
 def paper(objective: Objective) -> Floats:
@@ -55,22 +52,15 @@ def paper(objective: Objective) -> Floats:
         for size in range(0 if objective.resizable else largest, largest + 1)
         for first in sizes.cumsum() - sizes
     )
-    return min(
-        (objective.descend(start, _FINE, edits=False) for start in starts), key=_spread
-    ).centre
-
-
-def _spread(fit: Fit) -> float:
-    return fit.spread
+    return min((objective.descend(start, edits=False) for start in starts), key=_spread).centre
 
 
 def _starts(objective: Objective, count: int) -> Iterator[Floats]:
     """Yield the empty set, and the best few results of Algorithm 2 from ``count`` sets."""
     if objective.resizable:
         yield np.empty((0, objective.dimension))
-    fits = (
-        objective.descend(start, _COARSE, edits=False) for start in objective.sample(count)[1].X
-    )
+    _, sample = objective.sample(count)
+    fits = (objective.descend(start, _COARSE, edits=False) for start in sample.X)
     yield from (fit.centre for fit in sorted(fits, key=_spread)[:_EDITED_STARTS])
 
 

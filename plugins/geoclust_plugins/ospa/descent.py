@@ -20,6 +20,8 @@ _EDIT_ROWS = 1 << 14
 _MOST_SEEDS = 256
 # An edit is about as much work as this many passes.
 _EDIT_EFFORT = 5
+# By default a descent stops when the spread falls by less than this share.
+_FINE = 1e-13
 # Edits are tried once averaging gains less than this share.
 _SLOW = 3e-3
 _MOMENTUM = 0.7
@@ -82,7 +84,7 @@ class Objective:
                 matched, i, j = partners[block], self._indices[block], self._zeros[block]
                 distances = measure_pairs(X, Y, i, j, self.rule, matched)
                 sets = X.values, X.starts[block], X.stops[block], weights[block]
-                spreads[k] = add_offsets(*sets, centre, matched, distances, self.rule, offsets[k])
+                spreads[k] = add_offsets(sets, centre, (matched, distances), self.rule, offsets[k])
 
         run_chunks(work, len(self._blocks))
         self.effort += 1
@@ -90,7 +92,12 @@ class Objective:
         return Fit(centre, math.hypot(*spreads), partners, total)
 
     def descend(
-        self, centre: Floats, tolerance: float, rounds: int = _MAX_ROUNDS, *, edits: bool = True
+        self,
+        centre: Floats,
+        tolerance: float = _FINE,
+        rounds: int = _MAX_ROUNDS,
+        *,
+        edits: bool = True,
     ) -> Fit:
         """Average and edit until the spread falls by less than the share ``tolerance``."""
         fit = self.fit(centre)
@@ -138,8 +145,8 @@ class Objective:
         points = np.empty((size + count + 1, self.dimension))
         alive = np.zeros(len(points), np.intp)
         points[:size], alive[:size] = fit.centre, 1
-        matched = fit.centre, fit.partners[chosen]
-        if edit(values, ends, weights, *matched, self.rule, self.max_size, seeds, points, alive):
+        start = points, alive, fit.partners[chosen]
+        if edit((values, ends, weights), start, self.rule, self.max_size, seeds):
             return self.fit(points[alive > 0])
         return fit
 

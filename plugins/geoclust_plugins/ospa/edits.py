@@ -7,6 +7,7 @@ is that of Müller, Schuhmacher and Mateu, "Metrics and barycenters for point pa
 """
 
 import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,94 +29,93 @@ _LEAST_GAIN = 1e-10
 _SHIFTS = 2
 
 
+class _Sets(NamedTuple):
+    """Set i is ``values[ends[i] : ends[i + 1]]``. ``columns`` has the values for `fill_costs`."""
+
+    values: Floats
+    ends: Indices
+    weights: Floats
+    columns: Floats
+    rule: Rule
+
+
+class _Draft(NamedTuple):
+    """The centre's points; each row of the sets has its ``owner`` or −1, and what that saves."""
+
+    points: Floats
+    alive: Indices
+    owner: Indices
+    saved: Floats
+
+
 @kernel
-def edit(
-    values: Floats,
-    ends: Indices,
-    weights: Floats,
-    centre: Floats,
-    partners: Indices,
-    rule: Rule,
-    max_size: int,
-    seeds: Indices,
-    points: Floats,
-    alive: Indices,
-) -> bool:
+def edit(sample: Any, start: Any, rule: Rule, max_size: int, seeds: Indices) -> bool:
     """Try one move at each of the rows ``seeds``, and return whether any was kept.
 
-    Set i is ``values[ends[i] : ends[i + 1]]``. The result is the rows of ``points`` that are
-    ``alive``; both come in with the centre first, and a row to spare for each seed.
+    The result is the rows of ``points`` that are ``alive``; both come in with the centre first,
+    and a row to spare for each seed.
     """
+    (values, ends, weights), (points, alive, partners) = sample, start
     rows, dimension = values.shape
-    size = slot = len(centre)
-    # Each row's point of the centre, or −1, and what that pair saves; as kept, and on trial.
-    kept_owner, owner = np.empty(rows, np.intp), np.empty(rows, np.intp)
-    kept_saved, saved = np.empty(rows), np.empty(rows)
-    columns, costs = np.empty(padded(rows) * dimension), np.empty(padded(rows))
-    sums = np.empty(len(points) + dimension)
-    transpose_points(values, columns)
-    _own(values, ends, centre, partners, rule, owner, saved)
-    _copy(owner, saved, kept_owner, kept_saved)
-    cost = _cost(ends, weights, rule, size, saved)
+    size = slot = partners.shape[1]
+    sets = _Sets(values, ends, weights, np.empty(padded(rows) * dimension), rule)
+    trial = _Draft(points, alive, np.empty(rows, np.intp), np.empty(rows))
+    kept = _Draft(points, alive, np.empty(rows, np.intp), np.empty(rows))
+    costs, sums = np.empty(padded(rows)), np.empty(len(points) + dimension)
+    transpose_points(values, sets.columns)
+    _match(sets, trial, partners)
+    _copy_matching(trial, kept)
+    cost = _cost(sets, trial, size)
 
     changed, pruning, tried = False, True, 0
     while pruning or tried < len(seeds):
         seed = victim = -1
         if not pruning:
-            seed = _next_free(owner, seeds[tried]) if tried % 2 else seeds[tried]
-            victim = owner[seed]
+            seed = _next_free(trial.owner, seeds[tried]) if tried % 2 else seeds[tried]
+            victim = trial.owner[seed]
             tried += 1
         elif size:
-            victim = _weakest(ends, weights, rule, size, alive, owner, saved, sums)
+            victim = _weakest(sets, trial, size, sums)
         goal = math.inf if size > max_size else cost * (1 - _LEAST_GAIN) - _LEAST_GAIN**2
         trial_size, trial_cost = size, cost
         if victim >= 0:
-            _delete(values, ends, rule, victim, points, alive, owner, saved, sums)
+            _delete(sets, trial, victim, sums)
             trial_size -= 1
-            trial_cost = _cost(ends, weights, rule, trial_size, saved)
+            trial_cost = _cost(sets, trial, trial_size)
         if seed >= 0 and not trial_cost < goal:
             for axis in range(dimension):
                 points[slot, axis] = values[seed, axis]
             trial_size += 1
-            sets = values, columns, ends, weights
-            _insert(*sets, rule, trial_size, slot, points, owner, saved, costs, sums)
-            alive[slot] = 1
-            trial_cost = _cost(ends, weights, rule, trial_size, saved)
+            _insert(sets, trial, trial_size, slot, costs, sums)
+            trial_cost = _cost(sets, trial, trial_size)
             if victim < 0 and (trial_size > max_size or not trial_cost < goal):
-                victim = _weakest(ends, weights, rule, trial_size, alive, owner, saved, sums)
-                _delete(values, ends, rule, victim, points, alive, owner, saved, sums)
+                victim = _weakest(sets, trial, trial_size, sums)
+                _delete(sets, trial, victim, sums)
                 trial_size -= 1
-                trial_cost = _cost(ends, weights, rule, trial_size, saved)
+                trial_cost = _cost(sets, trial, trial_size)
         pruning = trial_cost < goal
         if pruning:
             changed, size, cost = True, trial_size, trial_cost
             slot += alive[slot]
-            _copy(owner, saved, kept_owner, kept_saved)
+            _copy_matching(trial, kept)
         else:
             if victim >= 0:
                 alive[victim] = 1
             alive[slot] = 0
-            _copy(kept_owner, kept_saved, owner, saved)
+            _copy_matching(kept, trial)
     return changed
 
 
 @subroutine
-def _own(
-    values: Floats,
-    ends: Indices,
-    centre: Floats,
-    partners: Indices,
-    rule: Rule,
-    owner: Indices,
-    saved: Floats,
-) -> None:
-    for row in range(len(values)):
+def _match(sets: _Sets, centre: _Draft, partners: Indices) -> None:
+    points, _, owner, saved = centre
+    for row in range(len(owner)):
         owner[row], saved[row] = -1, 0.0
     for i in range(len(partners)):
-        for point in range(len(centre)):
-            row = ends[i] + partners[i, point]
-            if row >= ends[i]:
-                owner[row], saved[row] = point, _saving(values, row, centre, point, rule)
+        for point in range(partners.shape[1]):
+            row = sets.ends[i] + partners[i, point]
+            if row >= sets.ends[i]:
+                owner[row], saved[row] = point, _saving(sets.values, row, points, point, sets.rule)
 
 
 @subroutine
@@ -125,9 +125,9 @@ def _saving(values: Floats, row: int, points: Floats, point: int, rule: Rule) ->
 
 
 @subroutine
-def _copy(owner: Indices, saved: Floats, to_owner: Indices, to_saved: Floats) -> None:
-    for row in range(len(owner)):
-        to_owner[row], to_saved[row] = owner[row], saved[row]
+def _copy_matching(source: _Draft, target: _Draft) -> None:
+    for row in range(len(source.owner)):
+        target.owner[row], target.saved[row] = source.owner[row], source.saved[row]
 
 
 @subroutine
@@ -139,30 +139,23 @@ def _next_free(owner: Indices, start: int) -> int:
 
 
 @subroutine
-def _cost(ends: Indices, weights: Floats, rule: Rule, size: int, saved: Floats) -> float:
+def _cost(sets: _Sets, centre: _Draft, size: int) -> float:
     """Return Σ wᵢ (distance / cutoff)² for a centre of this size."""
+    _, ends, weights, _, rule = sets
     cost = 0.0
     for i in range(len(weights)):
         total, m = 0.0, ends[i + 1] - ends[i]
         for row in range(ends[i], ends[i + 1]):
-            total += saved[row]
+            total += centre.saved[row]
         power = max(penalty(total, m, size, rule), 0.0) / divisor(m, size, rule)
         cost += weights[i] * root_power(power, 4 / rule[ORDER])
     return cost
 
 
 @subroutine
-def _weakest(
-    ends: Indices,
-    weights: Floats,
-    rule: Rule,
-    size: int,
-    alive: Indices,
-    owner: Indices,
-    saved: Floats,
-    sums: Floats,
-) -> int:
+def _weakest(sets: _Sets, centre: _Draft, size: int, sums: Floats) -> int:
     """Return the point that saves least."""
+    (_, ends, weights, _, rule), (_, alive, owner, saved) = sets, centre
     for point in range(len(alive)):
         sums[point] = 0.0 if alive[point] else math.inf
     for i in range(len(weights)):
@@ -178,27 +171,18 @@ def _weakest(
 
 
 @subroutine
-def _delete(
-    values: Floats,
-    ends: Indices,
-    rule: Rule,
-    victim: int,
-    points: Floats,
-    alive: Indices,
-    owner: Indices,
-    saved: Floats,
-    busy_in: Floats,
-) -> None:
+def _delete(sets: _Sets, centre: _Draft, victim: int, busy_in: Floats) -> None:
     """Delete a point. Its partner in each set goes to the nearest point that has none there.
 
     This is how two points that share one target merge.
     """
+    points, alive, owner, saved = centre
     alive[victim] = 0
     for point in range(len(alive)):
         busy_in[point] = -1
-    for i in range(len(ends) - 1):
+    for i in range(len(sets.weights)):
         freed = -1
-        for row in range(ends[i], ends[i + 1]):
+        for row in range(sets.ends[i], sets.ends[i + 1]):
             if owner[row] == victim:
                 freed = row
             elif owner[row] >= 0:
@@ -208,40 +192,27 @@ def _delete(
         owner[freed], saved[freed] = -1, 0.0
         for point in range(len(alive)):
             if alive[point] and busy_in[point] != i:
-                saving = _saving(values, freed, points, point, rule)
+                saving = _saving(sets.values, freed, points, point, sets.rule)
                 if saving > saved[freed]:
                     owner[freed], saved[freed] = point, saving
 
 
 @subroutine
-def _insert(
-    values: Floats,
-    columns: Floats,
-    ends: Indices,
-    weights: Floats,
-    rule: Rule,
-    size: int,
-    slot: int,
-    points: Floats,
-    owner: Indices,
-    saved: Floats,
-    costs: Floats,
-    pull: Floats,
-) -> None:
+def _insert(sets: _Sets, centre: _Draft, size: int, slot: int, costs: Floats, sums: Floats) -> None:
     """Move ``points[slot]`` by Algorithm 1 to where it saves much, and give it its partners.
 
     In each set it takes the row for which it saves most beyond what is saved now. The first shift
     has twice the cutoff, to reach places between rows that are out of each other's sight.
     """
-    cutoff, p, _, _ = rule
+    (values, ends, weights, columns, rule), (points, alive, owner, saved) = sets, centre
     rows, dimension = values.shape
+    alive[slot] = 1
     for shift in range(_SHIFTS + 1):
-        fill_costs(
-            points[slot : slot + 1], columns, rows, cutoff * (1 + (shift == 0)), p, 1.0, costs
-        )
+        reach = rule[CUTOFF] * (1 + (shift == 0))
+        fill_costs(points[slot : slot + 1], columns, rows, reach, rule[ORDER], 1.0, costs)
         mass = 0.0
         for axis in range(dimension):
-            pull[axis] = 0.0
+            sums[axis] = 0.0
         for i in range(len(weights)):
             best, least = -1, 1.0
             for row in range(ends[i], ends[i + 1]):
@@ -253,6 +224,6 @@ def _insert(
                 share = weights[i] / divisor(ends[i + 1] - ends[i], size, rule)
                 mass += share
                 for axis in range(dimension):
-                    pull[axis] += share * (values[best, axis] - points[slot, axis])
+                    sums[axis] += share * (values[best, axis] - points[slot, axis])
         for axis in range(dimension if mass > 0 else 0):
-            points[slot, axis] += pull[axis] / mass
+            points[slot, axis] += sums[axis] / mass

@@ -1,7 +1,7 @@
 """Optimal matchings between sets, and the distances that they give."""
 
 import math
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -62,6 +62,8 @@ def match_sets(
     costs, columns = np.empty(area), np.empty(widest * max(x.shape[1], y.shape[1]))
     reals = np.empty((ASSIGNMENT_SCRATCH, widest))
     integers = np.empty((ASSIGNMENT_SCRATCH, widest), np.intp)
+    scratch = costs, columns, reals, integers
+    column_of, row_of = integers[0], integers[1]
 
     left_out = 0
     for k in range(len(i)):
@@ -71,9 +73,9 @@ def match_sets(
             distances[k] = math.inf
             left_out += 1
             continue
-        distances[k] = _solve(a, b, rule, costs, columns, reals, integers)
+        distances[k] = _solve(a, b, rule, scratch)
         for point in range(n if len(partners) else 0):
-            partners[k, point] = integers[0 if n <= m else 1, point]
+            partners[k, point] = column_of[point] if n <= m else row_of[point]
     return left_out
 
 
@@ -101,39 +103,31 @@ def combine(unit: float, located: float, pairs: int, m: int, n: int, rule: Rule)
 
 
 @subroutine
-def _solve(
-    a: Floats,
-    b: Floats,
-    rule: Rule,
-    costs: Floats,
-    columns: Floats,
-    reals: Floats,
-    integers: Indices,
-) -> float:
+def _solve(a: Floats, b: Floats, rule: Rule, scratch: Any) -> float:
     """Assign the smaller set, or else ``b``, to the other, and return their distance.
 
     Lengths are in units of the cutoff, unless the costs underflow beside it. Then the unit is the
     longest pair of the last matching, so that no scale, order or cutoff costs any digits.
     """
-    cutoff, p, _, _ = rule
+    (cutoff, p, _, _), (costs, columns, reals, integers) = rule, scratch
     small, large = (b, a) if len(b) <= len(a) else (a, b)
-    m, n, partners = len(small), len(large), integers[0]
+    m, n, column_of = len(small), len(large), integers[0]
     transpose_points(large, columns)
     unit = cutoff
     if cutoff > _GREATEST_UNIT:
         for row in range(m):
-            partners[row] = row
-        unit = min(_longest(small, large, partners), _GREATEST_UNIT)
+            column_of[row] = row
+        unit = min(_longest(small, large, column_of), _GREATEST_UNIT)
     while True:
         limit = 1.0 if unit == cutoff else math.pow(cutoff / unit, p)
         fill_costs(small, columns, n, unit, p, limit, costs)
         assign(costs, m, n, limit, reals, integers)
         located, pairs = 0.0, 0
         for row in range(m):
-            if partners[row] >= 0:
-                located += costs[row * padded(n) + partners[row]]
+            if column_of[row] >= 0:
+                located += costs[row * padded(n) + column_of[row]]
                 pairs += 1
-        longest = unit if located > _FAINT or pairs < m else _longest(small, large, partners)
+        longest = unit if located > _FAINT or pairs < m else _longest(small, large, column_of)
         if longest >= unit:
             return combine(unit, located, pairs, m, n, rule)
         unit = longest

@@ -15,7 +15,7 @@ from geoclust.errors import unknown_name
 from geoclust.kernels import Floats, Indices
 from geoclust.metric import REST, Ragged, as_weights, kinds
 from geoclust_plugins.ospa.averaging import shifted
-from geoclust_plugins.ospa.barycenter import improved, paper, search
+from geoclust_plugins.ospa.barycenter import paper, search
 from geoclust_plugins.ospa.cutoff import saturated_share, suggest_cutoff
 from geoclust_plugins.ospa.descent import Objective
 from geoclust_plugins.ospa.matching import LEAST_UNIT, ORDER, Rule
@@ -27,18 +27,15 @@ _BLIND_SHARE = 0.9
 
 
 class _SetMetric(Metric):
-    """What OSPA and GOSPA share, which is all but their `Rule`."""
+    """What OSPA and GOSPA share, which is all but the `Rule`. The default one is OSPA's."""
 
     axioms = frozenset({"identity", "symmetry", "triangle"})
     kind = Kind.SET
     thread_safe = True
-    cutoff: float
-    p: float
-    max_size: int | None
-    barycenter: str
-    _rule: Rule
 
-    def __init__(self, cutoff: float, p: float, max_size: int | None, barycenter: str) -> None:
+    def __init__(
+        self, cutoff: float, p: float = 2, max_size: int | None = None, barycenter: str = "search"
+    ) -> None:
         if not (isinstance(cutoff, float | Real) and cutoff >= LEAST_UNIT):
             raise InputError(f"cutoff must be positive (from {LEAST_UNIT} to inf), not {cutoff!r}.")
         if not (isinstance(p, float | Real) and 1 <= p < math.inf):
@@ -48,6 +45,7 @@ class _SetMetric(Metric):
         if barycenter not in tuple(_BARYCENTERS):
             raise unknown_name("barycenter", barycenter, _BARYCENTERS)
         self.cutoff, self.p, self.max_size, self.barycenter = cutoff, p, max_size, barycenter
+        self._rule: Rule = (float(cutoff), float(p), 1.0, 1.0)
 
     def distance(self, a: ArrayLike, b: ArrayLike) -> float:
         """Return the distance between an (m, d) and an (n, d) set."""
@@ -102,9 +100,9 @@ class _SetMetric(Metric):
         return point if fits else self.improve_mean([point], np.ones(1), point)
 
     def improve_mean(self, X: Any, weights: Floats, start: ArrayLike) -> Floats:
-        """Return a centre that costs no more than ``start``, unless that is over ``max_size``."""
+        """Descend one round, to cost no more than ``start`` unless that is over ``max_size``."""
         objective, centre = self._posed(X, weights, start)
-        return improved(objective, centre, edits=self.barycenter != "paper").copy()
+        return objective.descend(centre, rounds=1, edits=self.barycenter != "paper").centre.copy()
 
     def summarize(self, X: Any, weights: Floats, centre: ArrayLike) -> Floats:
         """Return the cost, Σ wᵢ, and the sums of one step of Algorithm 2, which keeps the size."""
@@ -155,12 +153,6 @@ class OSPA(_SetMetric):
     :param max_size: The most points that a barycenter may have.
     :param barycenter: ``"search"``, or ``"paper"`` for Algorithm 2 of Baum et al. (2015).
     """
-
-    def __init__(
-        self, cutoff: float, p: float = 2, max_size: int | None = None, barycenter: str = "search"
-    ) -> None:
-        super().__init__(cutoff, p, max_size, barycenter)
-        self._rule = (float(cutoff), float(p), 1.0, 1.0)
 
 
 class GOSPA(_SetMetric):

@@ -1,18 +1,19 @@
 """Plans from all measures to one centre, held fixed while the centre's atoms move or split."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from geoclust.kernels import Floats, Indices, run_chunks
 from geoclust_plugins.wasserstein.measures import Measures
-from geoclust_plugins.wasserstein.transport import Transport, transport
+from geoclust_plugins.wasserstein.transport import transport
 
 _REWEIGHTINGS = 12
 _SMALLEST_STEP = 1e-3
 _SETTLED = 1e-7
-# An arc shorter than this share of the typical one pulls as if it had that length.
+# An arc shorter than this share of the typical one is weighted as if it had that length.
 _SHORTEST = 1e-6
 
 
@@ -34,10 +35,13 @@ class Coupling:
     @classmethod
     def optimal(cls, X: Measures, shares: Floats, centre: Measures, p: float) -> Self:
         """Return the optimal plans to a batch of one measure."""
-        plans = _plans(X, centre, p)
-        owners = np.repeat(np.arange(len(X)), plans.counts)
-        sources = X.values[X.starts[owners] + plans.ends[:, 0], :-1]
-        return cls(p, shares, owners, sources, plans.ends[:, 1].copy(), plans.masses)
+        owners, rows, atoms, masses = _arcs(X, centre, p)
+        return cls(p, shares, owners, X.values[rows, :-1], atoms, masses)
+
+    @cached_property
+    def weights(self) -> Floats:
+        """Each arc's mass times the share of its measure."""
+        return self.shares[self.owners] * self.masses
 
     def cost(self, positions: Floats) -> float:
         """Return Σᵢ shareᵢ (Σ mass · lengthᵖ)^(2/p) with the atoms at ``positions``."""
@@ -45,34 +49,26 @@ class Coupling:
 
     def atom_masses(self) -> Floats:
         """Return the mass that each atom receives."""
-        return np.asarray(np.bincount(self.atoms, self.shares[self.owners] * self.masses), float)
+        return np.asarray(np.bincount(self.atoms, self.weights), float)
 
     def best_positions(self, start: Floats) -> Floats:
         """Return the positions of least cost: averages for p = 2, and else reweighted averages."""
-        pulls = self.shares[self.owners] * self.masses
-        averages = start + self._average(pulls, self.sources - start[self.atoms], len(start))
-        return (
-            averages if self.p == 2 else self._reweight(min(averages, start, key=self.cost), pulls)
-        )
+        averages = start + self._average(self.weights, self.sources - start[self.atoms], len(start))
+        return averages if self.p == 2 else self._reweight(min(averages, start, key=self.cost))
 
     def sliced(self, positions: Floats, count: int) -> Self:
         """Cut atom k into the atoms k · count, …, of equal masses, along its sources' main axis.
 
         Each slice gets the same quantiles from every measure, so the slices can move apart.
         """
-        pulls, size = self.shares[self.owners] * self.masses, len(positions)
-        offsets = self.sources - positions[self.atoms]
-        along = np.vecdot(offsets, self._main_axes(pulls, offsets, size)[self.atoms])
+        offsets, size = self.sources - positions[self.atoms], len(positions)
+        along = np.vecdot(offsets, self._main_axes(offsets, size)[self.atoms])
         order = np.lexsort((along, self.owners * size + self.atoms))
         # Laid end to end, the arcs and the slices are two measures on a line.
         arcs = _on_a_line(self.masses[order], np.bincount(self.owners))
         slices = np.repeat(self.atom_masses() / count, count)
-        cuts = _plans(arcs, _on_a_line(slices, np.array([len(slices)])), 1.0)
-        owners = np.repeat(np.arange(len(arcs)), cuts.counts)
-        sources = self.sources[order[arcs.starts[owners] + cuts.ends[:, 0]]]
-        return replace(
-            self, owners=owners, sources=sources, atoms=cuts.ends[:, 1], masses=cuts.masses
-        )
+        owners, rows, atoms, masses = _arcs(arcs, _on_a_line(slices, np.array([len(slices)])), 1.0)
+        return type(self)(self.p, self.shares, owners, self.sources[order[rows]], atoms, masses)
 
     def merged(self, atom_of: Indices) -> Self:
         """Return the coupling in which atom k has joined atom ``atom_of[k]``."""
@@ -87,30 +83,30 @@ class Coupling:
         powers = np.bincount(self.owners, self.masses * (lengths / unit) ** self.p)
         return np.asarray(unit * powers ** (1 / self.p))
 
-    def _average(self, pulls: Floats, vectors: Floats, size: int) -> Floats:
+    def _average(self, weights: Floats, vectors: Floats, size: int) -> Floats:
         """Return each atom's weighted average of its arcs' vectors."""
-        sums = np.column_stack([np.bincount(self.atoms, pulls * axis, size) for axis in vectors.T])
-        totals = np.bincount(self.atoms, pulls, size)
+        sums = np.column_stack([np.bincount(self.atoms, weights * v, size) for v in vectors.T])
+        totals = np.bincount(self.atoms, weights, size)
         return np.asarray(sums / np.where(totals > 0, totals, 1)[:, None])
 
-    def _main_axes(self, pulls: Floats, offsets: Floats, size: int) -> Floats:
+    def _main_axes(self, offsets: Floats, size: int) -> Floats:
         """Return each atom's direction of most spread, by power iteration."""
-        axes = self._average(pulls * np.cos(np.arange(len(pulls))) ** 2, offsets, size)
+        axes = self._average(self.weights * np.cos(np.arange(len(offsets))) ** 2, offsets, size)
         for _ in range(3):
             axes /= np.abs(axes).max(axis=1, keepdims=True) + 1e-300
             along = np.einsum("ka,ka->k", offsets, axes[self.atoms])
-            axes = self._average(pulls, offsets * along[:, None], size)
+            axes = self._average(self.weights, offsets * along[:, None], size)
         return axes
 
-    def _reweight(self, positions: Floats, pulls: Floats) -> Floats:
-        """Descend by Weiszfeld's steps, in which an arc pulls with (length / distance)^(p − 2)."""
+    def _reweight(self, positions: Floats) -> Floats:
+        """Descend by Weiszfeld's steps, which weight an arc by (length / distance)^(p − 2)."""
         cost, size = self.cost(positions), min(1.0, 1 / max(self.p - 1, 1))
         for _ in range(_REWEIGHTINGS if cost else 0):
             lengths, floor = self._lengths(positions), _SHORTEST * cost**0.5
             distances = np.maximum(self._distances(lengths), floor)[self.owners]
             logs = (self.p - 2) * np.log(np.maximum(lengths, floor) / distances)
             offsets = self.sources - positions[self.atoms]
-            move = self._average(pulls * np.exp(logs - logs.max()), offsets, len(positions))
+            move = self._average(self.weights * np.exp(logs - logs.max()), offsets, len(positions))
             while (after := self.cost(positions + size * move)) >= cost:
                 size /= 2
                 if size * self.p < _SMALLEST_STEP:
@@ -121,9 +117,9 @@ class Coupling:
         return positions
 
 
-def _plans(X: Measures, centre: Measures, p: float) -> Transport:
-    """Return the optimal plans from each measure to the centre, found on all threads."""
-    found: dict[int, Transport] = {}
+def _arcs(X: Measures, centre: Measures, p: float) -> tuple[Indices, Indices, Indices, Floats]:
+    """Return the measure, row of X, atom and mass of each arc of the optimal plans to a centre."""
+    found: dict[int, tuple[np.ndarray, ...]] = {}
 
     def work(start: int, stop: int) -> None:
         rows = np.arange(start, stop)
@@ -131,7 +127,9 @@ def _plans(X: Measures, centre: Measures, p: float) -> Transport:
 
     run_chunks(work, len(X), first=max(1, 10_000 // len(centre.values) ** 2))
     fields = zip(*(found[start] for start in sorted(found)), strict=True)
-    return Transport(*map(np.concatenate, fields))
+    _, counts, ends, masses = map(np.concatenate, fields)
+    owners = np.repeat(np.arange(len(X)), counts)
+    return owners, X.starts[owners] + ends[:, 0], ends[:, 1].copy(), masses
 
 
 def _on_a_line(masses: Floats, sizes: Indices) -> Measures:

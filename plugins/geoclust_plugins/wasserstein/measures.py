@@ -27,31 +27,24 @@ class Measures(Ragged):
         return item if isinstance(item, Measures) else Measure(item[:, :-1], item[:, -1])
 
 
-def read_clouds(X: Any) -> tuple[Ragged, Floats]:
-    """Return the positions and all the weights of a sequence of arrays or `Measure` objects."""
+def pack_clouds(X: Any) -> tuple[Measures, Indices, Ragged]:
+    """Return arrays or `Measure` objects as measures, each atom's row as given, and those rows."""
     points = X if type(X) is list else as_sequence(X)
-    if isinstance(points, np.ndarray) and points.ndim == 3:
-        clouds = as_ragged(points)
-        return clouds, np.ones(len(clouds.values))
-    clouds = as_ragged([_positions(index, point) for index, point in enumerate(points)])
+    stacked = isinstance(points, np.ndarray) and points.ndim == 3
+    clouds = as_ragged(points if stacked else [_positions(k, x) for k, x in enumerate(points)])
     weights = np.ones(len(clouds.values))
-    for index, point in enumerate(points):
+    for index, point in enumerate(() if stacked else points):
         if isinstance(point, Measure) and point.weights is not None:
             _copy_weights(index, point.weights, weights[clouds.starts[index] : clouds.stops[index]])
-    return clouds, weights
-
-
-def pack_clouds(clouds: Ragged, weights: Floats) -> tuple[Measures, Indices]:
-    """Return the measures, and for each of their atoms the row of ``clouds`` that it came from."""
     rows = np.arange(len(weights))
     if clouds.values.shape[1] == 1:
         for start, stop in zip(clouds.starts.tolist(), clouds.stops.tolist(), strict=True):
             rows[start:stop] = start + clouds.values[start:stop, 0].argsort()
         weights = weights[rows]
-    return _pack(clouds.values, rows, weights, clouds.stops), rows[weights > 0]
+    return _pack(clouds.values, rows, weights, clouds.stops), rows[weights > 0], clouds
 
 
-def read_support(support: Any) -> Floats:
+def read_bins(support: Any) -> Floats:
     """Return the positions of the bins as a (bins, d) array."""
     try:
         positions: Floats = kinds.Sets().read([support])[0].values

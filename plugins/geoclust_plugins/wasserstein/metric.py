@@ -11,13 +11,7 @@ from geoclust import InputError, Kind, Metric
 from geoclust.kernels import Floats, Indices
 from geoclust.metric import Batch, Packed, Point, as_stack, as_weights, kind_of
 from geoclust_plugins.wasserstein import barycenter, line
-from geoclust_plugins.wasserstein.measures import (
-    Measures,
-    pack_clouds,
-    pack_histograms,
-    read_clouds,
-    read_support,
-)
+from geoclust_plugins.wasserstein.measures import Measures, pack_clouds, pack_histograms, read_bins
 from geoclust_plugins.wasserstein.program import optimum_if_small
 from geoclust_plugins.wasserstein.transport import transport
 
@@ -47,15 +41,13 @@ class Wasserstein(Metric):
     ) -> None:
         if not (isinstance(p, int | float | np.number) and 1 <= p < math.inf):
             raise InputError(f"p must be a finite number of at least 1, not {p!r}.")
-        if not (
-            support_size is None
-            or (isinstance(support_size, int | np.integer) and support_size > 0)
-        ):
+        counts_atoms = isinstance(support_size, int | np.integer) and support_size > 0
+        if not (support_size is None or counts_atoms):
             raise InputError(f"support_size must be a positive integer, not {support_size!r}.")
         if support is not None and support_size is not None:
             raise InputError("Centres of histograms lie on the support; leave support_size out.")
         self.p, self.support, self.support_size = p, support, support_size
-        self._bins = None if support is None else read_support(support)
+        self._bins = None if support is None else read_bins(support)
         if self._bins is not None:
             self.kind = Kind.HISTOGRAM
 
@@ -65,26 +57,27 @@ class Wasserstein(Metric):
 
     def prepare(self, X: Any) -> Batch:
         if self._bins is None:
-            return pack_clouds(*read_clouds(X))[0]
+            return pack_clouds(X)[0]
         counts = as_stack(X, 1)
         return Packed(counts, pack_histograms(counts, self._bins)[0])
 
     def distances(self, X: Batch, Y: Batch, i: Indices, j: Indices) -> Floats:
-        return transport(_measures(X), _measures(Y), i, j, float(self.p)).distances
+        distances, _, _, _ = transport(_measures(X), _measures(Y), i, j, float(self.p))
+        return distances
 
     def plan(self, a: Point, b: Point) -> Floats:
         """Return an optimal plan π, with a row for each point or bin of ``a`` as it was given."""
         a, b = kind_of(self).unlabel([a, b], {})
         if self._bins is None:
-            clouds, weights = read_clouds([a, b])
-            (m, n), (both, origins) = clouds.sizes, pack_clouds(clouds, weights)
+            both, origins, clouds = pack_clouds([a, b])
+            m, n = clouds.sizes
             origins[both.starts[1] :] -= m
         else:
             m = n = len(self._bins)
             both, origins = pack_histograms(as_stack([a, b], 1), self._bins)
-        found = transport(both, both, _FIRST, _SECOND, float(self.p), keep=True)
+        _, _, ends, masses = transport(both, both, _FIRST, _SECOND, float(self.p), keep=True)
         plan = np.zeros((m, n))
-        plan[*origins[found.ends + both.starts].T] = found.masses
+        plan[*origins[ends + both.starts].T] = masses
         return plan
 
     def mean(self, X: Any, weights: ArrayLike | None = None) -> Point:

@@ -4,28 +4,24 @@ The cost from row i to column j is ``costs[i * padded(n) + j]``, and is finite.
 """
 
 import math
+from typing import TypeAlias
 
 import numpy as np
 
 from geoclust.kernels import WIDTH, Floats, Indices, lesser, load, padded, repeat, store, subroutine
-from geoclust_plugins.wasserstein.tree import ROUNDING, Nodes, Tree, attach, pivot, settle
+from geoclust_plugins.wasserstein.tree import ROUNDING, Basis, attach, pivot, settle
 
+Plan: TypeAlias = tuple[Indices, Floats]
+"""Room for arcs: the row and column of each, and its mass."""
 # Ordinary problems take fewer than 30 pivots for each node.
 _PIVOTS_PER_NODE = 10_000
 
 
 @subroutine
-def solve(
-    costs: Floats, supply: Floats, demand: Floats, tree: Tree, nodes: Nodes, prices: Floats
-) -> bool:
-    """Make ``tree`` an optimal basis with the preorder ``nodes[0]``; return whether that worked.
-
-    Masses are positive. ``nodes`` is (2, m + n) and ``prices`` has m + n + 2 WIDTH entries.
-    """
-    m, n = len(supply), len(demand)
-    order, moved = nodes[0], nodes[1]
-    root = _start_greedily(costs, supply, demand, tree, moved, prices)
-    settle(tree, order, prices, moved, root)
+def solve(costs: Floats, supply: Floats, demand: Floats, basis: Basis) -> bool:
+    """Make ``basis`` optimal for these positive masses, and return whether that worked."""
+    m, n, prices = len(supply), len(demand), basis.prices
+    settle(basis, _start_greedily(costs, supply, demand, basis))
     # The best arc of a few rows is nearly as good as the best of all.
     block, row = int(2 * math.sqrt(m / n)) + 1, 0
     for _ in range(_PIVOTS_PER_NODE * (m + n)):
@@ -40,20 +36,18 @@ def solve(
         if best_row < 0:
             return True
         column = _column_of(costs, best_row, prices, m, n, best_least)
-        cost = costs[best_row * padded(n) + column]
-        pivot(tree, order, prices, moved, best_row, m + column, cost)
+        pivot(basis, best_row, m + column, costs[best_row * padded(n) + column])
     return False
 
 
 @subroutine
-def read_plan(
-    tree: Tree, order: Nodes, supply: Floats, demand: Floats, ends: Indices, masses: Floats
-) -> tuple[int, float]:
+def read_plan(basis: Basis, supply: Floats, demand: Floats, plan: Plan) -> tuple[int, float]:
     """List the arcs that carry mass. Return their number, and how far off their cost can be.
 
     Each flow is summed afresh from the masses below it. One within the rounding of that sum is
     zero: on a long arc it would drown the true cost. The tree is spent afterwards.
     """
+    (tree, order, _, _), (ends, masses) = basis, plan
     m, count, doubt = len(supply), 0, 0.0
     for index in range(m + len(demand)):
         node = tree[index]
@@ -74,12 +68,10 @@ def read_plan(
 
 
 @subroutine
-def _start_greedily(
-    costs: Floats, supply: Floats, demand: Floats, tree: Tree, attached: Nodes, prices: Floats
-) -> int:
+def _start_greedily(costs: Floats, supply: Floats, demand: Floats, basis: Basis) -> int:
     """Let each row fill its cheapest open columns, and return the root: the heaviest column."""
-    m, n = len(supply), len(demand)
-    root = 0
+    tree, _, attached, prices = basis
+    m, n, root = len(supply), len(demand), 0
     for column in range(padded(n)):
         prices[m + column] = 0.0 if column < n else -math.inf
     for column in range(n):

@@ -1,7 +1,7 @@
 """Optimal transport between pairs of measures, exact at any scale."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -18,8 +18,8 @@ from geoclust.kernels import (
     transpose_points,
 )
 from geoclust_plugins.wasserstein.measures import Measures
-from geoclust_plugins.wasserstein.simplex import read_plan, solve
-from geoclust_plugins.wasserstein.tree import NODE, ROUNDING
+from geoclust_plugins.wasserstein.simplex import Plan, read_plan, solve
+from geoclust_plugins.wasserstein.tree import NODE, ROUNDING, Basis
 
 MAX_COST_BYTES = 4 << 30
 # A plan is accepted once rounding cannot have raised its cost by more than this share.
@@ -27,21 +27,13 @@ _TOLERANCE = 1e-10
 _TINY = 1e-290
 
 
-class Transport(NamedTuple):
-    """The distances of some pairs and, if kept, the arcs of their plans, pair after pair."""
-
-    distances: Floats
-    counts: Indices
-    """The number of arcs of each pair."""
-    ends: Indices
-    """For each arc, its atom in the first measure and in the second."""
-    masses: Floats
-
-
 def transport(
     X: Measures, Y: Measures, i: Indices, j: Indices, p: float, *, keep: bool = False
-) -> Transport:
-    """Transport each ``X[i[k]]`` to ``Y[j[k]]``."""
+) -> tuple[Floats, Indices, Indices, Floats]:
+    """Return the distance from each ``X[i[k]]`` to ``Y[j[k]]``, and the number of its plan's arcs.
+
+    With ``keep`` there follow, pair after pair, each arc's atoms in the two measures and its mass.
+    """
     m, n, nodes, all_nodes = _extent(X.starts, X.stops, Y.starts, Y.stops, i, j)
     cells = m * padded(n) if X.values.shape[1] > 2 else 0
     if 8 * cells > MAX_COST_BYTES:
@@ -50,20 +42,17 @@ def transport(
             f"limit of {MAX_COST_BYTES >> 30} GiB; subsample the measures or use coarser bins."
         )
     arcs = all_nodes if keep else nodes
-    result = Transport(
-        np.empty(len(i)), np.empty(len(i), np.intp), np.empty((arcs, 2), np.intp), np.empty(arcs)
-    )
-    batches = X.values, X.starts, X.stops, Y.values, Y.starts, Y.stops
-    count = _transport(*batches, i, j, p, keep, np.empty(cells), nodes, *result)
-    if count < 0:
-        k = np.argmax(result.counts < 0)
+    ends, masses = np.empty((arcs, 2), np.intp), np.empty(arcs)
+    distances, counts = np.empty(len(i)), np.empty(len(i), np.intp)
+    pairs = X.values, X.starts, X.stops, Y.values, Y.starts, Y.stops, i, j
+    kept = _transport(pairs, p, keep, np.empty(cells), nodes, (distances, counts, ends, masses))
+    if kept < 0:
+        k = np.argmax(counts < 0)
         raise ConvergenceError(
             f"No optimal plan was found from point {i[k]} to point {j[k]}; "
             "round their weights to fewer digits."
         )
-    return (
-        result._replace(ends=result.ends[:count], masses=result.masses[:count]) if keep else result
-    )
+    return distances, counts, ends[:kept], masses[:kept]
 
 
 @kernel
@@ -81,36 +70,23 @@ def _extent(
 
 
 @kernel
-def _transport(
-    X: Floats,
-    starts: Indices,
-    stops: Indices,
-    Y: Floats,
-    y_starts: Indices,
-    y_stops: Indices,
-    i: Indices,
-    j: Indices,
-    p: float,
-    keep: bool,
-    costs: Floats,
-    nodes: int,
-    distances: Floats,
-    counts: Indices,
-    ends: Indices,
-    masses: Floats,
-) -> int:
-    """Fill the fields of a `Transport`; return the number of arcs kept, or −1 on failure."""
+def _transport(pairs: Any, p: float, keep: bool, costs: Floats, nodes: int, out: Any) -> int:
+    """Fill the results of `transport`; return the number of arcs kept, or −1 on failure."""
+    X, starts, stops, Y, y_starts, y_stops, i, j = pairs
+    distances, counts, ends, masses = out
     room = nodes + 2 * WIDTH if len(costs) else 0
-    columns, prices = np.empty(room * X.shape[1]), np.empty(room)
-    work = costs, columns, np.empty(room, NODE), np.empty((2, room), np.uint32), prices
+    order, listed = np.empty(room, np.uint32), np.empty(room, np.uint32)
+    basis = Basis(np.empty(room, NODE), order, listed, np.empty(room))
+    work = costs, np.empty(room * X.shape[1]), basis
     kept = 0
     for k in range(len(i)):
         a, b = X[starts[i[k]] : stops[i[k]]], Y[y_starts[j[k]] : y_stops[j[k]]]
+        plan = ends[kept:], masses[kept:]
         if len(costs):
-            counts[k], distances[k] = _optimal_plan(a, b, p, work, ends[kept:], masses[kept:])
+            counts[k], distances[k] = _optimal_plan(a, b, p, work, plan)
         else:
-            counts[k] = _monotone_plan(a, b, ends[kept:], masses[kept:])
-            distances[k], _ = _measure(a, b, p, ends[kept:], masses[kept:], counts[k])
+            counts[k] = _monotone_plan(a, b, *plan)
+            distances[k], _ = _measure(a, b, p, plan, counts[k])
         if counts[k] < 0:
             return -1
         kept += counts[k] if keep else 0
@@ -144,16 +120,14 @@ def _monotone_plan(a: Floats, b: Floats, ends: Indices, masses: Floats) -> int:
 
 
 @subroutine
-def _optimal_plan(
-    a: Floats, b: Floats, p: float, work: Any, ends: Indices, masses: Floats
-) -> tuple[int, float]:
+def _optimal_plan(a: Floats, b: Floats, p: float, work: Any, plan: Plan) -> tuple[int, float]:
     """Return the number of arcs of an optimal plan, or −1, and the distance.
 
     Huge costs hide small ones in the potentials. Where that may have happened, the problem is
     solved again with costs capped: no arc can improve a plan if it costs more than a whole cycle
     of the plan's longest.
     """
-    costs, columns, tree, nodes, prices = work
+    costs, columns, basis = work
     m, n, supply, demand = len(a), len(b), a[:, -1], b[:, -1]
     transpose_points(b[:, :-1], columns)
     unit, cap = _diameter(a, b), 2.0 * min(m, n)
@@ -161,10 +135,10 @@ def _optimal_plan(
         fill_costs(a[:, :-1], columns, n, unit, p, cap, costs)
         for cell in range(m * padded(n)):
             costs[cell] = costs[cell] if costs[cell] < cap else cap
-        if not solve(costs, supply, demand, tree, nodes, prices):
+        if not solve(costs, supply, demand, basis):
             return -1, math.nan
-        count, doubt = read_plan(tree, nodes[0], supply, demand, ends, masses)
-        distance, longest = _measure(a, b, p, ends, masses, count)
+        count, doubt = read_plan(basis, supply, demand, plan)
+        distance, longest = _measure(a, b, p, plan, count)
         certain = doubt + _TINY < _TOLERANCE * (distance / unit) ** p
         if certain or not (longest > _TINY and (longest / unit) ** p < 1e-3):
             return count, distance
@@ -183,10 +157,9 @@ def _diameter(a: Floats, b: Floats) -> float:
 
 
 @subroutine
-def _measure(
-    a: Floats, b: Floats, p: float, ends: Indices, masses: Floats, count: int
-) -> tuple[float, float]:
+def _measure(a: Floats, b: Floats, p: float, plan: Plan, count: int) -> tuple[float, float]:
     """Return (Σ mass · lengthᵖ)^(1/p) over a plan's arcs, and its longest length."""
+    ends, masses = plan
     unit = _TINY
     for arc in range(count):
         for axis in range(a.shape[1] - 1):

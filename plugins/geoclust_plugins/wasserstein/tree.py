@@ -7,7 +7,7 @@ column: the tree is strongly feasible (Cunningham 1976), and degenerate pivots c
 """
 
 import math
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -24,6 +24,15 @@ ROUNDING = 2.0**-51
 _signed: Any = np.intp
 
 
+class Basis(NamedTuple):
+    """A tree with its preorder, room to list nodes, and m + n + 2 WIDTH prices; see `_put`."""
+
+    tree: Tree
+    order: Nodes
+    listed: Nodes
+    prices: Floats
+
+
 @subroutine
 def attach(tree: Tree, node: int, parent: int, flow: float, cost: float) -> None:
     """Hang a finished subtree under a parent; ``place`` is relative to it until `settle`."""
@@ -33,8 +42,9 @@ def attach(tree: Tree, node: int, parent: int, flow: float, cost: float) -> None
 
 
 @subroutine
-def settle(tree: Tree, order: Nodes, prices: Floats, attached: Nodes, root: int) -> None:
-    """Complete a tree whose other nodes were ``attached`` in this sequence."""
+def settle(basis: Basis, root: int) -> None:
+    """Complete a tree whose other nodes are listed in the sequence in which they were attached."""
+    tree, order, attached, prices = basis
     top = tree[root]
     top.place, top.potential, top.error = 0, 0.0, 0.0
     order[0], prices[root] = root, 0.0
@@ -44,21 +54,16 @@ def settle(tree: Tree, order: Nodes, prices: Floats, attached: Nodes, root: int)
 
 
 @subroutine
-def pivot(
-    tree: Tree, order: Nodes, prices: Floats, moved: Nodes, row: int, column: int, cost: float
-) -> None:
+def pivot(basis: Basis, row: int, column: int, cost: float) -> None:
     """Bring in the arc from ``row`` to ``column``, and drop the arc that this empties."""
+    tree, order, moved, prices = basis
     apex, cut, flow, on_row_side = _leaving(tree, row, column)
     low, high = (row, column) if on_row_side else (column, row)
-    count, place, after = (
-        _signed(tree[cut].size),
-        _signed(tree[cut].place),
-        _signed(tree[high].place),
-    )
+    count, place = _signed(tree[cut].size), _signed(tree[cut].place)
     _push(tree, low, apex, flow, count, -1)
     _push(tree, high, apex, flow, count, 1)
-    _reroot(tree, order, moved, low, cut, high, flow, cost)
-    start = _make_room(tree, order, place, count, after)
+    _reroot(basis, low, cut, high, flow, cost)
+    start = _make_room(tree, order, place, count, _signed(tree[high].place))
     for k in range(count):
         _put(tree, order, prices, moved[k], start + k)
 
@@ -108,10 +113,9 @@ def _push(tree: Tree, end: int, apex: int, flow: float, count: int, sign: int) -
 
 
 @subroutine
-def _reroot(
-    tree: Tree, order: Nodes, moved: Nodes, low: int, cut: int, high: int, flow: float, cost: float
-) -> None:
-    """Hang the subtree of ``cut`` from ``high`` by ``low``, and list its preorder in ``moved``."""
+def _reroot(basis: Basis, low: int, cut: int, high: int, flow: float, cost: float) -> None:
+    """Hang the subtree of ``cut`` from ``high`` by ``low``, and list it in preorder."""
+    tree, order, moved, _ = basis
     index, parent, total = np.uint32(low), np.uint32(high), tree[cut].size
     below, listed = tree[low].place, np.uint32(0)
     while listed < total:
