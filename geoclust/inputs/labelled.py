@@ -25,15 +25,17 @@ def is_plain(values: Any, depth: int) -> bool:
 
 
 def refuse_masks(value: Any) -> Any:
-    """Return a value unless it has masked entries, which NumPy would convert to numbers."""
-    if isinstance(value, np.ndarray) and hasattr(value, "mask") and np.ma.is_masked(value):
+    """Return a value without its mask. NumPy would convert masked entries to numbers."""
+    if not (isinstance(value, np.ndarray) and hasattr(value, "mask")):
+        return value
+    if np.ma.is_masked(value):
         raise InputError("masked entries are not numbers; leave them out, or fill them in")
-    return value
+    return np.asarray(value)
 
 
 def unlabelled(value: Any, axes: int, seen: Seen, naming: Naming | None = None) -> Any:
     """Return an array with so many axes without its labels, the last axis ordered by `arrange`."""
-    refuse_masks(value)
+    value = refuse_masks(value)
     if hasattr(value, "columns") and axes == 2:
         return np.asarray(with_columns(value, seen, naming))
     if isinstance(value, Mapping):

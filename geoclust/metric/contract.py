@@ -96,8 +96,9 @@ class Metric(FastPaths, PointHooks):
 
     def improve_mean(self, X: Batch, weights: Floats, start: Point) -> Point:
         """Return a centre that costs less than ``start``, if a step finds one."""
-        X = self.prepare(X)
-        return choice.mean_of(self).step(X, as_weights(weights, len(X)), start)
+        X, centre = self.prepare(X), self.prepare([start])
+        self.check_comparable(X, centre)
+        return choice.mean_of(self).step(X, as_weights(weights, len(X)), centre[0])
 
     def summarize(self, X: Batch, weights: Floats, centre: Point) -> Floats:
         """Return what `step` needs, as a flat array that adds up over any split of the points.

@@ -94,10 +94,10 @@ class GeodesicMetric(Metric):
     def summarize(self, X: Packed, weights: Floats, centre: Floats) -> Floats:
         manifold, (encoded,) = self.manifold(X.points.shape[1]), X.derived
         with _naming(lambda k: f"No geodesic between {_show(X[k])} and the centre {_show(centre)}"):
-            return geodesics.summarize(manifold, encoded, weights, np.asarray(centre))
+            return geodesics.summarize(manifold, encoded, weights, np.asarray(centre, float))
 
     def step(self, summary: Floats, centre: Floats, size: float = 1.0) -> Floats:
-        return geodesics.step(self.manifold(len(centre)), summary, np.asarray(centre), size)
+        return geodesics.step(self.manifold(len(centre)), summary, np.asarray(centre, float), size)
 
     def coordinate_names(self, width: int) -> tuple[str, ...]:
         return tuple(self.geometry(width).names)

@@ -58,6 +58,15 @@ def test_a_bag_may_have_empty_partitions(client):
     assert lloyd(bag, X[:4]).inertia_ == pytest.approx(lloyd(X, X[:4]).inertia_)
 
 
+def test_names_are_never_read_by_position_across_partitions(client):
+    X, _ = blobs(40)
+    rows = [{"x": x, "y": y} if i < 20 else {"y": y, "x": x} for i, (x, y) in enumerate(X)]
+    bag, model = db.from_sequence(rows, npartitions=2), lloyd(rows, X[:4])
+    assert np.array_equal(model.predict(bag).compute(), lloyd(X, X[:4]).labels_)
+    with pytest.raises(gc.InputError, match="Partition 1 is unlike the first"):
+        lloyd(bag, X[:4])
+
+
 def test_bad_collections_are_explained_without_a_client():
     import dask
 

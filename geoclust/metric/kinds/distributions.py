@@ -42,6 +42,8 @@ class Distributions(PointKind):
             point = _frozen(Gaussians().unlabel_point(point, seen.setdefault("axes", {})))
         if not hasattr(point, "rvs"):
             return super().unlabel_point(point, seen)
+        if callable(point):
+            raise InputError("this SciPy distribution has no parameters yet; call it with them")
         return self._family(np.size(point.rvs(random_state=0))).point_of(point)
 
     def sample(self, rng: np.random.Generator, count: int) -> Any:

@@ -128,11 +128,13 @@ def _fill_atoms(
             lost += smaller - (total - larger)
         if not 0 < total < math.inf:
             return k, total
+        # Masses that were packed before stay as they are, to the last bit.
+        total = 1.0 if abs(total + lost - 1) < 5e-16 else total + lost
         for at in range(start, stop):
             if weights[at] > 0:
                 for axis in range(positions.shape[1]):
                     atoms[count, axis] = positions[rows[at], axis]
-                atoms[count, -1] = max(weights[at] / (total + lost), _LEAST_MASS)
+                atoms[count, -1] = max(weights[at] / total, _LEAST_MASS)
                 count += 1
         start, edges[k + 1] = stop, count
     return len(stops), 0.0
