@@ -2,16 +2,12 @@
 
 import copy
 from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import (
-    BaseEstimator,
-    ClassNamePrefixFeaturesOutMixin,
-    ClusterMixin,
-    TransformerMixin,
-)
+from sklearn import base
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from geoclust.cluster.data.in_memory import Assigned, Part
@@ -24,22 +20,28 @@ from geoclust.metric.faults import naming_pairs
 from geoclust.metric.means.karcher import pack_centres
 
 
+@dataclass(eq=False, repr=False)
 class CentreEstimator(
-    ClassNamePrefixFeaturesOutMixin,  # type: ignore[misc]
-    ClusterMixin,  # type: ignore[misc]
-    TransformerMixin,  # type: ignore[misc]
-    BaseEstimator,  # type: ignore[misc]
+    base.ClassNamePrefixFeaturesOutMixin,  # type: ignore[misc]
+    base.ClusterMixin,  # type: ignore[misc]
+    base.TransformerMixin,  # type: ignore[misc]
+    base.BaseEstimator,  # type: ignore[misc]
 ):
     """A clustering in which each point belongs to its nearest centre."""
 
-    metric: Any
-    metric_params: Mapping[str, Any] | None
-    n_jobs: int | None
-    metric_: Any
-    cluster_centers_: Any
+    n_clusters: int = 8
+    _: KW_ONLY
+    metric: Any = "euclidean"
+    metric_params: Mapping[str, Any] | None = None
+    init: Any = "k-means++"
+    random_state: Any = None
+    n_jobs: int | None = None
+    verbose: bool | None = None
+    metric_: Any = field(init=False)
+    cluster_centers_: Any = field(init=False)
     _power = 2
     """The power of the distances in the inertia."""
-    _seen: Seen
+    _seen: Seen = field(init=False)
     """The names and the shape of the fitted points."""
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -1,23 +1,16 @@
 """k-medoids."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from geoclust.cluster import arguments
+from geoclust.cluster import arguments, precomputed
 from geoclust.cluster.data.in_memory import Part, cluster_sums
 from geoclust.cluster.estimator import CentreEstimator
 from geoclust.cluster.pam import faster_pam
-from geoclust.cluster.precomputed import (
-    Precomputed,
-    as_table,
-    from_centres,
-    is_precomputed,
-    metric_and_points,
-)
+from geoclust.cluster.precomputed import Precomputed, is_precomputed, metric_and_points
 from geoclust.cluster.progress import progress
 from geoclust.cluster.seeding import Seeding, nearest_rows
 from geoclust.errors import InputError
@@ -31,6 +24,7 @@ _WHOLE = 5000
 _SAMPLE = 1000
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class FrechetKMedoids(CentreEstimator):
     """Choose k input points that minimise Σ wᵢ d(xᵢ, nearest of them), by FasterPAM.
 
@@ -55,32 +49,10 @@ class FrechetKMedoids(CentreEstimator):
     ``n_iter_`` and ``metric_``.
     """
 
+    n_init: int = 5
+    sample_size: int | None = None
+    max_iter: int = 100
     _power = 1
-
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        metric: Any = "euclidean",
-        metric_params: Mapping[str, Any] | None = None,
-        init: Any = "k-means++",
-        n_init: int = 5,
-        sample_size: int | None = None,
-        max_iter: int = 100,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-        verbose: bool | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.metric = metric
-        self.metric_params = metric_params
-        self.init = init
-        self.n_init = n_init
-        self.sample_size = sample_size
-        self.max_iter = max_iter
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
 
     def fit(self, X: Any, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the points ``X``."""
@@ -106,15 +78,11 @@ class FrechetKMedoids(CentreEstimator):
         rng, init = arguments.as_generator(self.random_state), self._seeding(part)
         size, k = self._sample_size(part), self.n_clusters
         if size < len(part.X):
-            start = init if isinstance(init, np.ndarray) else init(part, k, rng)
+            start = init(part, k, rng) if callable(init) else init
             return self._search_samples(part, start, size, rng)
-        table = from_centres(part.metric, part.X)
+        table = precomputed.from_centres(part.metric, part.X)
         indexed = Part(Precomputed(table.T), np.arange(len(table)), part.weights)
-        starts = (
-            [init]
-            if isinstance(init, np.ndarray)
-            else (init(indexed, k, rng) for _ in range(self.n_init))
-        )
+        starts = (init(indexed, k, rng) for _ in range(self.n_init)) if callable(init) else [init]
         runs = (faster_pam(table, part.weights, start, self.max_iter) for start in starts)
         return min(runs, key=lambda run: run[0])[1:]
 
@@ -131,7 +99,8 @@ class FrechetKMedoids(CentreEstimator):
             chances = np.minimum(odds * (size - len(best)), 1.0)
             chances[best] = 1.0
             rows = (rng.random(len(X)) < chances).nonzero()[0]
-            table, shares = from_centres(metric, take(X, rows)), weights[rows] / chances[rows]
+            table = precomputed.from_centres(metric, take(X, rows))
+            shares = weights[rows] / chances[rows]
             _, found, taken = faster_pam(table, shares, rows.searchsorted(best), self.max_iter)
             offered = metric.nearest(X, take(X, rows[found]))[1]
             if weights @ offered < least:
@@ -164,7 +133,7 @@ class FrechetKMedoids(CentreEstimator):
     def _with_centres(self, X: Any) -> tuple[Metric, Batch, Batch]:
         if not is_precomputed(getattr(self, "metric_", None)):
             return super()._with_centres(X)
-        table = as_table(X, dict(self._seen), len(self.labels_))
+        table = precomputed.as_table(X, dict(self._seen), len(self.labels_))
         return Precomputed(table), np.arange(len(table)), self.medoid_indices_
 
     def __sklearn_tags__(self) -> Any:

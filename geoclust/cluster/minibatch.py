@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -29,6 +29,7 @@ _FIRST_ITERATIONS = 100
 _QUIET_BATCHES = 2
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class MiniBatchFrechetKMeans(CentreEstimator):
     """Approximate `FrechetKMeans` from batches, for data that are large or come as a stream.
 
@@ -53,34 +54,11 @@ class MiniBatchFrechetKMeans(CentreEstimator):
     ``n_steps_`` the number of batches. ``labels_`` and ``inertia_`` are of the last data given.
     """
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        metric: Any = "euclidean",
-        metric_params: Mapping[str, Any] | None = None,
-        init: Any = "k-means++",
-        n_init: int = 1,
-        local_search: bool = True,
-        batch_size: int = 1024,
-        max_iter: int = 10,
-        tol: float = 1e-4,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-        verbose: bool | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.metric = metric
-        self.metric_params = metric_params
-        self.init = init
-        self.n_init = n_init
-        self.local_search = local_search
-        self.batch_size = batch_size
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    n_init: int = 1
+    local_search: bool = True
+    batch_size: int = 1024
+    max_iter: int = 10
+    tol: float = 1e-4
 
     def fit(self, X: Any, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster ``X`` afresh from random batches, and then label all of it."""
@@ -117,15 +95,14 @@ class MiniBatchFrechetKMeans(CentreEstimator):
 
     def _prepare(self, X: Any, weights: ArrayLike | None, *, first: bool) -> Part:
         arguments.check_counts(self, "n_clusters", "n_init", "batch_size", "max_iter")
-        metric = (
-            arguments.with_centres(self.metric, self.metric_params, X) if first else self.metric_
-        )
-        part = arguments.as_part(metric, X, weights, None if first else self._seen)
-        if first:
-            self._note_input(X, part.seen or {})
-            if isinstance(self.init, str):
-                arguments.check_size(self.n_clusters, len(part.X))
-            metric.review(part.X)
+        if not first:
+            return arguments.as_part(self.metric_, X, weights, self._seen)
+        metric = arguments.with_centres(self.metric, self.metric_params, X)
+        part = arguments.as_part(metric, X, weights)
+        self._note_input(X, part.seen or {})
+        if isinstance(self.init, str):
+            arguments.check_size(self.n_clusters, len(part.X))
+        metric.review(part.X)
         return part
 
     def _begin(self, part: Part, rng: np.random.Generator) -> None:
@@ -133,10 +110,8 @@ class MiniBatchFrechetKMeans(CentreEstimator):
         metric, k = part.metric, self.n_clusters
         centres = arguments.as_start(self.init, part, k)
         if not isinstance(centres, list):
-            search = Search(
-                metric, k, centres, self.n_init, self.local_search, _FIRST_ITERATIONS, rng
-            )
-            state = search.run(part, *part.extent())
+            settings = self.n_init, self.local_search, _FIRST_ITERATIONS, rng
+            state = Search(metric, k, centres, *settings).run(part, *part.extent())
             centres = lloyd(state, _FIRST_ITERATIONS, 0.01).centres
         self._keep(metric, centres, part.X)
         self.cluster_weights_, self.n_steps_ = np.zeros(k), 0

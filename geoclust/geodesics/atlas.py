@@ -1,6 +1,6 @@
 """A geometry as a product of factors, and the way between its parameters and their charts."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -33,9 +33,8 @@ class Atlas:
     def decode(self, batches: Sequence[Floats]) -> Floats:
         """Return the (n, width) parameters of a batch for each factor, if they are valid."""
         theta = np.empty((len(batches[0]), len(self.geometry.names)))
-        for block, factor, columns, batch in zip(
-            self.blocks, self.factors, self.columns, batches, strict=True
-        ):
+        parts = zip(self.blocks, self.factors, self.columns, batches, strict=True)
+        for block, factor, columns, batch in parts:
             x = batch.swapaxes(0, 1)
             values = factor.chart.decode(x)
             # Beyond its edge a chart may fold back, as a square root does.
@@ -50,6 +49,10 @@ class Atlas:
         except InputError as error:
             raise Unsolved(0, LEFT_DOMAIN) from error
         return theta
+
+    def decode_one(self, coordinates: Iterable[Floats]) -> Floats:
+        """Return the parameters of one point from its coordinates in each factor."""
+        return self.decode([x[None] for x in coordinates]).reshape(-1)
 
     def each(self, *points: Floats) -> Iterator[tuple[BlockGeometry, Indices, list[Floats]]]:
         """Yield each factor with its columns, and with the coordinates of single points in it."""
@@ -74,13 +77,10 @@ class Atlas:
 
     def exp(self, a: Floats, velocity: Floats) -> Floats:
         """Return the point at time 1 of the geodesic that leaves ``a`` with this velocity."""
-        ends = [
-            factor.exp(x, factor.to_frame(x, factor.chart.push(a[columns], velocity[columns])))[
-                None
-            ]
+        return self.decode_one(
+            factor.exp(x, factor.to_frame(x, factor.chart.push(a[columns], velocity[columns])))
             for factor, columns, (x,) in self.each(a)
-        ]
-        return self.decode(ends).reshape(-1)
+        )
 
     def geodesic(self, a: Floats, b: Floats, times: Floats) -> Floats:
         """Return the (times, width) points of the geodesic from ``a``, at 0, to ``b``, at 1."""

@@ -84,18 +84,15 @@ class Manifold:
         parts = zip(self.shortest.factors, X.charted, Y.charted, strict=True)
         return np.sqrt(functools.reduce(np.add, (p.squares(x, y, i, j) for p, x, y in parts)))
 
-    def lengths(self, X: Encoded, Y: Encoded, i: Indices, j: Indices) -> Floats:
-        """Return the lengths of the `curves`, as measured in the charts."""
-        return self.shortest_lengths(X, Y, i, j)
+    lengths = shortest_lengths
+    """Those of the `curves`."""
 
     def gradients_at(self, centre: Floats) -> Gradients:
         """Return the function that gives the gradients at ``centre``: here, the logarithms."""
-        located = list(self.shortest.each(centre))
+        located = [(factor, x) for factor, _, (x,) in self.shortest.each(centre)]
 
         def gradients(X: Encoded) -> tuple[Floats, list[Floats]]:
-            logs = [
-                p.logs(x, batch) for (p, _, (x,)), batch in zip(located, X.charted, strict=True)
-            ]
+            logs = [p.logs(x, batch) for (p, x), batch in zip(located, X.charted, strict=True)]
             return functools.reduce(np.add, (np.einsum("pkc,pkc->p", u, u) for u in logs)), logs
 
         return gradients

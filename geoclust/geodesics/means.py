@@ -15,10 +15,8 @@ def rough_mean(manifold: Manifold, X: Encoded, weights: Floats) -> Floats | None
     atlas = manifold.shortest
     if not all(factor.convex for factor in atlas.factors):
         return None
-    means = [
-        factor.average(x, weights)[None] for factor, x in zip(atlas.factors, X.charted, strict=True)
-    ]
-    return atlas.decode(means).reshape(-1)
+    parts = zip(atlas.factors, X.charted, strict=True)
+    return atlas.decode_one(factor.average(x, weights) for factor, x in parts)
 
 
 def summarize(manifold: Manifold, X: Encoded, weights: Floats, centre: Floats) -> Floats:
@@ -53,9 +51,7 @@ def step(manifold: Manifold, summary: Floats, centre: Floats, size: float) -> Fl
         rest = rest[length:]
     for _halving in range(40):
         try:
-            return atlas.decode([factor.exp(x, size * u)[None] for factor, x, u in moves]).reshape(
-                -1
-            )
+            return atlas.decode_one(factor.exp(x, size * u) for factor, x, u in moves)
         except Unsolved:
             size /= 2
     return centre

@@ -66,11 +66,8 @@ class Ragged(Prepared):
     @property
     def shape(self) -> tuple[int | None, ...]:
         """The shape, with None for what varies or, in a batch without rows, is unknown."""
-        return (
-            len(self),
-            None,
-            *(size if len(self.values) else None for size in self.values.shape[1:]),
-        )
+        sizes = (size if len(self.values) else None for size in self.values.shape[1:])
+        return len(self), None, *sizes
 
     def rows(self) -> Indices:
         """Return the indices into ``values`` of all points' rows, point after point."""

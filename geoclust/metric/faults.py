@@ -17,10 +17,7 @@ class PairError(InputError):
     """The distance between two ``points`` failed. ``indices`` are None for what is no input."""
 
     def __init__(
-        self,
-        points: tuple[Point, Point],
-        cause: str,
-        indices: tuple[int | None, ...] = (None, None),
+        self, points: tuple[Point, ...], cause: str, indices: tuple[int | None, ...] = (None, None)
     ) -> None:
         super().__init__(points, cause, indices)
         self.points, self.cause, self.indices = points, cause, indices

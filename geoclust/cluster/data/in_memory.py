@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -59,6 +59,7 @@ class Part:
     metric: Metric
     X: Batch
     weights: Floats
+    _: KW_ONLY
     first: int = 0
     """The index of the first point among all the data."""
     seen: Seen | None = None
@@ -83,7 +84,6 @@ class Part:
         return len(self.X), float(self.weights.sum())
 
     def points(self, rows: Indices) -> list[Point]:
-        """Return single points."""
         return [self.X[i] for i in rows.tolist()]
 
     def as_centres(self, rows: Indices) -> list[Point]:
@@ -115,19 +115,11 @@ class Part:
         else:
             bounds, (labels, upper) = None, metric.nearest(self.X, centres)
         return Assigned(
-            metric,
-            self.X,
-            self.weights,
-            self.first,
-            centres=centres,
-            labels=labels,
-            former=labels,
-            upper=upper,
-            bounds=bounds,
+            metric, self.X, self.weights, centres, labels, labels, upper, bounds, first=self.first
         )
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@dataclass(eq=False, repr=False)
 class Assigned(Part):
     """A part whose points know their nearest centres."""
 
@@ -191,9 +183,8 @@ class Assigned(Part):
     def draw_by_cost(self, rates: Floats, cost_rate: float, seed: int) -> Sample:
         """Return a sample with ``rates[j]`` points for each unit of cluster j's weight, plus
         ``cost_rate`` for each unit of cost."""
-        return self.draw(
-            self.weights * (rates[self.labels] + cost_rate * self.distances() ** 2), seed
-        )
+        odds = rates[self.labels] + cost_rate * self.distances() ** 2
+        return self.draw(self.weights * odds, seed)
 
     def farthest(self) -> tuple[float, Point]:
         """Return the greatest distance from a point to its centre, and that point."""
@@ -223,15 +214,8 @@ class Assigned(Part):
             taken = moved[self.labels[rows]]
             bounds.record(rows[taken], distances[taken])
         bounds.resolve(self.metric, self.X, centres)
-        return replace(
-            self,
-            centres=centres,
-            labels=bounds.labels,
-            former=self.labels,
-            upper=bounds.upper,
-            bounds=bounds,
-            offers=None,
-        )
+        found = bounds.labels, self.labels, bounds.upper, bounds
+        return Assigned(self.metric, self.X, self.weights, centres, *found, first=self.first)
 
     def _measure(self, centres: Batch, rows: Indices) -> Floats:
         return measure(self.metric, self.X, centres, rows, self.labels[rows])

@@ -1,7 +1,7 @@
 """Fréchet k-means."""
 
 import warnings
-from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, Self, cast
 
 import numpy as np
@@ -23,6 +23,7 @@ _TOL = 1e-4
 _REVIEWED = 1000
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class FrechetKMeans(CentreEstimator):
     """Find k centres that minimise the inertia Σ wᵢ d(xᵢ, nearest centre)², under any metric.
 
@@ -49,32 +50,10 @@ class FrechetKMeans(CentreEstimator):
     which is ``"exact"``, ``"local"`` or ``"medoid"``.
     """
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        metric: Any = "euclidean",
-        metric_params: Mapping[str, Any] | None = None,
-        init: Any = "k-means++",
-        n_init: int | str = "auto",
-        local_search: bool = True,
-        max_iter: int = 300,
-        tol: float | None = None,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-        verbose: bool | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.metric = metric
-        self.metric_params = metric_params
-        self.init = init
-        self.n_init = n_init
-        self.local_search = local_search
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    n_init: int | str = "auto"
+    local_search: bool = True
+    max_iter: int = 300
+    tol: float | None = None
 
     def fit(self, X: Any, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the points ``X``. For a Dask collection, ``labels_`` is a Dask array."""

@@ -53,11 +53,7 @@ class Clustering:
         return cls(metric, data, mean, centres, tally, everything, everything, {})
 
     def moved(
-        self,
-        changes: Mapping[int, Point],
-        offered: Holder | None = None,
-        *,
-        summarize: bool = False,
+        self, changes: Mapping[int, Point], offered: Holder | None = None, summarize: bool = False
     ) -> Clustering:
         """Replace some centres and assign anew, reusing distances if the centres were offered."""
         centres, batch, moved = self.replaced(changes)
@@ -68,10 +64,8 @@ class Clustering:
         changed = moved | (tally.traffic > 0)
         kept = {j: summary for j, summary in self.summaries.items() if not changed[j]}
         due = self.stale | changed, self.unfinished | changed
-        summaries = kept | add_up(found)
-        return Clustering(
-            self.metric, data, self.mean, centres, tally, *due, summaries, n_iter=self.n_iter
-        )
+        known = tally, *due, kept | add_up(found)
+        return Clustering(self.metric, data, self.mean, centres, *known, n_iter=self.n_iter)
 
     def replaced(self, changes: Mapping[int, Point]) -> tuple[list[Point], Batch, Mask]:
         """Return the centres after some changes, their batch, and which of them changed."""

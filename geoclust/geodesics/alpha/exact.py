@@ -2,9 +2,9 @@
 
 import math
 
-from geoclust.geodesics.solver import affine_time
+from geoclust.geodesics.solver import affine_time, row
 from geoclust.geodesics.solver.boundary import Solution, connect, reconnect, wrapped
-from geoclust.geodesics.solver.collocation import END, Problem, Work
+from geoclust.geodesics.solver.collocation import Problem, Work
 from geoclust.geodesics.solver.lengths import NODES, Ends, Method, curve_kernel, node_time
 from geoclust.geodesics.status import SOLVED
 from geoclust.kernels import Floats, subroutine
@@ -14,9 +14,9 @@ from geoclust.kernels import Floats, subroutine
 def _join(problem: Problem, work: Work, ends: Ends, tol: float, record: Floats) -> Solution:
     if ends.variant:
         for k in range(problem.d):
-            work.rows[END, k] = wrapped(ends.end[k] - ends.last_end[k], ends.periods[k])
+            work.rows[row.END, k] = wrapped(ends.end[k] - ends.last_end[k], ends.periods[k])
         # The variants keep one degree, so that their errors cancel in a difference.
-        found = reconnect(problem, work, ends.last_level, work.rows[END])
+        found = reconnect(problem, work, ends.last_level, work.rows[row.END])
     else:
         found = connect(problem, work, ends.start, ends.end, ends.periods)
     if found.status != SOLVED or tol == 0:

@@ -20,8 +20,7 @@ def line_of(block: Block, alpha: float) -> tuple[Chart, str] | None:
     affine = {1: block.natural, -1: block.expectation}.get(alpha)  # type: ignore[call-overload]
     if affine is None or block.quadratic is None or len(affine) > _MOST_PARAMETERS:
         return None
-    inverse = _invert(block, affine)
-    if inverse is None:
+    if (inverse := _invert(block, affine)) is None:
         return None
     chart = chart_of(block, affine, inverse)
     return chart, speed_source(block, chart)
@@ -31,9 +30,7 @@ def _invert(block: Block, affine: tuple[sympy.Expr, ...]) -> list[sympy.Expr] | 
     """Solve x = affine(θ) one parameter at a time, each from a formula that has it only once."""
     free = free_chart(block)
     inside = {x: sympy.Rational(2 + i, 11 + i) for i, x in enumerate(free.symbols)}
-    at = {
-        t: f.xreplace(inside).evalf() for t, f in zip(block.coordinates, free.inverse, strict=False)
-    }
+    at = {t: free.inverse[i].xreplace(inside).evalf() for i, t in enumerate(block.coordinates)}
     left = dict(zip(numbered("x", len(affine)), affine, strict=True))
     at |= {x: formula.xreplace(at) for x, formula in left.items()}
     known: dict[sympy.Symbol, sympy.Expr] = {}

@@ -1,6 +1,7 @@
 """The α-distance: the Fisher length of an α-geodesic, or of the Taylor curve that stands for it."""
 
 import itertools
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +19,7 @@ from geoclust.geodesics.solver.lengths import BlockRow, block_row, measure
 from geoclust.geodesics.solver.numeric import NumericGeometry
 from geoclust.geodesics.status import Unsolved
 from geoclust.kernels import NAMES, Floats, Indices, compile_routine
-from geoclust.symbolic import Block, Geometry
+from geoclust.symbolic import Geometry
 
 # The gradient is a difference over this Fisher length, of curves placed far more accurately.
 _NUDGE = 2e-6
@@ -30,23 +31,15 @@ class AlphaManifold(Manifold):
 
     def __init__(self, geometry: Geometry, alpha: float, taylor: bool, tol: float) -> None:
         super().__init__(geometry, tol)
-        solved: dict[Block, NumericGeometry] = {}
-
-        def make_factor(block: Block) -> NumericGeometry:
-            solved[block] = (Taylor if taylor else NumericGeometry)(
-                Flow(block, alpha, own=taylor), tol
-            )
-            return solved[block]
-
-        self.curves = Atlas(geometry, make_factor)
+        solver = Taylor if taylor else NumericGeometry
+        self.curves = Atlas(geometry, lambda block: solver(Flow(block, alpha, own=taylor), tol))
+        solved = cast(list[NumericGeometry], self.curves.factors)
         self._method, self._tol = TAYLOR if taylor else EXACT, tol
         counts = [columns.shape[1] for columns in self.curves.columns]
-        self._each_block = [
-            p for p, n in zip(solved.values(), counts, strict=True) for _ in range(n)
-        ]
+        self._each_block = [p for p, n in zip(solved, counts, strict=True) for _ in range(n)]
         self._edges = np.cumsum([0, *counts])
         self.grain = max(1, 32 // sum(counts))
-        lines = {} if taylor else {block: line_of(block, alpha) for block in solved}
+        lines = {} if taylor else {block: line_of(block, alpha) for block in self.curves.blocks}
         self._lines = {block: line for block, line in lines.items() if line and all(lines.values())}
         self._products: dict[float | None, BlockRow] = {}
 
@@ -122,9 +115,7 @@ class AlphaManifold(Manifold):
             else:
                 problems = [factor.problem(accuracy) for factor in self._each_block]
             periods = np.concatenate([factor.periods for factor in self._each_block])
-            self._products[accuracy] = block_row(
-                problems, periods * (accuracy is not None), self._tol
-            )
+            self._products[accuracy] = block_row(problems, periods * bool(accuracy), self._tol)
         return self._products[accuracy]
 
 

@@ -8,21 +8,9 @@ import math
 
 import numpy as np
 
-from geoclust.geodesics.solver import spectral
+from geoclust.geodesics.solver import row, spectral
 from geoclust.geodesics.solver.boundary import Solution
-from geoclust.geodesics.solver.collocation import (
-    BASE,
-    CHORD,
-    CURVE,
-    DIRECTIONS,
-    STEP,
-    TRIAL,
-    VELOCITY,
-    Problem,
-    Work,
-    flow_at,
-    workspace,
-)
+from geoclust.geodesics.solver.collocation import Problem, Work, flow_at, workspace
 from geoclust.geodesics.solver.explicit import join_straight, record_size, squared_speeds
 from geoclust.geodesics.solver.lengths import Ends, Method, curve_kernel
 from geoclust.geodesics.solver.numeric import NumericGeometry
@@ -68,7 +56,7 @@ def _join_one(
 @subroutine
 def _join(problem: Problem, work: Work, ends: Ends, tol: float, record: Floats) -> Solution:
     """Record the curve. The root is sought in the frame at a, where its scale is the metric's."""
-    d, a, chord, root = problem.d, ends.start, work.rows[CHORD], work.rows[CURVE]
+    d, a, chord, root = problem.d, ends.start, work.rows[row.CHORD], work.rows[row.CURVE]
     straight = join_straight(problem, work, ends, tol, record)
     combine(record[d:], -1.0, a, chord, d)
     if not ends.variant:
@@ -92,7 +80,7 @@ def _join(problem: Problem, work: Work, ends: Ends, tol: float, record: Floats) 
 @subroutine
 def _tabulate(problem: Problem, work: Work, a: Floats) -> None:
     """Write −Γ(e_i, e_j) for the frame at a as the state (0, i·d + j), by polarisation."""
-    d, frame, v = problem.d, work.states[1, 0], work.rows[VELOCITY]
+    d, frame, v = problem.d, work.states[1, 0], work.rows[row.VELOCITY]
     combine(a, -1.0, a, v, d)
     flow_at(problem, a, v, frame)
     for i in range(d):
@@ -105,7 +93,7 @@ def _tabulate(problem: Problem, work: Work, a: Floats) -> None:
             combine(state[ACCELERATION:], state[GROWTH], v, v, d)
             enframe(d, frame, v, 0, 1)
             for k in range(d):
-                table = work.rows[DIRECTIONS + k]
+                table = work.rows[row.DIRECTIONS + k]
                 both = (v[k] - table[i * d + i] - table[j * d + j]) / 2 if i != j else v[k]
                 table[i * d + j] = table[j * d + i] = both
 
@@ -114,14 +102,14 @@ def _tabulate(problem: Problem, work: Work, a: Floats) -> None:
 def _newton(d: int, work: Work, target: float) -> bool:
     """Move the root to that for ``target`` · chord, if Newton's method contracts safely."""
     rows = work.rows
-    trial, step, matrix = rows[TRIAL], rows[STEP], rows[BASE]
-    copy(rows[CURVE], trial, d)
+    trial, step, matrix = rows[row.TRIAL], rows[row.STEP], rows[row.BASE]
+    copy(rows[row.CURVE], trial, d)
     previous = math.inf
     for _ in range(12):
         for k in range(d):
-            step[k] = target * rows[CHORD, k] - trial[k]
+            step[k] = target * rows[row.CHORD, k] - trial[k]
             for i in range(d):
-                slope = dot(rows[DIRECTIONS + k, i * d :], trial, d)
+                slope = dot(rows[row.DIRECTIONS + k, i * d :], trial, d)
                 step[k] -= 0.5 * slope * trial[i]
                 matrix[k * d + i] = slope + (i == k)
         # The determinant changes sign at a fold, beyond which lies another root's branch.
@@ -130,7 +118,7 @@ def _newton(d: int, work: Work, target: float) -> bool:
         combine(trial, 1.0, step, trial, d)
         size = dot(step, step, d)
         if size <= 1e-20 * dot(trial, trial, d):
-            copy(trial, rows[CURVE], d)
+            copy(trial, rows[row.CURVE], d)
             return True
         if size > previous / 16:
             return False

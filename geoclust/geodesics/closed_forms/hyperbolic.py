@@ -136,9 +136,8 @@ def _aim(
         at = np.uintp(first + c)
         scale = radius * scratch[0, at] / (scratch[1, at] * X[i, last, c] + 1e-300)
         scratch[0, at] = scale
-        out[i, last, c] = (X[i, last, c] - centre[0, last, c]) * (
-            X[i, last, c] + centre[0, last, c]
-        )
+        y, y_centre = X[i, last, c], centre[0, last, c]
+        out[i, last, c] = (y - y_centre) * (y + y_centre)
     for k in range(last):
         for c in range(X.shape[2]):
             offset = X[i, k, c] - centre[0, k, c]

@@ -68,11 +68,8 @@ def _constant(values: list[sympy.Expr]) -> bool:
 
 def _sphere(block: Block, samples: list[_Sample]) -> BlockGeometry | None:
     for chart, convex in _spherical_charts(block):
-        lasts = zip(
-            chart.parameters[len(block.coordinates) :], [1 - sum(block.coordinates)], strict=False
-        )
-        slope = along(block.coordinates, block.velocities)
-        implied = dict(lasts)
+        slope = along(theta := block.coordinates, block.velocities)
+        implied = dict.fromkeys(chart.parameters[len(theta) :], 1 - sum(theta))
         unit = sympy.Add(*(slope(formula.xreplace(implied)) ** 2 for formula in chart.forward))
         ratios = [(block.quadratic / unit).xreplace(sample) for sample in samples]
         if _constant(ratios):
@@ -101,10 +98,8 @@ def _spherical_charts(block: Block) -> Iterator[tuple[Chart, bool]]:
 
 def _polar_sphere(block: Block, circle: Region, arc: Region) -> Chart:
     x, pole = numbered("x", 3), sympy.nsimplify(arc.lower / math.pi, rational=True) * sympy.pi
-    longitude, down = (
-        block.coordinates[circle.positions[0]],
-        block.coordinates[arc.positions[0]] - pole,
-    )
+    longitude = block.coordinates[circle.positions[0]]
+    down = block.coordinates[arc.positions[0]] - pole
     ring = sympy.sin(down)
     forward = [ring * sympy.cos(longitude), ring * sympy.sin(longitude), sympy.cos(down)]
     inverse = [sympy.atan2(x[1], x[0]), pole + sympy.atan2(sympy.sqrt(x[0] ** 2 + x[1] ** 2), x[2])]
@@ -143,9 +138,8 @@ def _half_space(block: Block, samples: list[_Sample]) -> BlockGeometry | None:
         return Flat(_linear_chart(block, flat[0], np.asarray(np.linalg.cholesky(flat[1]).T)))
     for j, theta in enumerate(block.coordinates if len(regions) > 1 else ()):
         for y in choices[j]:
-            scaled = [
-                g * y[0].subs(_Z, s[theta]) ** 2 for g, s in zip(tensors, samples, strict=True)
-            ]
+            heights = (y[0].subs(_Z, sample[theta]) for sample in samples)
+            scaled = [g * height**2 for g, height in zip(tensors, heights, strict=True)]
             found = _straighten(block, samples, scaled, [*choices[:j], [y], *choices[j + 1 :]])
             if found and _holds_geodesics(regions, *found, j):
                 return _hyperbolic(block, *found, j)
@@ -162,10 +156,7 @@ def _holds_geodesics(
 
 
 def _straighten(
-    block: Block,
-    samples: list[_Sample],
-    tensors: list[sympy.Matrix],
-    choices: list[list[_Rescaling]],
+    block: Block, samples: list[_Sample], tensors: Formulas, choices: list[list[_Rescaling]]
 ) -> tuple[list[_Rescaling], Floats] | None:
     """Return a rescaling of each coordinate that makes the tensor constant, and that constant."""
     chosen, slopes = [], []
@@ -187,9 +178,7 @@ def _straighten(
     return chosen, matrix
 
 
-def _hyperbolic(
-    block: Block, rescalings: list[_Rescaling], matrix: Floats, j: int
-) -> BlockGeometry:
+def _hyperbolic(block: Block, rescalings: list[_Rescaling], matrix: Floats, j: int) -> Hyperbolic:
     order = [*(i for i in range(len(matrix)) if i != j), j]
     root = np.linalg.cholesky(matrix[np.ix_(order, order)]).T
     linear = np.empty_like(root)
@@ -202,9 +191,7 @@ def _linear_chart(block: Block, rescalings: list[_Rescaling], linear: Floats) ->
     def times(matrix: Floats, vector: Formulas) -> Formulas:
         return [sum(exact(m) * v for m, v in zip(row, vector, strict=True) if m) for row in matrix]
 
-    rescaled = [
-        there.subs(_Z, t) for (there, _), t in zip(rescalings, block.coordinates, strict=True)
-    ]
+    rescaled = [f.subs(_Z, t) for (f, _), t in zip(rescalings, block.coordinates, strict=True)]
     unmixed = times(np.asarray(np.linalg.inv(linear)), list(numbered("x", len(linear))))
     inverse = [back.subs(_Z, u) for (_, back), u in zip(rescalings, unmixed, strict=True)]
     return chart_of(block, times(linear, rescaled), inverse)

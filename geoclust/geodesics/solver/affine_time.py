@@ -7,9 +7,9 @@ t, log(dt/du) and dt/du at the nodes.
 
 import math
 
-from geoclust.geodesics.solver import spectral
+from geoclust.geodesics.solver import row, spectral
 from geoclust.geodesics.solver.boundary import Solution
-from geoclust.geodesics.solver.collocation import OLD, TRIAL, Work
+from geoclust.geodesics.solver.collocation import Work
 from geoclust.geodesics.solver.spectral import COUNTS, apply, cardinals, copy, dot, entry, tail
 from geoclust.geodesics.solver.state import GROWTH
 from geoclust.geodesics.status import SOLVED, UNRESOLVED
@@ -29,7 +29,7 @@ def timing_size(top: int) -> int:
 def record(work: Work, outcome: Solution, tol: float, timing: Floats) -> int:
     """Write the timing of the curve that was just solved, and return a status."""
     level = outcome.level
-    logs, spare = work.rows[OLD], work.rows[TRIAL]
+    logs, spare = work.rows[row.OLD], work.rows[row.TRIAL]
     for node in range(COUNTS[level]):
         spare[node] = -work.states[0, node, GROWTH]
     apply(work.table, level, spectral.INTEGRAL, 1, spare, logs)
@@ -59,7 +59,7 @@ def record(work: Work, outcome: Solution, tol: float, timing: Floats) -> int:
 @subroutine
 def locate(work: Work, timing: Floats, t: float) -> tuple[float, float]:
     """Return the u at which the curve is at time t, and log(dt/du) there."""
-    level, weights = int(timing[LEVEL]), work.rows[TRIAL]
+    level, weights = int(timing[LEVEL]), work.rows[row.TRIAL]
     count, times = COUNTS[level], timing[_VALUES:]
     logs, rates = times[count:], times[2 * count :]
     node = 1

@@ -26,16 +26,13 @@ class Arc(NumericGeometry):
         if not (period := self.periods[0]):
             return self._integral(a, b)
         nearest = b - period * np.round((b - a) / period)
-        ways = [
-            self._integral(a, end) for end in (nearest, nearest - np.copysign(period, nearest - a))
-        ]
+        other = nearest - np.copysign(period, nearest - a)
+        ways = self._integral(a, nearest), self._integral(a, other)
         return np.where(abs(ways[0]) <= abs(ways[1]), *ways)
 
     def _integral(self, a: Floats, b: Floats) -> Floats:
-        product, rows = (
-            block_row([self.problem(self.tol)], np.zeros(1), self.tol),
-            np.arange(a.size),
-        )
+        product = block_row([self.problem(self.tol)], np.zeros(1), self.tol)
+        rows = np.arange(a.size)
         starts, ends = np.array(a).reshape(-1, 1), np.array(b).reshape(-1, 1, 1)
         try:
             lengths = measure(STRAIGHT, product, starts, ends, rows, rows)[0]

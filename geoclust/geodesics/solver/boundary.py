@@ -5,28 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geoclust.geodesics.solver import spectral
-from geoclust.geodesics.solver.collocation import (
-    BASE,
-    BEST,
-    BUDGET,
-    CHORD,
-    CURVE,
-    OLD,
-    OLDER,
-    START,
-    STEP,
-    TRIAL,
-    Problem,
-    Work,
-    accept,
-    assess,
-    descend,
-    displace,
-    moments,
-    newton_step,
-    roughness,
-)
+from geoclust.geodesics.solver import collocation, row, spectral
+from geoclust.geodesics.solver.collocation import Problem, Work, accept, assess, displace, moments
 from geoclust.geodesics.solver.spectral import COUNTS, apply, combine, copy, entry
 from geoclust.geodesics.status import DIVERGED, NOT_SHORTEST, SOLVED, UNRESOLVED
 from geoclust.kernels import Floats, subroutine
@@ -55,35 +35,34 @@ class Solution(NamedTuple):
 def connect(problem: Problem, work: Work, a: Floats, b: Floats, periods: Floats) -> Solution:
     """Find the geodesic from ``a`` to ``b``; the shortest, if several are found."""
     d, rows = problem.d, work.rows
-    copy(a, rows[START], d)
+    copy(a, rows[row.START], d)
     ways = 1
     for k in range(d):
         ways *= 2 if periods[k] else 1
     best, shortest_failure = Solution(DIVERGED, 0, math.inf, 0.0), math.inf
     for way in range(ways):
-        rows[BUDGET, 0] = budget = _PATIENCE * COUNTS[work.top]
-        if not _choose_chord(d, a, b, periods, way, rows[CHORD]):
+        rows[row.BUDGET, 0] = budget = _PATIENCE * COUNTS[work.top]
+        if not _choose_chord(d, a, b, periods, way, rows[row.CHORD]):
             return _standstill(problem, work)
         first = _from_chord(problem, work)
-        trusted = problem.reach == math.inf or (
-            first.status == SOLVED and first.length < problem.reach
-        )
+        near = first.status == SOLVED and first.length < problem.reach
+        trusted = near or problem.reach == math.inf
         if trusted and ways == 1:
             return first
-        copy(rows[CURVE], rows[BASE], d * COUNTS[first.level])
-        allowance = min(_DETOUR_PATIENCE * (budget - rows[BUDGET, 0] + 300), budget / 3)
+        copy(rows[row.CURVE], rows[row.BASE], d * COUNTS[first.level])
+        allowance = min(_DETOUR_PATIENCE * (budget - rows[row.BUDGET, 0] + 300), budget / 3)
         for detour in range(-1, 0 if trusted else 2 * d):
-            rows[BUDGET, 0] = allowance
+            rows[row.BUDGET, 0] = allowance
             outcome = first if detour < 0 else _from_detour(problem, work, first, detour)
             if outcome.status != SOLVED:
                 shortest_failure = min(shortest_failure, outcome.length * (1 + outcome.roughness))
             elif outcome.length < best.length * (1 - 1e-9):
                 best = outcome
-                copy(rows[CURVE], rows[BEST], d * COUNTS[best.level])
+                copy(rows[row.CURVE], rows[row.BEST], d * COUNTS[best.level])
     if best.status == SOLVED and problem.alpha == 0 and shortest_failure < 0.999 * best.length:
         return Solution(NOT_SHORTEST, best.level, best.length, 0.0)
-    copy(rows[BEST], rows[CURVE], d * COUNTS[best.level])
-    rows[BUDGET, 0] = math.inf
+    copy(rows[row.BEST], rows[row.CURVE], d * COUNTS[best.level])
+    rows[row.BUDGET, 0] = math.inf
     assess(problem, work, best.level, 0)
     return best
 
@@ -91,7 +70,7 @@ def connect(problem: Problem, work: Work, a: Floats, b: Floats, periods: Floats)
 @subroutine
 def reconnect(problem: Problem, work: Work, level: int, shift: Floats) -> Solution:
     """Solve again, warm, after the end of the curve in CURVE has moved by ``shift``."""
-    work.rows[BUDGET, 0] = _PATIENCE * COUNTS[work.top]
+    work.rows[row.BUDGET, 0] = _PATIENCE * COUNTS[work.top]
     _move_end(problem.d, work, level, shift, 1.0)
     return _converge(problem, work, level, problem.accuracy, math.inf, False)
 
@@ -125,7 +104,7 @@ def _standstill(problem: Problem, work: Work) -> Solution:
 @subroutine
 def _from_chord(problem: Problem, work: Work) -> Solution:
     """Solve from the straight line or, failing that, by moving the end point out along it."""
-    d, rows = problem.d, work.rows
+    d, curve, old, older = problem.d, work.rows[row.CURVE], work.rows[row.OLD], work.rows[row.OLDER]
     level = _CAUTIOUS_LEVEL if problem.reach == 0 else _FIRST_LEVEL
     reached, stride, last_stride, steps = 0.0, 1.0, 0.0, 0
     while True:
@@ -134,8 +113,8 @@ def _from_chord(problem: Problem, work: Work) -> Solution:
         if reached == 0:
             _straighten(d, work, level, stride)
         else:
-            combine(rows[OLD], -1.0, rows[OLDER], rows[CURVE], d * COUNTS[level])
-            combine(rows[OLD], stride / last_stride, rows[CURVE], rows[CURVE], d * COUNTS[level])
+            combine(old, -1.0, older, curve, d * COUNTS[level])
+            combine(old, stride / last_stride, curve, curve, d * COUNTS[level])
         accuracy, resolution = (problem.accuracy, problem.resolution) if final else (1e-4, 1e-2)
         outcome = _converge(problem, work, level, accuracy, resolution, False)
         steps += 1
@@ -145,12 +124,12 @@ def _from_chord(problem: Problem, work: Work) -> Solution:
             stride *= 0.25
             continue
         if reached == 0:
-            combine(rows[CURVE], -1.0, rows[CURVE], rows[OLD], d * COUNTS[outcome.level])
+            combine(curve, -1.0, curve, old, d * COUNTS[outcome.level])
         else:
-            _raise(d, work, OLD, level, outcome.level)
+            _raise(d, work, row.OLD, level, outcome.level)
         level = outcome.level
-        copy(rows[OLD], rows[OLDER], d * COUNTS[level])
-        copy(rows[CURVE], rows[OLD], d * COUNTS[level])
+        copy(old, older, d * COUNTS[level])
+        copy(curve, old, d * COUNTS[level])
         reached, last_stride, stride = reached + stride, stride, 1.6 * stride
 
 
@@ -160,8 +139,8 @@ def _from_detour(problem: Problem, work: Work, first: Solution, detour: int) -> 
     d, rows = problem.d, work.rows
     level = max(first.level, _SEARCH_LEVEL)
     if first.status == SOLVED:
-        copy(rows[BASE], rows[CURVE], d * COUNTS[first.level])
-        _raise(d, work, CURVE, first.level, level)
+        copy(rows[row.BASE], rows[row.CURVE], d * COUNTS[first.level])
+        _raise(d, work, row.CURVE, first.level, level)
     else:
         level = _CAUTIOUS_LEVEL
         _straighten(d, work, level, 1.0)
@@ -169,11 +148,11 @@ def _from_detour(problem: Problem, work: Work, first: Solution, detour: int) -> 
     count = COUNTS[level]
     for i in range(d * count):
         u = entry(work.table, level, spectral.NODES, i % count)
-        rows[STEP, i] = u * (1 - u) if i // count == detour // 2 else 0.0
+        rows[row.STEP, i] = u * (1 - u) if i // count == detour // 2 else 0.0
     length = moments(work, level, 0)[0]
     bend = length if detour % 2 else -length
     for _ in range(20):
-        displace(problem, work, level, rows[STEP], bend)
+        displace(problem, work, level, rows[row.STEP], bend)
         if moments(work, level, 1)[0] < 2 * length:
             break
         bend *= 0.5
@@ -190,16 +169,16 @@ def _converge(
     length = rough = coarser = math.inf
     for _ in range(80):
         if downhill and fresh:
-            descend(problem, work, level)
+            collocation.descend(problem, work, level)
             misplaced = assess(problem, work, level, 0)
         if not misplaced < math.inf:
             break
-        length, rough = moments(work, level, 0)[0], roughness(problem, work, level)
+        length, rough = moments(work, level, 0)[0], collocation.roughness(problem, work, level)
         # While the degree is in doubt, iterate until the roughness is the polynomial's own.
         goal = length * (accuracy if rough <= resolution else 0.1 * min(rough, 1.0) / COUNTS[level])
         fresh = False
         if misplaced > goal:
-            reached = newton_step(problem, work, level, misplaced, length, goal)
+            reached = collocation.newton_step(problem, work, level, misplaced, length, goal)
             if reached < math.inf:
                 misplaced = reached
                 continue
@@ -214,7 +193,7 @@ def _converge(
         if level == work.top or stalls > 2 or (misplaced > goal and rough < _ROUGH):
             break
         higher = min(_next_level(level, rough, resolution), work.top)
-        _raise(problem.d, work, CURVE, level, higher)
+        _raise(problem.d, work, row.CURVE, level, higher)
         level, fresh, coarser = higher, True, rough
         misplaced = assess(problem, work, level, 0)
     return Solution(DIVERGED, level, length, rough)
@@ -231,17 +210,17 @@ def _next_level(level: int, rough: float, resolution: float) -> int:
 
 
 @subroutine
-def _raise(d: int, work: Work, row: int, level: int, higher: int) -> None:
+def _raise(d: int, work: Work, which: int, level: int, higher: int) -> None:
     for rung in range(level + 1, higher + 1):
-        apply(work.table, rung, spectral.FROM_BELOW, d, work.rows[row], work.rows[TRIAL])
-        copy(work.rows[TRIAL], work.rows[row], d * COUNTS[rung])
+        apply(work.table, rung, spectral.FROM_BELOW, d, work.rows[which], work.rows[row.TRIAL])
+        copy(work.rows[row.TRIAL], work.rows[which], d * COUNTS[rung])
 
 
 @subroutine
 def _straighten(d: int, work: Work, level: int, fraction: float) -> None:
     for i in range(d * COUNTS[level]):
-        work.rows[CURVE, i] = 0.0
-    _move_end(d, work, level, work.rows[CHORD], fraction)
+        work.rows[row.CURVE, i] = 0.0
+    _move_end(d, work, level, work.rows[row.CHORD], fraction)
 
 
 @subroutine
@@ -249,4 +228,4 @@ def _move_end(d: int, work: Work, level: int, shift: Floats, factor: float) -> N
     for k in range(d):
         for node in range(COUNTS[level]):
             u = entry(work.table, level, spectral.NODES, node)
-            work.rows[CURVE, k * COUNTS[level] + node] += factor * u * shift[k]
+            work.rows[row.CURVE, k * COUNTS[level] + node] += factor * u * shift[k]

@@ -11,34 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geoclust.geodesics.solver import spectral
+from geoclust.geodesics.solver import row, spectral
 from geoclust.geodesics.solver.spectral import COUNTS, apply, combine, copy, dot, entry
 from geoclust.geodesics.solver.state import ACCELERATION, SPEED, enframe, state_size, unframe
 from geoclust.kernels import Floats, call, inlined, subroutine
-
-KRYLOV = 60
-(
-    BUDGET,
-    START,
-    END,
-    POSITION,
-    VELOCITY,
-    CURVE,
-    MISPLACEMENT,
-    TRIAL,
-    TRIAL_MISPLACEMENT,
-    SLOPES,
-    DEFECTS,
-    STEP,
-    REMAINDER,
-    CHORD,
-    OLD,
-    OLDER,
-    BEST,
-    BASE,
-    DIRECTIONS,
-) = range(19)
-IMAGES = DIRECTIONS + KRYLOV
 
 
 class Problem(NamedTuple):
@@ -57,7 +33,7 @@ class Problem(NamedTuple):
 
 
 class Work(NamedTuple):
-    """One thread's scratch memory: the rows named above, and the flow's states at the nodes."""
+    """One thread's scratch memory: the rows named in `row`, and the flow's states at the nodes."""
 
     top: int
     table: Floats
@@ -68,7 +44,7 @@ class Work(NamedTuple):
 
 def workspace(d: int, top: int) -> Work:
     """Return scratch memory for blocks of up to d coordinates, and levels up to ``top``."""
-    rows = np.empty((IMAGES + KRYLOV, COUNTS[top] * d + 8))
+    rows = np.empty((row.IMAGES + row.KRYLOV, COUNTS[top] * d + 8))
     return Work(top, spectral.tables(top), rows, np.empty((2, COUNTS[top], state_size(d))))
 
 
@@ -86,11 +62,11 @@ def assess(problem: Problem, work: Work, level: int, trial: int) -> float:
     Each node is paid for from BUDGET. Once that is spent the result is NaN, which ends every loop.
     """
     d, count, rows = problem.d, COUNTS[level], work.rows
-    rows[BUDGET, 0] -= count
-    if rows[BUDGET, 0] < 0:
+    rows[row.BUDGET, 0] -= count
+    if rows[row.BUDGET, 0] < 0:
         return math.nan
-    curve, misplacement = rows[CURVE + 2 * trial], rows[MISPLACEMENT + 2 * trial]
-    slopes, defects = rows[SLOPES], rows[DEFECTS]
+    curve, misplacement = rows[row.CURVE + 2 * trial], rows[row.MISPLACEMENT + 2 * trial]
+    slopes, defects = rows[row.SLOPES], rows[row.DEFECTS]
     apply(work.table, level, spectral.DERIVATIVE, d, curve, slopes)
     apply(work.table, level, spectral.DERIVATIVE, d, slopes, defects)
     # Most blocks have two parameters, and knowing so lets the compiler unroll the loops.
@@ -109,14 +85,14 @@ def _subtract_flow(problem: Problem, work: Work, d: int, count: int, trial: int)
     for node in range(count):
         for k in range(d):
             at = np.uintp(k * count + node)
-            rows[POSITION, k] = rows[START, k] + rows[np.uintp(CURVE + 2 * trial), at]
-            rows[VELOCITY, k] = rows[SLOPES, at]
-        flow_at(problem, rows[POSITION], rows[VELOCITY], work.states[trial, node])
+            rows[row.POSITION, k] = rows[row.START, k] + rows[np.uintp(row.CURVE + 2 * trial), at]
+            rows[row.VELOCITY, k] = rows[row.SLOPES, at]
+        flow_at(problem, rows[row.POSITION], rows[row.VELOCITY], work.states[trial, node])
     for node in range(count):
         state = work.states[trial, node]
         for k in range(d):
-            rows[DEFECTS, np.uintp(k * count + node)] -= state[ACCELERATION + k]
-        enframe(d, state, rows[DEFECTS], node, count)
+            rows[row.DEFECTS, np.uintp(k * count + node)] -= state[ACCELERATION + k]
+        enframe(d, state, rows[row.DEFECTS], node, count)
 
 
 @subroutine
@@ -138,7 +114,7 @@ def roughness(problem: Problem, work: Work, level: int) -> float:
 
     A geodesic has constant speed and meets its equation at the ends, and neither is enforced.
     """
-    count, defects = COUNTS[level], work.rows[DEFECTS]
+    count, defects = COUNTS[level], work.rows[row.DEFECTS]
     ends = 0.0
     for k in range(problem.d):
         ends += defects[k * count] ** 2 + defects[k * count + count - 1] ** 2
@@ -149,11 +125,11 @@ def roughness(problem: Problem, work: Work, level: int) -> float:
 @subroutine
 def displace(problem: Problem, work: Work, level: int, direction: Floats, factor: float) -> float:
     """Move CURVE along a field of orthonormal components into TRIAL, and `assess` that."""
-    d, count, trial = problem.d, COUNTS[level], work.rows[TRIAL]
+    d, count, trial = problem.d, COUNTS[level], work.rows[row.TRIAL]
     copy(direction, trial, d * count)
     for node in range(count):
         unframe(d, work.states[0, node], trial, node, count)
-    combine(work.rows[CURVE], factor, trial, trial, d * count)
+    combine(work.rows[row.CURVE], factor, trial, trial, d * count)
     return assess(problem, work, level, 1)
 
 
@@ -161,8 +137,8 @@ def displace(problem: Problem, work: Work, level: int, direction: Floats, factor
 def accept(problem: Problem, work: Work, level: int) -> None:
     """Make the evaluated TRIAL the CURVE."""
     size = problem.d * COUNTS[level]
-    copy(work.rows[TRIAL], work.rows[CURVE], size)
-    copy(work.rows[TRIAL_MISPLACEMENT], work.rows[MISPLACEMENT], size)
+    copy(work.rows[row.TRIAL], work.rows[row.CURVE], size)
+    copy(work.rows[row.TRIAL_MISPLACEMENT], work.rows[row.MISPLACEMENT], size)
     for node in range(COUNTS[level]):
         copy(work.states[1, node], work.states[0, node], state_size(problem.d))
 
@@ -176,7 +152,7 @@ def newton_step(
     _solve_linearised(problem, work, level, 1e-7 * length, forcing)
     factor = 1.0
     for _ in range(12):
-        reached = displace(problem, work, level, work.rows[STEP], factor)
+        reached = displace(problem, work, level, work.rows[row.STEP], factor)
         if reached < misplaced * (1 - 0.1 * factor):
             accept(problem, work, level)
             return reached
@@ -190,23 +166,23 @@ def _solve_linearised(
 ) -> None:
     """Write Newton's STEP, by generalised conjugate residuals, to the relative error given."""
     rows, size = work.rows, problem.d * COUNTS[level]
-    step, remainder = rows[STEP], rows[REMAINDER]
-    copy(rows[MISPLACEMENT], remainder, size)
+    step, remainder = rows[row.STEP], rows[row.REMAINDER]
+    copy(rows[row.MISPLACEMENT], remainder, size)
     combine(remainder, -1.0, remainder, step, size)
     left = dot(remainder, remainder, size)
-    enough, source = left * forcing**2, REMAINDER
-    for k in range(min(KRYLOV, size - 2 * problem.d)):
-        direction, image = rows[DIRECTIONS + k], rows[IMAGES + k]
+    enough, source = left * forcing**2, row.REMAINDER
+    for k in range(min(row.KRYLOV, size - 2 * problem.d)):
+        direction, image = rows[row.DIRECTIONS + k], rows[row.IMAGES + k]
         scale = nudge * math.sqrt(COUNTS[level] / dot(rows[source], rows[source], size))
         for i in range(size):
             direction[i] = scale * rows[source, i]
         if not displace(problem, work, level, direction, 1.0) < math.inf:
             return
-        combine(rows[MISPLACEMENT], -1.0, rows[TRIAL_MISPLACEMENT], image, size)
+        combine(rows[row.MISPLACEMENT], -1.0, rows[row.TRIAL_MISPLACEMENT], image, size)
         for earlier in range(k):
-            overlap = dot(image, rows[IMAGES + earlier], size)
-            combine(image, -overlap, rows[IMAGES + earlier], image, size)
-            combine(direction, -overlap, rows[DIRECTIONS + earlier], direction, size)
+            overlap = dot(image, rows[row.IMAGES + earlier], size)
+            combine(image, -overlap, rows[row.IMAGES + earlier], image, size)
+            combine(direction, -overlap, rows[row.DIRECTIONS + earlier], direction, size)
         scale = 1 / math.sqrt(dot(image, image, size))
         if not scale < math.inf:
             return
@@ -217,7 +193,7 @@ def _solve_linearised(
         combine(step, share, direction, step, size)
         combine(remainder, -share, image, remainder, size)
         # A remainder that hardly changed would only repeat the last direction.
-        source = REMAINDER if share * share > 0.01 * left else IMAGES + k
+        source = row.REMAINDER if share * share > 0.01 * left else row.IMAGES + k
         left = dot(remainder, remainder, size)
         if left <= enough:
             return
@@ -229,7 +205,7 @@ def descend(problem: Problem, work: Work, level: int) -> None:
     length, deviation = moments(work, level, 0)
     energy, factor = length**2 + deviation**2, 1.0
     for _ in range(60):
-        misplaced = displace(problem, work, level, work.rows[MISPLACEMENT], factor)
+        misplaced = displace(problem, work, level, work.rows[row.MISPLACEMENT], factor)
         length, deviation = moments(work, level, 1)
         gain = energy - length**2 - deviation**2 if misplaced < math.inf else -math.inf
         if gain > 0:

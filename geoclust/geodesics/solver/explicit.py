@@ -5,8 +5,9 @@ A record holds a, b and the bend, which is zero for a straight line.
 
 import math
 
+from geoclust.geodesics.solver import row
 from geoclust.geodesics.solver.boundary import Solution, wrapped
-from geoclust.geodesics.solver.collocation import POSITION, VELOCITY, Problem, Work, flow_at
+from geoclust.geodesics.solver.collocation import Problem, Work, flow_at
 from geoclust.geodesics.solver.lengths import NODES, Ends, Method, curve_kernel, node_time
 from geoclust.geodesics.solver.state import SPEED
 from geoclust.geodesics.status import SOLVED
@@ -33,7 +34,7 @@ def squared_speeds(
     problem: Problem, work: Work, record: Floats, start: float, width: float, out: Floats
 ) -> None:
     """Write g(c′, c′) at the nodes of a panel."""
-    d, position, velocity = problem.d, work.rows[POSITION], work.rows[VELOCITY]
+    d, position, velocity = problem.d, work.rows[row.POSITION], work.rows[row.VELOCITY]
     for node in range(NODES):
         t, rest = node_time(work, start, width, node)
         for k in range(d):

@@ -14,7 +14,7 @@ import numpy as np
 from geoclust.geodesics.solver import spectral
 from geoclust.geodesics.solver.boundary import Solution
 from geoclust.geodesics.solver.collocation import Problem, Work
-from geoclust.geodesics.solver.numeric import with_retry
+from geoclust.geodesics.solver.numeric import Pairs, with_retry
 from geoclust.geodesics.solver.spectral import COUNTS, integral, tail
 from geoclust.geodesics.status import LEFT_DOMAIN, SOLVED, UNRESOLVED
 from geoclust.kernels import Floats, Indices, kernel, subroutine
@@ -79,7 +79,7 @@ def measure(
         out = np.zeros((len(i[pairs]), _CHANGES + (variants - 1) * count))
         records = np.empty((count, variants, method.record_size(d, work.top)))
         speeds = np.empty((count + 2, NODES))
-        method.kernel(product, work, X, ends, i[pairs], j[pairs], records, speeds, out)
+        method.kernel(product, work, (X, ends, i[pairs], j[pairs]), records, speeds, out)
         return out, out[:, _STATUS]
 
     out = with_retry(attempt, d)
@@ -163,16 +163,9 @@ def curve_kernel(
 
     @kernel
     def measure_pairs(
-        product: BlockRow,
-        work: Work,
-        X: Floats,
-        ends: Floats,
-        i: Indices,
-        j: Indices,
-        records: Floats,
-        speeds: Floats,
-        out: Floats,
+        product: BlockRow, work: Work, pairs: Pairs, records: Floats, speeds: Floats, out: Floats
     ) -> None:
+        X, ends, i, j = pairs
         for pair in range(len(i)):
             if join_all(product, work, X[i[pair]], ends[j[pair]], records, out[pair]):
                 out[pair, _STATUS] = integrate(product, work, records, speeds, out[pair])

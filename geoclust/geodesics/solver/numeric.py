@@ -7,19 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from geoclust.geodesics.block_geometry import BlockGeometry
-from geoclust.geodesics.solver import affine_time, spectral
+from geoclust.geodesics.solver import affine_time, row, spectral
 from geoclust.geodesics.solver.boundary import connect
-from geoclust.geodesics.solver.collocation import (
-    CURVE,
-    DEFECTS,
-    END,
-    SLOPES,
-    START,
-    STEP,
-    Problem,
-    Work,
-    workspace,
-)
+from geoclust.geodesics.solver.collocation import Problem, Work, workspace
 from geoclust.geodesics.solver.curvature import sample_curvature
 from geoclust.geodesics.solver.flow import Flow
 from geoclust.geodesics.solver.shooting import shoot
@@ -28,7 +18,9 @@ from geoclust.geodesics.solver.state import enframe
 from geoclust.geodesics.status import DIVERGED, LEFT_DOMAIN, SOLVED, UNRESOLVED, Unsolved
 from geoclust.kernels import Floats, Indices, kernel, subroutine
 
-STATUS, LENGTH, VELOCITY = range(3)
+STATUS, LENGTH, DEPARTURE = range(3)
+Pairs = tuple[Floats, Floats, Indices, Indices]
+"""Two batches, and the index of each pair's point in either."""
 
 
 class NumericGeometry(BlockGeometry):
@@ -47,23 +39,16 @@ class NumericGeometry(BlockGeometry):
         flow = self.flow
         # A length's relative error has been seen to be so many times the roughness squared.
         resolution = resolution or math.sqrt(self.tol / (60 if flow.alpha else 10))
-        return Problem(
-            flow.address,
-            flow.quadrature,
-            flow.d,
-            flow.alpha,
-            accuracy,
-            resolution,
-            self.reach,
-        )
+        wanted = accuracy, resolution, self.reach
+        return Problem(flow.address, flow.quadrature, flow.d, flow.alpha, *wanted)
 
     def solve(self, X: Floats, Y: Floats, i: Indices, j: Indices, accuracy: float) -> Floats:
         """Return for each pair and copy a status, the length and the first velocity."""
         problem = self.problem(accuracy)
 
         def attempt(work: Work, pairs: Indices | slice) -> tuple[Floats, Floats]:
-            out = np.empty((len(i[pairs]), VELOCITY + problem.d, X.shape[2]))
-            _solve(problem, work, X, Y, i[pairs], j[pairs], self.periods, out)
+            out = np.empty((len(i[pairs]), DEPARTURE + problem.d, X.shape[2]))
+            _solve(problem, work, (X, Y, i[pairs], j[pairs]), self.periods, out)
             return out, out[:, STATUS].max(axis=1)
 
         return with_retry(attempt, problem.d)
@@ -82,7 +67,7 @@ class NumericGeometry(BlockGeometry):
     def logs(self, centre: Floats, X: Floats) -> Floats:
         rows = np.arange(len(X))
         out = self.solve(centre[None], X, np.zeros_like(rows), rows, self.tol)
-        return np.ascontiguousarray(out[:, VELOCITY:])
+        return np.ascontiguousarray(out[:, DEPARTURE:])
 
     def log(self, a: Floats, b: Floats) -> Floats:
         return np.asarray(self._trace(a, b, np.empty(0))[0])
@@ -109,16 +94,13 @@ class NumericGeometry(BlockGeometry):
     def _trace(self, a: Floats, b: Floats, times: Floats) -> Floats:
         """Return the first velocity, and then the points at these times."""
         problem = self.problem(0.01 * self.tol, max(self.tol**0.85, 1e-9))
-        starts, ends = a.T.copy(), b.T.copy()
+        ends = np.stack(np.broadcast_arrays(a.T, b.T, self.periods), axis=1).copy()
 
         def attempt(work: Work, copies: Indices | slice) -> tuple[Floats, Floats]:
-            out = np.empty((len(starts[copies]), 1 + len(times), problem.d))
-            row = np.empty(affine_time.timing_size(work.top))
-            statuses = [
-                _trace(problem, work, start, end, self.periods, times, row, traced)
-                for start, end, traced in zip(starts[copies], ends[copies], out, strict=True)
-            ]
-            return out, np.array(statuses)
+            out = np.empty((len(ends[copies]), 1 + len(times), problem.d))
+            timing = np.empty(affine_time.timing_size(work.top))
+            each = zip(ends[copies], out, strict=True)
+            return out, np.array([_trace(problem, work, e, times, timing, o) for e, o in each])
 
         return with_retry(attempt, problem.d).transpose(1, 2, 0)
 
@@ -136,32 +118,15 @@ def with_retry(attempt: Callable[[Work, Indices | slice], tuple[Floats, Floats]]
 
 
 @kernel
-def _solve(
-    problem: Problem,
-    work: Work,
-    X: Floats,
-    Y: Floats,
-    i: Indices,
-    j: Indices,
-    periods: Floats,
-    out: Floats,
-) -> None:
+def _solve(problem: Problem, work: Work, pairs: Pairs, periods: Floats, out: Floats) -> None:
     # The loop is a subroutine, so that it counts no references.
-    _solve_each(problem, work, X, Y, i, j, periods, out)
+    _solve_each(problem, work, pairs, periods, out)
 
 
 @subroutine
-def _solve_each(
-    problem: Problem,
-    work: Work,
-    X: Floats,
-    Y: Floats,
-    i: Indices,
-    j: Indices,
-    periods: Floats,
-    out: Floats,
-) -> None:
-    a, b = work.rows[START], work.rows[END]
+def _solve_each(problem: Problem, work: Work, pairs: Pairs, periods: Floats, out: Floats) -> None:
+    X, Y, i, j = pairs
+    a, b = work.rows[row.START], work.rows[row.END]
     for pair in range(len(i)):
         for c in range(X.shape[2]):
             for k in range(problem.d):
@@ -170,19 +135,18 @@ def _solve_each(
             out[pair, STATUS, c], out[pair, LENGTH, c] = outcome.status, outcome.length
             _departure(problem.d, work, outcome.level, outcome.length, b)
             for k in range(problem.d):
-                out[pair, VELOCITY + k, c] = b[k]
+                out[pair, DEPARTURE + k, c] = b[k]
 
 
 @subroutine
 def _departure(d: int, work: Work, level: int, length: float, out: Floats) -> None:
     """Write the solved curve's first velocity. Adding its defect there squares the error."""
     for k in range(d):
-        out[k] = work.rows[SLOPES, k * COUNTS[level]]
+        out[k] = work.rows[row.SLOPES, k * COUNTS[level]]
     enframe(d, work.states[0, 0], out, 0, 1)
+    weight = entry(work.table, level, spectral.WEIGHTS, 0)
     for k in range(d):
-        out[k] += (
-            entry(work.table, level, spectral.WEIGHTS, 0) * work.rows[DEFECTS, k * COUNTS[level]]
-        )
+        out[k] += weight * work.rows[row.DEFECTS, k * COUNTS[level]]
     scale = length / math.sqrt(dot(out, out, d)) if length else 0.0
     for k in range(d):
         out[k] *= scale
@@ -190,24 +154,19 @@ def _departure(d: int, work: Work, level: int, length: float, out: Floats) -> No
 
 @kernel
 def _trace(
-    problem: Problem,
-    work: Work,
-    a: Floats,
-    b: Floats,
-    periods: Floats,
-    times: Floats,
-    row: Floats,
-    out: Floats,
+    problem: Problem, work: Work, ends: Floats, times: Floats, timing: Floats, out: Floats
 ) -> int:
+    a, b, periods = ends[0], ends[1], ends[2]
     outcome = connect(problem, work, a, b, periods)
-    status = outcome.status or affine_time.record(work, outcome, problem.accuracy, row)
+    status = outcome.status or affine_time.record(work, outcome, problem.accuracy, timing)
     if status != SOLVED:
         return status
-    count, weights = COUNTS[outcome.level], work.rows[STEP]
-    speed = outcome.length * math.exp(-affine_time.locate(work, row, 0.0)[1])
+    count, weights = COUNTS[outcome.level], work.rows[row.STEP]
+    speed = outcome.length * math.exp(-affine_time.locate(work, timing, 0.0)[1])
     _departure(problem.d, work, outcome.level, speed, out[0])
     for at in range(len(times)):
-        cardinals(work.table, outcome.level, affine_time.locate(work, row, times[at])[0], weights)
+        u = affine_time.locate(work, timing, times[at])[0]
+        cardinals(work.table, outcome.level, u, weights)
         for k in range(problem.d):
-            out[1 + at, k] = a[k] + dot(weights, work.rows[CURVE, k * count :], count)
+            out[1 + at, k] = a[k] + dot(weights, work.rows[row.CURVE, k * count :], count)
     return SOLVED

@@ -4,15 +4,8 @@ import math
 
 import numpy as np
 
-from geoclust.geodesics.solver.collocation import (
-    CURVE,
-    DIRECTIONS,
-    TRIAL,
-    VELOCITY,
-    Problem,
-    Work,
-    flow_at,
-)
+from geoclust.geodesics.solver import row
+from geoclust.geodesics.solver.collocation import Problem, Work, flow_at
 from geoclust.geodesics.solver.spectral import combine, copy, dot
 from geoclust.geodesics.solver.state import ACCELERATION, GROWTH, SPEED, enframe
 from geoclust.kernels import Floats, kernel, subroutine
@@ -35,8 +28,8 @@ _MAX_STEPS = 20_000
 @kernel
 def shoot(problem: Problem, work: Work, phases: Floats, tol: float) -> bool:
     """Carry each row (x, v) along its geodesic for unit time. Return whether all got there."""
-    for row in range(len(phases)):  # noqa: SIM110
-        if not _carry(problem, work, phases[row], tol):
+    for k in range(len(phases)):  # noqa: SIM110
+        if not _carry(problem, work, phases[k], tol):
             return False
     return True
 
@@ -48,7 +41,7 @@ def _carry(problem: Problem, work: Work, phase: Floats, tol: float) -> bool:
         step = min(step, left)
         error = _try_step(problem, work, phase, step) / tol
         if error <= 1:
-            copy(work.rows[TRIAL], phase, 2 * problem.d)
+            copy(work.rows[row.TRIAL], phase, 2 * problem.d)
             left -= step
         if left == 0 or step < 1e-15:
             break
@@ -60,15 +53,17 @@ def _carry(problem: Problem, work: Work, phase: Floats, tol: float) -> bool:
 def _try_step(problem: Problem, work: Work, phase: Floats, step: float) -> float:
     """Write the next phase to TRIAL, and return its error relative to the speed."""
     d, rows, state = problem.d, work.rows, work.states[0, 0]
-    trial, error = rows[TRIAL], rows[CURVE]
+    trial, error = rows[row.TRIAL], rows[row.CURVE]
     combine(phase, -1.0, phase, error, 2 * d)
     for stage in range(len(_STAGES)):
         copy(phase, trial, 2 * d)
         for earlier in range(stage):
-            combine(trial, step * _STAGES[stage, earlier], rows[DIRECTIONS + earlier], trial, 2 * d)
-        copy(trial[d:], rows[VELOCITY], d)
-        flow_at(problem, trial, rows[VELOCITY], state)
-        slope = rows[DIRECTIONS + stage]
+            combine(
+                trial, step * _STAGES[stage, earlier], rows[row.DIRECTIONS + earlier], trial, 2 * d
+            )
+        copy(trial[d:], rows[row.VELOCITY], d)
+        flow_at(problem, trial, rows[row.VELOCITY], state)
+        slope = rows[row.DIRECTIONS + stage]
         for k in range(d):
             slope[k] = trial[d + k]
             slope[d + k] = state[ACCELERATION + k] + state[GROWTH] * trial[d + k]

@@ -66,11 +66,8 @@ def survives_cloning(subject: Subject, points: list[Point]) -> str | None:
 
 def _compare_twin(subject: Subject, points: list[Point], how: str, twin: Metric) -> str | None:
     ours, theirs = subject.metric.distance(*points), twin.distance(*points)
-    return (
-        f"d(a, b) = {ours:.9g}, but {theirs:.9g} once {how}"
-        if subject.differ(ours, theirs)
-        else None
-    )
+    message = f"d(a, b) = {ours:.9g}, but {theirs:.9g} once {how}"
+    return message if subject.differ(ours, theirs) else None
 
 
 def _pickled(metric: Metric) -> Any:
@@ -112,9 +109,8 @@ def threads_agree(subject: Subject, points: list[Point]) -> str | None:
         if subject.differ(jobs[0](), expected[0]).any():
             continue  # A randomised mean differs from itself on one thread too.
         with ThreadPoolExecutor(_THREADS) as pool:
-            for change in filter(
-                None, pool.map(partial(_race, subject, Barrier(_THREADS)), jobs, expected)
-            ):
+            changes = pool.map(partial(_race, subject, Barrier(_THREADS)), jobs, expected)
+            for change in filter(None, changes):
                 return f"the metric is used from threads, but on {_THREADS} of them {what} {change}"
     return None
 

@@ -41,9 +41,7 @@ def summaries_add_up(subject: Subject, points: list[Point]) -> str | None:
     centre = metric.initial_mean(X, weights)
     whole = metric.summarize(X, weights, centre)
     expected = np.array([_spread(subject, points, weights, centre), 1.0])
-    found = np.array(
-        [np.sqrt(whole[karcher.COST] / weights.sum()), whole[karcher.WEIGHT] / weights.sum()]
-    )
+    found = (whole[[karcher.COST, karcher.WEIGHT]] / weights.sum()) ** [0.5, 1]
     if subject.differ(found, expected).any():
         return f"summarize(X, {show(weights)}, ...) does not start with the cost and the weight"
     parts = [metric.summarize(take(X, k), weights[k], centre) for k in np.arange(count)[:, None]]

@@ -30,9 +30,8 @@ def symmetry(subject: Subject, points: list[Point]) -> str | None:
     """d(a, b) = d(b, a)."""
     a, b = points
     there, back = subject.metric.distance(a, b), subject.metric.distance(b, a)
-    return (
-        f"d(a, b) = {there:.9g}, but d(b, a) = {back:.9g}" if subject.differ(there, back) else None
-    )
+    message = f"d(a, b) = {there:.9g}, but d(b, a) = {back:.9g}"
+    return message if subject.differ(there, back) else None
 
 
 def triangle(subject: Subject, points: list[Point]) -> str | None:
@@ -76,17 +75,14 @@ def batches_agree(subject: Subject, points: list[Point]) -> str | None:
     i, j = np.divmod(np.random.default_rng(0).permutation(count**2), count)
     X = metric.prepare(points)
     # pairwise(X) trusts the declared axioms, whose failures are reported under their own names.
-    whole = metric.pairwise(points)
+    whole, shuffled = metric.pairwise(points), metric.distances(X, take(X, order), i, j)
     excused = subject.differ(single, single.T) | np.eye(count, dtype=bool)
     results = {
         "pairwise(X)": (whole, np.where(excused, whole, single)),
         "pairwise(X, X[:1])": (metric.pairwise(points, points[:1]), single[:, :1]),
         "pairwise(X[1:], X)": (metric.pairwise(points[1:] or points, points), single[count > 1 :]),
         "paired(X, X[::-1])": (metric.paired(points, points[::-1]), single[order[::-1], order]),
-        "distances on shuffled pairs of X": (
-            metric.distances(X, take(X, order), i, j),
-            single[i, order[j]],
-        ),
+        "distances on shuffled pairs of X": (shuffled, single[i, order[j]]),
     }
     if (paths := paths_of(type(metric))).one_pass:
         labels, least = metric.nearest(X, take(X, order[: (count + 1) // 2]))

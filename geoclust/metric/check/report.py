@@ -44,15 +44,10 @@ class MetricReport:
 
     def to_dict(self) -> dict[str, Any]:
         """Return the report in the types of JSON."""
-        failures = [
-            {
-                "check": f.check,
-                "message": f.message,
-                "counterexample": [*map(show, f.counterexample)],
-            }
-            for f in self.failures
+        found = [
+            vars(f) | {"counterexample": [*map(show, f.counterexample)]} for f in self.failures
         ]
-        return vars(self) | {"passed": self.passed, "failures": failures}
+        return vars(self) | {"passed": self.passed, "failures": found}
 
     def __bool__(self) -> bool:
         return self.passed
@@ -63,9 +58,7 @@ class MetricReport:
         lines += [f"  ok    {check}" for check in self.checks if check not in failed]
         lines += [f"  FAIL  {failure}".replace("\n", "\n      ") for failure in self.failures]
         if self.undeclared:
-            lines.append(
-                f"Not declared in axioms, but seeming to hold: {', '.join(self.undeclared)}"
-            )
+            lines += [f"Not declared in axioms, but seeming to hold: {', '.join(self.undeclared)}"]
         return "\n".join(lines)
 
 

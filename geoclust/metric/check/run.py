@@ -55,9 +55,7 @@ def check_metric(metric: Any, points: Any = None) -> MetricReport:
         subject.points += _made_up_points(subject)
         outcomes |= _run(subject, _promises(subject))
         others = [axiom for axiom in distances.AXIOMS if axiom not in metric.axioms]
-        undeclared = [
-            axiom for axiom in others if not any(distances.axiom_suspects(subject, axiom))
-        ]
+        undeclared = [name for name in others if not any(distances.axiom_suspects(subject, name))]
     failures = tuple(filter(None, outcomes.values()))
     return MetricReport(repr(metric), len(given), tuple(outcomes), failures, tuple(undeclared))
 

@@ -85,9 +85,8 @@ class Subject:
         """Return whether the metric takes a made-up point, and can measure it against others."""
         try:
             self.metric.prepare([point, self.points[0]])
-            there, back = (
-                self.single_distances(*p) for p in [([point], others), (others, [point])]
-            )
+            there = self.single_distances([point], others)
+            back = self.single_distances(others, [point])
         except Exception:
             return False
         return bool(np.isfinite(there).all() and np.isfinite(back).all())

@@ -144,6 +144,7 @@ def _checked_distance(method: Callable[..., float]) -> Any:
 def _checked_batch(method: Callable[..., Any], name: str) -> Any:
     @functools.wraps(method)
     def batched(self: MetricBase, X: Any, Y: Any = None, **options: Any) -> Floats:
+        # Dask pickles this closure by value, which `_running` would not survive.
         return _run_batch(method, name, self, X, Y, options)
 
     return batched

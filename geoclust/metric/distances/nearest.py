@@ -5,8 +5,7 @@ The bounds are those of Elkan (2003), "Using the triangle inequality to accelera
 
 from __future__ import annotations
 
-import functools
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,8 +36,7 @@ def nearest(metric: MetricBase, X: Batch, centres: Batch) -> tuple[Indices, Floa
     return labels, distances
 
 
-@dataclass
-class Bounds:
+class Bounds(NamedTuple):
     """What is known of the distances from n points to k centres."""
 
     labels: Indices
@@ -70,17 +68,15 @@ class Bounds:
         """Return bounds that still hold after the centres marked ``moved`` went to ``new``."""
         shifts, which = np.zeros(len(new)), moved.nonzero()[0]
         shifts[which] = _shifts(metric, old, new, which)
-        gaps = _gaps(metric, new, len(self.labels), moved, self.gaps)
-        bounds = Bounds(
-            self.labels.copy(), self.upper.copy(), self.lower.copy(), self.exact.copy(), gaps
-        )
-        _loosen(bounds.labels, bounds.upper, bounds.lower, bounds.exact, which, shifts)
+        bounds = Bounds._make(part.copy() for part in self)
+        _renew_gaps(metric, new, len(self.labels), bounds.gaps, moved)
+        _loosen(bounds, which, shifts)
         return bounds
 
     def record(self, rows: Indices, distances: Floats) -> None:
         """Note the distances from some points to their own centres."""
         self.upper[rows] = distances
-        _note(self.lower, self.exact, rows, self.labels[rows], distances)
+        _note(self, rows, self.labels[rows], distances)
 
     def loose(self) -> Indices:
         """Return the points whose distance to their own centre is only bounded."""
@@ -95,7 +91,7 @@ class Bounds:
         columns = np.empty_like(rows)
         unasked = metric.has_lower_bound and len(centres) > 1
         for _ in range(_ROUNDS if unasked or "triangle" in metric.axioms else 0):
-            if not (count := self._advance(rows, columns)):
+            if not (count := _advance(self, rows, columns)):
                 return
             i, j = rows, columns = rows[:count], columns[:count]
             if unasked and (own := columns == self.labels[rows]).any():
@@ -106,14 +102,11 @@ class Bounds:
                 floors = pairs.floors(metric, X, centres, i + first, j) * (1 - SLACK)
                 self.lower[i, j], unasked = np.fmax(self.lower[i, j], floors), False
                 continue
-            _note(self.lower, self.exact, i, j, pairs.measure(metric, X, centres, i + first, j))
+            _note(self, i, j, pairs.measure(metric, X, centres, i + first, j))
         # Bounds that have not decided by now will not, and each round reads all of them.
         i, j = self._in_doubt(rows)
-        _note(self.lower, self.exact, i, j, pairs.measure(metric, X, centres, i + first, j))
-        self._advance(rows, columns)
-
-    def _advance(self, rows: Indices, columns: Indices) -> int:
-        return _advance(self.labels, self.upper, self.lower, self.exact, self.gaps, rows, columns)
+        _note(self, i, j, pairs.measure(metric, X, centres, i + first, j))
+        _advance(self, rows, columns)
 
     def _in_doubt(self, rows: Indices) -> tuple[Indices, Indices]:
         """Return the pairs of some points that are neither measured nor ruled out."""
@@ -131,35 +124,23 @@ def _shifts(metric: MetricBase, old: Batch, new: Batch, which: Indices) -> Float
     return np.maximum(shifts, pairs.measure(metric, new, old, which, which))
 
 
-def _gaps(
-    metric: MetricBase,
-    centres: Batch,
-    count: int,
-    moved: Mask | None = None,
-    before: Floats | None = None,
-) -> Floats:
-    """Return the distances between centres, if they can save more among ``count`` points."""
-    k = len(centres)
-    gaps = np.zeros((k, k)) if before is None else before.copy()
-    if count > 2 * k > 2 and "triangle" in metric.axioms and "symmetry" in metric.axioms:
-        i, j = _upper_triangle(k)
-        if moved is not None and not moved.all():
-            wanted = moved[i] | moved[j]
-            i, j = i[wanted], j[wanted]
-        gaps[i, j] = gaps[j, i] = pairs.measure(metric, centres, centres, i, j) * (1 - SLACK)
+def _gaps(metric: MetricBase, centres: Batch, count: int) -> Floats:
+    gaps = np.zeros((len(centres),) * 2)
+    _renew_gaps(metric, centres, count, gaps, np.ones(len(centres), bool))
     return gaps
 
 
-@functools.lru_cache(maxsize=4)
-def _upper_triangle(k: int) -> tuple[Indices, Indices]:
-    i, j = np.triu_indices(k, 1)
-    return i, j
+def _renew_gaps(metric: MetricBase, centres: Batch, count: int, gaps: Floats, moved: Mask) -> None:
+    """Measure between centres that moved, if that can save more among ``count`` points."""
+    if count > 2 * len(centres) > 2 and "triangle" in metric.axioms and "symmetry" in metric.axioms:
+        order = np.arange(len(centres))
+        i, j = ((moved[:, None] | moved) & (order[:, None] < order)).nonzero()
+        gaps[i, j] = gaps[j, i] = pairs.measure(metric, centres, centres, i, j) * (1 - SLACK)
 
 
 @kernel
-def _loosen(
-    labels: Indices, upper: Floats, lower: Floats, exact: Mask, moved: Indices, shifts: Floats
-) -> None:
+def _loosen(bounds: Bounds, moved: Indices, shifts: Floats) -> None:
+    labels, upper, lower, exact, _ = bounds
     for i in range(len(labels)):
         for j in moved:
             floor = lower[i, j] * (1 - SLACK) - shifts[j] * (1 + SLACK)
@@ -170,25 +151,17 @@ def _loosen(
 
 
 @kernel
-def _note(lower: Floats, exact: Mask, i: Indices, j: Indices, distances: Floats) -> None:
+def _note(bounds: Bounds, i: Indices, j: Indices, distances: Floats) -> None:
     for k in range(len(i)):
-        lower[i[k], j[k]], exact[i[k], j[k]] = distances[k], True
+        bounds.lower[i[k], j[k]], bounds.exact[i[k], j[k]] = distances[k], True
 
 
 @kernel
-def _advance(
-    labels: Indices,
-    upper: Floats,
-    lower: Floats,
-    exact: Mask,
-    gaps: Floats,
-    rows: Indices,
-    columns: Indices,
-) -> int:
+def _advance(bounds: Bounds, rows: Indices, columns: Indices) -> int:
     """Renew the labels of ``rows``; list in their place the pairs to measure, and count them."""
     count = 0
     for r in range(len(rows)):
-        column = _next_centre(labels, upper, lower, exact, gaps, rows[r])
+        column = _next_centre(bounds, rows[r])
         if column >= 0:
             rows[count], columns[count] = rows[r], column
             count += 1
@@ -196,10 +169,9 @@ def _advance(
 
 
 @subroutine
-def _next_centre(
-    labels: Indices, upper: Floats, lower: Floats, exact: Mask, gaps: Floats, i: int
-) -> int:
+def _next_centre(bounds: Bounds, i: int) -> int:
     """Give point i the best label known, and return the centre to measure next, or −1."""
+    labels, upper, lower, exact, gaps = bounds
     own, reach = labels[i], upper[i]
     tight = own < 0 or exact[i, own]
     if tight:

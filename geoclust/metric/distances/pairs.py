@@ -48,14 +48,14 @@ def paths_of(cls: type) -> Paths:
 
 def measure(metric: MetricBase, X: Batch, Y: Batch, i: Indices, j: Indices) -> Floats:
     """Return the distance from ``X[i[k]]`` to ``Y[j[k]]`` for each k."""
-    values = _in_chunks(metric.distances, X, Y, i, j, _threaded(metric), metric.quick_pairs(X))
+    values = _in_chunks(metric, metric.distances, _threaded(metric), X, Y, i, j)
     check_pairs(values, X, Y, i, j)
     return values
 
 
 def floors(metric: MetricBase, X: Batch, Y: Batch, i: Indices, j: Indices) -> Floats:
     """Return the metric's lower bounds for the pairs of `measure`."""
-    return _in_chunks(metric.lower_bounds, X, Y, i, j, metric.thread_safe, metric.quick_pairs(X))
+    return _in_chunks(metric, metric.lower_bounds, metric.thread_safe, X, Y, i, j)
 
 
 def matrix(metric: MetricBase, X: Batch, Y: Batch) -> Floats:
@@ -124,13 +124,7 @@ def _spread(
 
 
 def _in_chunks(
-    method: Callable[..., Floats],
-    X: Batch,
-    Y: Batch,
-    i: Indices,
-    j: Indices,
-    threaded: bool,
-    first: int,
+    metric: MetricBase, method: Any, threaded: bool, X: Batch, Y: Batch, i: Indices, j: Indices
 ) -> Floats:
     i, j = np.ascontiguousarray(i, np.intp), np.ascontiguousarray(j, np.intp)
     result = np.empty(len(i))
@@ -138,7 +132,7 @@ def _in_chunks(
     def work(start: int, stop: int) -> None:
         result[start:stop] = method(X, Y, i[start:stop], j[start:stop])
 
-    _spread(threaded, work, len(i), first, _CHUNK_PAIRS)
+    _spread(threaded, work, len(i), metric.quick_pairs(X), _CHUNK_PAIRS)
     return result
 
 

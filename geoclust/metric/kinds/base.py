@@ -11,16 +11,10 @@ from geoclust.errors import InputError, PointError, listed, unknown_name
 from geoclust.inputs.labelled import Seen, explained, is_plain, unlabelled, with_columns
 from geoclust.inputs.names import Names, present_names
 from geoclust.kernels import Floats
+from geoclust.metric import validation
 from geoclust.metric.batches import Batch, Point, Ragged
 from geoclust.metric.compounds import Compound
-from geoclust.metric.validation import (
-    as_numbers,
-    as_numeric,
-    as_ragged,
-    as_sequence,
-    as_stack,
-    each_point,
-)
+from geoclust.metric.validation import as_numbers, as_sequence, each_point
 
 Value = TypeVar("Value")
 
@@ -160,9 +154,9 @@ class PointKind:
 
     def pack(self, X: Any) -> Batch:
         """Return unlabelled points as a batch, or raise for the first that is invalid."""
-        if not self.axes:
-            return as_sequence(X) if self.metric.compiled_distance is None else as_numeric(X)
-        return as_ragged(X) if self.ragged else as_stack(X, self.axes)
+        if self.axes:
+            return validation.as_ragged(X) if self.ragged else validation.as_stack(X, self.axes)
+        return validation.as_numeric(X) if self.metric.compiled_distance else as_sequence(X)
 
     def listed(self, *collections: Any) -> list[Any]:
         """Return collections of points as sequences whose coordinates agree. None stays None."""

@@ -83,9 +83,8 @@ class Gaussians(PointKind):
     def fit(self, samples: list[Floats], censored: Any) -> tuple[Any, dict[int, str]]:
         if censored is not None:
             raise InputError("--censored needs a metric with a family, such as fisher-rao.")
-        return [
-            Gaussian(x.mean(axis=0), np.atleast_2d(np.cov(x.T, bias=True))) for x in samples
-        ], {}
+        fits = [Gaussian(x.mean(axis=0), np.atleast_2d(np.cov(x.T, bias=True))) for x in samples]
+        return fits, {}
 
     def draw(self, plot: Any, X: Any, names: Sequence[str], **clusters: Any) -> Any:
         return plot.gaussians(X, **clusters)
