@@ -25,12 +25,14 @@ def demo(target: str) -> None:
     tumours as normal distributions. No file and no network is needed.
     """
     Outputs(plot=target).check([])
-    from geoclust.demo import jobs, picture
+    from geoclust.demo import jobs
 
     results: list[Any] = []
     for job in (jobs.Radar, jobs.Photo, jobs.Cancer):
         results.append(job())
         click.echo(results[-1])
-    with plot.saving(target, picture.SIZE, dpi=100) as figure:
-        picture.draw(figure, *results)
+    with plot.saving(target, size=(13, 7), dpi=100) as figure:
+        grid = figure.add_gridspec(1, 3, width_ratios=(3, 4, 4))
+        for k, result in enumerate(results):
+            result.draw(figure.add_subfigure(grid[k]))
     click.echo(f"Wrote {target}", err=True)

@@ -13,19 +13,19 @@ from geoclust import __version__
 from geoclust.errors import GeoclustError, InputError, unknown_name
 
 COMMANDS = {
-    "demo": "Run three example jobs and save their picture.",
-    "cluster": "Cluster the points of a file under any metric.",
-    "assign": "Give each point of a file its nearest stored centre.",
-    "distances": "Write the distances between all points of a file.",
-    "shapes": "Align and cluster landmark shapes.",
-    "derive": "Derive the geometry of a density.",
-    "verify": "Check claimed formulas against the derived ones.",
-    "metrics": "List the installed metrics.",
-    "families": "List the catalogue of distributions.",
-    "check-metric": "Test a metric against the Metric contract.",
-    "new-plugin": "Write an installable package with a new metric.",
+    "demo": ("demo", "Run three example jobs and save their picture."),
+    "cluster": ("points", "Cluster the points of a file under any metric."),
+    "assign": ("points", "Give each point of a file its nearest stored centre."),
+    "distances": ("points", "Write the distances between all points of a file."),
+    "shapes": ("shapes", "Align and cluster landmark shapes."),
+    "derive": ("geometry", "Derive the geometry of a density."),
+    "verify": ("geometry", "Check claimed formulas against the derived ones."),
+    "metrics": ("plugins", "List the installed metrics."),
+    "families": ("geometry", "List the catalogue of distributions."),
+    "check-metric": ("plugins", "Test a metric against the Metric contract."),
+    "new-plugin": ("plugins", "Write an installable package with a new metric."),
 }
-"""Each is defined in the module of its name. The summaries are here so that --help imports none."""
+"""Each one's module and summary. The summaries are here so that --help imports no module."""
 
 FAILED, BAD_INPUT = 1, 2
 
@@ -39,13 +39,13 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             ctx.fail(str(unknown_name("command", cmd_name, COMMANDS)))
-        name = cmd_name.replace("-", "_")
-        command: click.Command = getattr(importlib.import_module(f"geoclust.cli.{name}"), name)
+        module = importlib.import_module(f"geoclust.cli.{COMMANDS[cmd_name][0]}")
+        command: click.Command = getattr(module, cmd_name.replace("-", "_"))
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
-            formatter.write_dl(list(COMMANDS.items()))
+            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -5,8 +5,8 @@ from typing import Any
 import click
 
 import geoclust
-from geoclust import io, plot
-from geoclust.cli import options, summary
+from geoclust import io
+from geoclust.cli import options
 from geoclust.cli.outputs import Outputs
 from geoclust.errors import unknown_name
 
@@ -95,18 +95,8 @@ def shapes(
     model = geoclust.ShapeKMeans(**_merged(parameters, typed), random_state=seed, n_jobs=jobs)
     specimens = io.read_landmarks(file, selection, dialect)
     outcome = io.cluster_specimens(specimens, model, drop_missing=drop_missing)
-    if outputs.out:
-        outcome.write_labels(outputs.out)
-    if outputs.aligned:
-        outcome.write_aligned(outputs.aligned)
-    if outputs.centers:
-        outcome.write_centres(outputs.centers)
-    if outputs.plot:
-        found = outcome.dataset.points, model.labels_, model.cluster_centers_, model.deviations_
-        with plot.saving(outputs.plot) as figure:
-            ax = figure.subplots()
-            plot.shapes(*found, keep_size=model.keep_size, reflect=model.reflect, ax=ax)
-    summary.show(outcome, outputs)
+    switches = {"keep_size": model.keep_size, "reflect": model.reflect}
+    outputs.deliver(outcome, "shapes", deviations=model.deviations_, **switches)
 
 
 def _merged(parameters: dict[str, Any], typed: dict[str, Any]) -> dict[str, Any]:

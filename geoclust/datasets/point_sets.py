@@ -37,8 +37,7 @@ def radar_scans(
     ``detection``, displaced by normal errors of deviation ``noise``. From 0 to ``max_false`` false
     points fall uniformly on the 2 × 2 area.
     """
-    _check_counts(n_scans=n_scans, max_false=max_false)
-    _check_noise(noise)
+    _check_arguments(noise, n_scans=n_scans, max_false=max_false)
     if not (isinstance(detection, float | Real) and 0 <= detection <= 1):
         raise InputError(f"detection must be a probability from 0 to 1, not {detection!r}.")
     rng = np.random.default_rng(random_state)
@@ -63,8 +62,7 @@ def swapped_pairs(
     With equal probability a pair lies around (2, 2) and (4, 4), or around (4, 2) and (6, 0), with
     normal errors of deviation ``noise``. Its two points come in a random order.
     """
-    _check_counts(n_pairs=n_pairs)
-    _check_noise(noise)
+    _check_arguments(noise, n_pairs=n_pairs)
     rng = np.random.default_rng(random_state)
     labels = rng.integers(2, size=n_pairs, dtype=np.intp)
     pairs = rng.normal(_PAIR_MEANS[labels], noise)
@@ -73,12 +71,9 @@ def swapped_pairs(
     return pairs, labels
 
 
-def _check_counts(**counts: object) -> None:
+def _check_arguments(noise: float, **counts: object) -> None:
     for name, count in counts.items():
         if not (isinstance(count, Integral) and int(count) >= 0):
             raise InputError(f"{name} must be a whole number of at least 0, not {count!r}.")
-
-
-def _check_noise(noise: float) -> None:
     if not (isinstance(noise, float | Real) and 0 <= noise < math.inf):
         raise InputError(f"noise must be a finite deviation of at least 0, not {noise!r}.")

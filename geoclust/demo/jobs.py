@@ -1,9 +1,11 @@
-"""Cluster radar scans, patches of a photograph and tumours. Each job prints as its report."""
+"""Cluster radar scans, patches of a photograph and tumours. Each job prints and draws itself."""
 
 import numpy as np
+from matplotlib.colors import ListedColormap
+from matplotlib.figure import SubFigure
 from sklearn.metrics import adjusted_rand_score
 
-from geoclust import FrechetKMeans, datasets, get_family, get_metric
+from geoclust import FrechetKMeans, datasets, get_family, get_metric, plot
 
 
 class Radar:
@@ -26,6 +28,17 @@ class Radar:
         ari = adjusted_rand_score(self.truth, self.model.labels_)
         return "\n".join([f"Radar: {len(self.scans)} scans as point sets, ARI {ari:.2f}", *found])
 
+    def draw(self, column: SubFigure) -> None:
+        """Draw each cluster's scans and barycenter in a panel of its own."""
+        column.suptitle("Point sets: radar scans", fontweight="bold")
+        labels, centres = self.model.labels_, self.model.cluster_centers_
+        for label, ax in enumerate(column.subplots(2)):
+            members = np.flatnonzero(labels == label)
+            own = [centre if k == label else np.empty((0, 2)) for k, centre in enumerate(centres)]
+            plot.sets([self.scans[i] for i in members], labels[members], own, ax)
+            ax.legend_.remove()
+            ax.set(xlabel="x", ylabel="y", title=f"{len(members)} scans and their barycenter")
+
 
 class Photo:
     """A photograph segmented by the beta distributions of its patches' brightness."""
@@ -47,6 +60,17 @@ class Photo:
             for size, (a, b) in zip(sizes, self.model.cluster_centers_, strict=True)
         ]
         return "\n".join([f"Photograph: {sizes.sum():,} patches as beta distributions", *found])
+
+    def draw(self, column: SubFigure) -> None:
+        """Draw the photograph above its segments."""
+        column.suptitle("Beta distributions: a photograph", fontweight="bold")
+        above, below = column.subplots(2)
+        height, width, _ = self.photo.shape
+        colours = ListedColormap(plot.COLOURS[: self.model.n_clusters])
+        above.imshow(self.photo.mean(axis=2), cmap="gray", vmin=0, vmax=1)
+        below.imshow(self.segments, colours, extent=(0, width, height, 0), interpolation="nearest")
+        above.set(xlabel="pixel column", ylabel="pixel row", title="by danielbuechele, CC BY 2.0")
+        below.set(xlabel="pixel column", ylabel="pixel row", title="its patches by cluster")
 
 
 class Cancer:
@@ -73,3 +97,18 @@ class Cancer:
             f"({self.tumours.left_out} with a standard error of zero are left out)"
         )
         return "\n".join([heading, *found])
+
+    def draw(self, column: SubFigure) -> None:
+        """Draw a map of the tumours above the three scores."""
+        column.suptitle("Normals: tumours", fontweight="bold")
+        above, below = column.subplots(2, height_ratios=(3, 1))
+        model = self.model
+        plot.mds(self.tumours.points, model.labels_, model.cluster_centers_, model.metric_, above)
+        above.legend_.remove()
+        above.set_title("clusters on a Fisher–Rao map")
+        names = [name.replace(", ", ",\n") for name in self.scores]
+        bars = below.barh(names, list(self.scores.values()), color=[plot.COLOURS[2], "0.6", "0.6"])
+        below.bar_label(bars, fmt="%.2f", padding=3)
+        below.set(xlabel="agreement with the diagnosis (ARI)", xlim=(0, 1))
+        below.spines[["top", "right"]].set_visible(False)
+        below.invert_yaxis()

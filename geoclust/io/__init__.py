@@ -1,7 +1,7 @@
 """Users' files in, results out.
 
-``reading`` leads a file through ``text``, ``tables`` and then ``points`` or ``landmarks`` to a
-`Dataset`. ``jobs`` runs an estimator on that, and ``output`` writes the result.
+``dispatch`` leads a file through ``tables`` and ``points``, ``landmarks`` or ``formats``, and
+``reading`` joins files into a `Dataset`. ``jobs`` runs an estimator on that, and ``output`` writes.
 """
 
 import lazy_loader

@@ -4,14 +4,21 @@ from .centres import (
     write_centres as write_centres,
 )
 from .dataset import Dataset as Dataset
+from .dispatch import read_landmarks as read_landmarks
+from .files import Format as Format, format_of as format_of
 from .formats.geometries import (
     build_geometry as build_geometry,
     open_geometry as open_geometry,
     read_claims as read_claims,
 )
 from .formats.tps import write_tps as write_tps
-from .jobs.clustering import Outcome as Outcome, assign as assign, cluster as cluster
-from .jobs.distances import distance_matrix as distance_matrix, write_distances as write_distances
+from .jobs.points import (
+    Outcome as Outcome,
+    assign as assign,
+    cluster as cluster,
+    distance_matrix as distance_matrix,
+    write_distances as write_distances,
+)
 from .jobs.shapes import cluster_specimens as cluster_specimens
 from .landmarks.specimens import Specimens as Specimens
 from .metric_parameters import named_files as named_files, open_metric as open_metric
@@ -21,9 +28,10 @@ from .output import (
     write_json as write_json,
     write_text as write_text,
 )
-from .partitions import read_partitions as read_partitions
-from .reading import find_files as find_files, read_points as read_points
+from .reading import (
+    find_files as find_files,
+    read_partitions as read_partitions,
+    read_points as read_points,
+)
 from .settings import Dialect as Dialect, Plan as Plan, Selection as Selection
-from .specimen_reading import read_landmarks as read_landmarks
-from .suffixes import Format as Format, format_of as format_of
 from .tables.table import read_table as read_table

@@ -13,15 +13,14 @@ import numpy as np
 from geoclust.errors import InputError, listed
 from geoclust.inputs.names import Names, name_key
 from geoclust.io.dataset import Dataset
+from geoclust.io.dispatch import read_file, validated
+from geoclust.io.files import Format, Source, format_of, read_text, suffix
 from geoclust.io.formats import documents
 from geoclust.io.output import write_json, write_table
 from geoclust.io.points.tabular import from_table
-from geoclust.io.reading import read_file, validated
 from geoclust.io.settings import Dialect, Selection
-from geoclust.io.suffixes import Format, format_of, suffix
 from geoclust.io.tables.cells import from_text
 from geoclust.io.tables.table import Table, read_table
-from geoclust.io.text import Source, read_text
 from geoclust.kernels import Floats
 from geoclust.metric import Kind, Metric, PointKind, kind_of
 
@@ -90,12 +89,8 @@ def read_centres(
     elif table := _numbered_table(source, selection):
         centres = _from_table(table, kind, selection)
     else:
-        like_data = Selection(
-            group=() if selection.fit else selection.group,
-            columns=() if selection.fit else selection.columns,
-            mass=selection.mass,
-            preferred=selection.preferred,
-        )
+        group, columns = ((), ()) if selection.fit else (selection.group, selection.columns)
+        like_data = Selection(group, columns, mass=selection.mass, preferred=selection.preferred)
         dialect = dataclasses.replace(dialect or Dialect(), header=None)
         centres = read_file(source, kind, like_data, dialect)
     return validated(centres, metric)
@@ -144,13 +139,9 @@ def _from_table(table: Table, kind: PointKind, selection: Selection) -> Dataset:
         raise InputError(f"{table.name} has centres of several rows, but a {kind.name} takes one.")
     if not kind.numeric:
         centres.points = list(map(from_text, centres.points))
-    return _by_number(centres)
-
-
-def _by_number(centres: Dataset) -> Dataset:
-    """Put centres in the order of their numbers, so that sorting the file changes no label."""
     if not all(map(str.isdecimal, centres.ids)):
         return centres
+    # Centres go by their numbers, so that sorting the file changes no label.
     order = sorted(range(len(centres.ids)), key=lambda i: int(centres.ids[i]))
     return centres.subset(order, [centres.points[i] for i in order])
 

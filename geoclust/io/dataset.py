@@ -1,13 +1,15 @@
-"""The points of a file, with their ids."""
+"""The points of a file with their ids, or the samples that they are fitted to."""
 
 import contextlib
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from geoclust.errors import InputError, PointError
 from geoclust.inputs.names import Names
 from geoclust.kernels import Floats, Indices
+from geoclust.metric import PointKind, as_ragged
 
 
 class Numerals(Sequence[str]):
@@ -67,6 +69,11 @@ class Dataset:
         name = repr(self.ids[index]) if self.named else self.ids[index]
         return f"{name} ({self.locate(index)})"
 
+    def log_notes(self) -> None:
+        """Log how the file was understood."""
+        for note in self.notes:
+            logging.getLogger("geoclust").info("%s", note)
+
     @contextlib.contextmanager
     def naming_points(self) -> Iterator[None]:
         """Give a `PointError` the id and the line of its point."""
@@ -74,3 +81,26 @@ class Dataset:
             yield
         except PointError as error:
             raise InputError(f"Point {self.describe(error.index)} {error.reason}.") from None
+
+
+class Sample(NamedTuple):
+    """(m, d) observations, and which of them are only lower bounds."""
+
+    observations: Any
+    censored: Any = None
+
+
+def fit_samples(samples: Dataset, kind: PointKind, drop_failed: bool) -> Dataset:
+    """Return the maximum-likelihood points of a dataset of `Sample`."""
+    censored = [sample.censored for sample in samples.points]
+    with samples.naming_points():
+        groups = list(as_ragged([sample.observations for sample in samples.points]))
+        points, failed = kind.fit(groups, None if censored[0] is None else censored)
+    if not failed:
+        return replace(samples, points=points)
+    if not (drop_failed and len(points)):
+        remedy = "; pass --drop-failed to leave them out" if len(points) else ""
+        lines = "".join(f"\n  {samples.ids[i]!r} {reason}." for i, reason in failed.items())
+        raise InputError(f"{len(failed)} of {len(groups)} fits failed{remedy}:{lines}")
+    kept = samples.subset([i for i in range(len(groups)) if i not in failed], points)
+    return replace(kept, left_out=[samples.ids[i] for i in failed])

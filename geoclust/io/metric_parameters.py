@@ -1,18 +1,16 @@
 """Build a metric from its name and from parameters as they are typed: ``cutoff=1``."""
 
 import contextlib
-import inspect
 from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 from geoclust.errors import InputError
+from geoclust.io.dispatch import read_file
+from geoclust.io.files import Format, Source, format_of
 from geoclust.io.formats import geometries
-from geoclust.io.reading import read_file
 from geoclust.io.settings import Dialect, Selection
-from geoclust.io.suffixes import Format, format_of
-from geoclust.io.text import Source
 from geoclust.metric import Metric, PointKind, resolve_metric
 from geoclust.metric.declarations import written
 from geoclust.metric.kinds import Objects, Vectors, kind_class
@@ -45,7 +43,7 @@ def open_metric(
     if kind.format == "edges" and sources and "graph" in declared.keys() - given:
         given["graph"] = _graph(sources[0], dialect, given)
     given = _expand(name, given, Path(), dialect.encoding)
-    required = {key for key, p in declared.items() if p.default is inspect.Parameter.empty}
+    required = {key for key, p in declared.items() if p.default is p.empty}
     missing, points = sorted(required - given.keys()), None
     if sources and missing and "suggest_parameters" in written(cls):
         with contextlib.suppress(InputError):

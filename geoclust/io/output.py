@@ -13,9 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from geoclust.errors import InputError
-from geoclust.io.suffixes import Format, format_of, suffix
+from geoclust.io.files import Format, Source, format_of, suffix
 from geoclust.io.tables import cells
-from geoclust.io.text import Source
 
 
 def check_outputs(outputs: Iterable[Source | None], inputs: Iterable[Source | None]) -> None:

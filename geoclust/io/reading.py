@@ -1,10 +1,9 @@
-"""The one way from files to points, behind every command."""
+"""The one way from files to points: here, or each file on a Dask worker, where its points stay."""
 
 import bisect
 import dataclasses
 import glob
 import itertools
-import logging
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,15 +12,10 @@ import numpy as np
 
 from geoclust.errors import InputError
 from geoclust.io.dataset import Dataset
-from geoclust.io.formats import documents
-from geoclust.io.landmarks.specimens import Specimens
-from geoclust.io.points.samples import fit_samples
-from geoclust.io.points.tabular import from_table
+from geoclust.io.dispatch import read_file, validated
+from geoclust.io.files import Source, title
 from geoclust.io.settings import Dialect, Selection
-from geoclust.io.specimen_reading import parse_landmarks
-from geoclust.io.tables.table import Table
-from geoclust.io.text import Source, title
-from geoclust.metric import Metric, PointKind, Ragged, kind_of
+from geoclust.metric import Metric, Ragged, kind_of
 
 
 def find_files(patterns: Iterable[str]) -> list[Source]:
@@ -50,36 +44,48 @@ def read_points(
     first, *others = [sources] if isinstance(sources, str | Path) else sources
     selection, dialect = selection or Selection(), dialect or Dialect()
     dataset = read_file(first, kind := kind_of(metric), selection, dialect)
-    report(dataset)
+    dataset.log_notes()
     if others:
         selection = dataclasses.replace(selection, columns=dataset.columns)
         parts = [dataset, *(read_file(other, kind, selection, dialect) for other in others)]
-        dataset = join([first, *others], parts, selection)
+        dataset = _join([first, *others], parts, selection)
         dataset.points = _concatenate([part.points for part in parts])
     return validated(dataset, metric)
 
 
-def read_file(source: Source, kind: PointKind, selection: Selection, dialect: Dialect) -> Dataset:
-    """Return the points of one file, which no metric has yet validated."""
-    if selection.fit and not kind.fittable:
-        raise InputError("--fit needs a metric on distributions, such as fisher-rao.")
-    dataset = (_nodes if kind.format == "edges" else _parse)(source, kind, selection, dialect)
-    return fit_samples(dataset, kind, selection.drop_failed) if selection.fit else dataset
+def read_partitions(
+    sources: Sequence[Source], metric: Metric, selection: Selection, dialect: Dialect
+) -> Dataset:
+    """Return a dataset whose points are a Dask bag with one partition for each file.
+
+    The first file is also read here, to settle the columns. Workers must see the same paths.
+    """
+    import dask.bag
+
+    from geoclust.cluster.data.on_dask import seal
+
+    if "-" in sources:
+        raise InputError("Workers cannot read standard input; give --scheduler files.")
+    first = read_file(sources[0], kind_of(metric), selection, dialect)
+    first.log_notes()
+    job = seal((metric, dataclasses.replace(selection, columns=first.columns), dialect))
+    read = dask.delayed(_read_on_worker, nout=2, pure=False)
+    batches, descriptions = zip(*(read(str(Path(s).absolute()), job) for s in sources), strict=True)
+    batches, descriptions = dask.persist(batches, descriptions)
+    dataset = _join(sources, dask.compute(*descriptions), selection)
+    return dataclasses.replace(dataset, points=dask.bag.from_delayed(batches))
 
 
-def validated(dataset: Dataset, metric: Metric) -> Dataset:
-    """Return the dataset with its points packed, or raise with the id and line of a bad one."""
-    with dataset.naming_points():
-        return dataclasses.replace(dataset, points=metric.prepare(dataset.points))
+def _read_on_worker(path: str, job: bytes) -> tuple[Any, Dataset]:
+    """Return a file's points, and the rest of its dataset, which alone goes to the client."""
+    from geoclust.cluster.data.on_dask import unseal
+
+    metric, selection, dialect = unseal(job)
+    dataset = validated(read_file(path, kind_of(metric), selection, dialect), metric)
+    return dataset.points, dataclasses.replace(dataset, points=None, locate=lambda _: path)
 
 
-def report(dataset: Dataset) -> None:
-    """Log how a file was understood."""
-    for note in dataset.notes:
-        logging.getLogger("geoclust").info("%s", note)
-
-
-def join(sources: Sequence[Source], parts: Sequence[Dataset], selection: Selection) -> Dataset:
+def _join(sources: Sequence[Source], parts: Sequence[Dataset], selection: Selection) -> Dataset:
     """Return all but the points of several files as one dataset."""
     prefixed = selection.ids_per_file or not all(part.named for part in parts)
     if selection.group and not prefixed:
@@ -102,45 +108,6 @@ def join(sources: Sequence[Source], parts: Sequence[Dataset], selection: Selecti
         columns=parts[0].columns,
         left_out=[prefix + name for prefix, part in prefixed_parts for name in part.left_out],
     )
-
-
-def _parse(source: Source, kind: PointKind, selection: Selection, dialect: Dialect) -> Dataset:
-    content, name = documents.read_content(source, dialect.encoding), title(source)
-    if not isinstance(content, str):
-        return documents.from_document(content, name, kind, selection)
-    if kind.format == "landmarks":
-        return _shapes(parse_landmarks(content, source, selection, dialect), kind)
-    table = Table(content, name, dialect, selection.text_columns)
-    # A first line that names a node is no header.
-    if dialect.header is None and table.names[0] in getattr(kind, "graph", ()):
-        table = Table(content, name, dataclasses.replace(dialect, header=0))
-    return from_table(table, kind, selection)
-
-
-def _shapes(specimens: Specimens, kind: PointKind) -> Dataset:
-    """Return specimens as points. If some share an id, all ids get their record's number."""
-    if getattr(kind, "keep_size", False):
-        specimens.require_one_unit()
-    dataset = specimens.complete().dataset()
-    if len(set(dataset.ids)) < len(dataset.ids):
-        dataset.ids = [f"{record.number}:{record.id}" for record in specimens.records]
-    return dataset
-
-
-def _nodes(source: Source, kind: PointKind, selection: Selection, dialect: Dialect) -> Dataset:
-    """Return the nodes that a file lists, or all nodes if the file is the graph's edge list."""
-    from geoclust.io.formats.edges import origin
-
-    graph: Any = getattr(kind, "graph", None)
-    if getattr(graph, "graph", {}).get("source") != origin(source):
-        dataset = _parse(source, kind, selection, dialect)
-        return dataset if dataset.named else dataclasses.replace(dataset, ids=dataset.points)
-    if selection.truth or selection.sample_weight or selection.group or selection.columns:
-        raise InputError(
-            f"{title(source)} is the edge list. To name columns, give a table of nodes as FILE "
-            "and the edge list as --param graph=EDGES."
-        )
-    return Dataset(list(graph), list(graph), lambda _: title(source))
 
 
 def _refuse_split_groups(sources: Sequence[Source], parts: Sequence[Dataset]) -> None:

@@ -1,18 +1,36 @@
-"""Axes, their labels and legends. Names come from users, so none is read as a formula."""
+"""Figures, axes, labels and legends. Names come from users, so none is read as a formula."""
 
+import contextlib
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
+from geoclust import io
 from geoclust.kernels import Floats
 
 SIZE = 7.5, 5.0
 """The width and height of a new figure, in inches."""
 _LEGEND_ROWS = 20
 _LONGEST_NAME = 40
+
+
+@contextlib.contextmanager
+def saving(
+    target: str | Path, size: tuple[float, float] = SIZE, dpi: float = 200
+) -> Iterator[Figure]:
+    """Yield a figure of ``size`` inches, and then write it to ``target`` whole or not at all.
+
+    It opens no window and leaves no global state.
+    """
+    figure = Figure(figsize=size, layout="constrained")
+    yield figure
+    with io.atomic(target) as part:
+        figure.savefig(part, dpi=dpi)
 
 
 def labelled_axes(ax: Axes | None, x: str, y: str, *, equal: bool = False) -> Axes:
@@ -54,10 +72,11 @@ def shortened(name: str) -> str:
     return name if len(name) <= _LONGEST_NAME else f"{name[:half]}…{name[-half:]}"
 
 
-def plane(points: Floats) -> tuple[Floats, tuple[str, str]]:
+def plane(points: Floats, names: Sequence[str] = ()) -> tuple[Floats, Sequence[str]]:
     """Return the (d, 2) projection that shows (n, d) points best, d ≥ 2, and its axes' names."""
     if points.shape[1] == 2 or len(points) < 2:
-        return np.eye(points.shape[1], 2), ("coordinate 1", "coordinate 2")
+        named = len(names) == points.shape[1] == 2
+        return np.eye(points.shape[1], 2), names if named else ("coordinate 1", "coordinate 2")
     sample = points[:: len(points) // 2000 + 1]
     _, spreads, axes = np.linalg.svd(sample - sample.mean(axis=0), full_matrices=False)
     shares = spreads**2 / (np.sum(spreads**2) or 1)

@@ -12,8 +12,8 @@ from scipy.sparse.csgraph import dijkstra
 from geoclust.errors import PointError
 from geoclust.kernels import Floats
 from geoclust.plot.canvas import labelled_axes, shortened
+from geoclust.plot.dots import classical_scaling
 from geoclust.plot.groups import ClusterStyles
-from geoclust.plot.maps import classical_scaling
 
 _MOST_NAMED = 50
 _MOST_SPRUNG = 400
@@ -63,7 +63,10 @@ def _layout(network: Any) -> Floats:
     if len(given) == len(network) and all(np.size(position) >= 2 for position in given):
         return np.array([position[:2] for position in given], np.float64)
     anchors = np.random.default_rng(0).permutation(len(network))[:_ANCHORS]
-    hops = _hops(network, anchors)
+    adjacency = nx.to_scipy_sparse_array(network, weight=None)
+    hops = dijkstra(adjacency, directed=False, indices=anchors, unweighted=True)
+    # Separate components lie one edge beyond the longest path.
+    hops = np.minimum(hops, hops[np.isfinite(hops)].max() + 1)
     xy = classical_scaling(hops.T, hops[:, anchors])
     if len(network) > _MOST_SPRUNG:
         return xy
@@ -72,10 +75,3 @@ def _layout(network: Any) -> Floats:
     start = dict(zip(network, xy, strict=True))
     sprung = nx.spring_layout(network.to_undirected(as_view=True), pos=start, weight=None, seed=0)
     return np.array([sprung[node] for node in network])
-
-
-def _hops(network: Any, sources: ArrayLike) -> Floats:
-    """Return the edges on each shortest path; separate components are just beyond the longest."""
-    adjacency = nx.to_scipy_sparse_array(network, weight=None)
-    hops = dijkstra(adjacency, directed=False, indices=sources, unweighted=True)
-    return np.asarray(np.minimum(hops, hops[np.isfinite(hops)].max() + 1))

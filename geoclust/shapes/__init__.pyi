@@ -1,5 +1,9 @@
-from .alignment import Alignment as Alignment, align as align, check_switches as check_switches
-from .centring import preshapes as preshapes
+from .alignment import (
+    Alignment as Alignment,
+    align as align,
+    check_switches as check_switches,
+    preshapes as preshapes,
+)
 from .deviations import cluster_moments as cluster_moments
 from .estimator import ShapeKMeans as ShapeKMeans
 from .mirrors import (

@@ -19,7 +19,7 @@ from geoclust.metric.registry import metric_class
 from geoclust.shapes.alignment import align
 from geoclust.shapes.deviations import VARIANCES, Spread
 from geoclust.shapes.mirrors import warn_of_mirrors
-from geoclust.shapes.rounds import MOVING, Round, alternate, first_centres, search
+from geoclust.shapes.rounds import MOVING, Centres, Round, alternate, search
 
 
 @dataclass(eq=False, repr=False)
@@ -121,8 +121,10 @@ class ShapeKMeans(ClusterMixin, TransformerMixin, BaseEstimator):  # type: ignor
         )
         spread = search(plain.fit_predict, shapes, self.n_clusters, standardise=standardise)
         rounds = self.max_rounds if self.deviation is None else 1
-        start = first_centres(spread, self._deviations(spread, shared))
-        last = alternate(metric, shapes, start, shared, rounds)
+        deviations = self._deviations(spread, shared)
+        # The averages, as wide as Fisher–Rao means are to second order: σ² + variance / 2.
+        widths = np.sqrt(1 + spread.variances / (2 * deviations**2))
+        last = alternate(metric, shapes, Centres(spread.means, widths, deviations), shared, rounds)
         if self.variances != shared:
             start = replace(last.centres, deviations=last.spread.deviations(self.variances))
             last = alternate(metric, shapes, start, self.variances, rounds)

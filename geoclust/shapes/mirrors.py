@@ -9,8 +9,7 @@ import numpy as np
 
 from geoclust.errors import GeoclustWarning
 from geoclust.kernels import Indices
-from geoclust.shapes.alignment import consensus
-from geoclust.shapes.centring import preshapes
+from geoclust.shapes.alignment import consensus, preshapes
 from geoclust.shapes.rotation import residuals
 
 _SAMPLE = 200

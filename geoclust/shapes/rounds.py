@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from geoclust.cluster import FrechetKMeans
 from geoclust.kernels import Floats, Indices
@@ -67,11 +68,6 @@ class Round:
     spread: Spread
 
 
-def first_centres(spread: Spread, deviations: Floats) -> Centres:
-    """Return the averages, as wide as Fisher–Rao means are to second order: σ² + variance / 2."""
-    return Centres(spread.means, np.sqrt(1 + spread.variances / (2 * deviations**2)), deviations)
-
-
 def alternate(metric: Metric, shapes: Floats, start: Centres, variances: str, rounds: int) -> Round:
     """Return the last of at most so many rounds.
 
@@ -101,11 +97,6 @@ def search(
     units: list[Floats | float] = [1.0]
     if standardise:
         units.append(Spread(shapes, np.zeros(len(shapes), np.intp), 1).deviations("pooled"))
-    spreads = [Spread(shapes, _in_order(cluster(shapes / unit)), count) for unit in units]
+    # Clusters are numbered by their first shape, as rounding decides between equally good starts.
+    spreads = [Spread(shapes, pd.factorize(cluster(shapes / unit))[0], count) for unit in units]
     return min(spreads, key=lambda spread: spread.entropy("pooled"))
-
-
-def _in_order(labels: Indices) -> Indices:
-    """Number clusters by their first shape, since rounding decides between equally good starts."""
-    _, first, labels = np.unique(labels, return_index=True, return_inverse=True)
-    return np.argsort(np.argsort(first))[labels]

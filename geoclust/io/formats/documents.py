@@ -11,11 +11,9 @@ from typing import Any
 import numpy as np
 
 from geoclust.errors import InputError, listed, unknown_name
-from geoclust.io.dataset import Dataset, Numerals
-from geoclust.io.points.samples import Sample
+from geoclust.io.dataset import Dataset, Numerals, Sample
+from geoclust.io.files import Format, Source, check_size, format_of, read_bytes, read_text, title
 from geoclust.io.settings import Selection
-from geoclust.io.suffixes import Format, format_of
-from geoclust.io.text import Source, check_size, read_bytes, read_text, title
 from geoclust.metric import Gaussian, PointKind, as_weights
 
 _JSON_START = re.compile(r'\s*(\[\s*[\[\]{"\d-]|\{\s*")')

@@ -10,12 +10,12 @@ import networkx as nx
 
 from geoclust.errors import InputError, listed
 from geoclust.inputs.names import name_key
+from geoclust.io.files import Source, read_text, title
 from geoclust.io.settings import Dialect
 from geoclust.io.tables.cells import is_number
 from geoclust.io.tables.groups import labels_in
 from geoclust.io.tables.records import Row, find_separator, sample
 from geoclust.io.tables.table import Table
-from geoclust.io.text import Source, read_text, title
 
 _ENDS = (("source", "target"), ("from", "to"), ("src", "dst"), ("node1", "node2"))
 _END_NAME = re.compile(r"[uvij]|(node|vertex|source|target|from|to|start|end|origin|dest).*")
@@ -45,14 +45,10 @@ def read_graph(source: Source, dialect: Dialect, weight: str = "weight") -> Any:
         if column is not None and graph.has_edge(a, b) and graph[a][b][weight] != length:
             raise table.error(row, column, f"the edge {a} to {b} already has another length")
         graph.add_edge(a, b, **{weight: length})
-    logging.getLogger("geoclust").info(
-        "%s: %d nodes and %d undirected edges between the columns %s, with %s",
-        table.name,
-        len(graph),
-        graph.number_of_edges(),
-        listed([table.names[j] for j in ends]),
-        "length 1" if column is None else f"lengths from the column {table.names[column]}",
-    )
+    between = listed([table.names[j] for j in ends])
+    measure = "length 1" if column is None else f"lengths from the column {table.names[column]}"
+    note = "%s: %d nodes and %d undirected edges between the columns %s, with %s"
+    logging.getLogger("geoclust").info(note, table.name, len(graph), graph.size(), between, measure)
     return graph
 
 

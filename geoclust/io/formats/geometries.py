@@ -6,8 +6,7 @@ from typing import Any
 
 import geoclust
 from geoclust.errors import InputError, unknown_name
-from geoclust.io.suffixes import Format, format_of
-from geoclust.io.text import Source, read_text, title
+from geoclust.io.files import Format, Source, format_of, read_text, title
 
 _FORMS = {
     "density": ({"variables", "parameters"}, {"constants", "name"}),

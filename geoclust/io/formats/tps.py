@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from geoclust.errors import GeoclustWarning, InputError
+from geoclust.io.files import Source
 from geoclust.io.landmarks.specimens import Record, Specimens, without_markers
 from geoclust.io.output import atomic
 from geoclust.io.tables import cells
-from geoclust.io.text import Source
 from geoclust.kernels import Floats
 
 _KEY = re.compile(r"^[^\S\n]*([A-Za-z]\w*)[^\S\n]*=(.*)", re.MULTILINE)

@@ -8,12 +8,11 @@ from typing import Any
 
 from geoclust.errors import InputError
 from geoclust.io.centres import write_mean_shapes
+from geoclust.io.files import Format, Source, format_of
 from geoclust.io.formats.tps import write_tps
-from geoclust.io.jobs.clustering import Outcome
+from geoclust.io.jobs.points import Outcome
 from geoclust.io.landmarks.specimens import Specimens
 from geoclust.io.output import write_array, write_json, write_table
-from geoclust.io.suffixes import Format, format_of
-from geoclust.io.text import Source
 from geoclust.shapes import MirrorWarning, ShapeKMeans, mirrored
 
 _IDENTITY = ["record", "id", "image", "label"]
@@ -68,10 +67,8 @@ def cluster_specimens(
     if model.keep_size or model.deviation is not None:
         specimens.require_one_unit()
     records, logger = specimens.records, logging.getLogger("geoclust")
-    if model.n_clusters > len(records):
-        raise InputError(
-            f"Cannot make {model.n_clusters} clusters from {len(records)} specimens; lower -k."
-        )
+    if (k := model.n_clusters) > len(records):
+        raise InputError(f"Cannot make {k} clusters from {len(records)} specimens; lower -k.")
     if with_curves := sum(bool(record.curves) for record in records):
         logger.warning("The curves of %d of %d specimens are ignored.", with_curves, len(records))
     dataset = specimens.dataset()

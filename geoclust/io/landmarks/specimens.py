@@ -72,7 +72,7 @@ class Specimens:
     def complete(self, *, drop: bool = False) -> Self:
         """Return the specimens that have every landmark. Others are an error, unless ``drop``."""
         missing = np.isnan(self.landmarks[..., 0])
-        lacking = missing.sum(axis=1) > 0
+        lacking = missing.any(axis=1)
         if not lacking.any():
             return self
         names, incomplete = np.array(self.landmark_names), np.flatnonzero(lacking)

@@ -43,13 +43,9 @@ def specimens_in_table(text: str, name: str, selection: Selection, dialect: Dial
         points = np.full((len(groups), len(names), len(columns)), np.nan)
         points[groups.codes, places] = values
     used = tuple(table.names[j] for j in columns)
-    logging.getLogger("geoclust").info(
-        "%s: %d specimens of %d landmarks, with coordinates from %s, and named by %s",
-        table.name,
-        *points.shape[:2],
-        listed(used),
-        listed([table.names[j] for j in keys]) or "their row",
-    )
+    named_by = listed([table.names[j] for j in keys]) or "their row"
+    note = "%s: %d specimens of %d landmarks, with coordinates from %s, and named by %s"
+    logging.getLogger("geoclust").info(note, name, *points.shape[:2], listed(used), named_by)
     points = without_markers(points, _markers(values, selection.missing))
     return Specimens(table.name, points, _records(groups, keys, selection), names, used)
 

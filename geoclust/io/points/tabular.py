@@ -1,24 +1,25 @@
-"""Turn the rows of a table into points of the kind that a metric declares."""
+"""Give each column of a table its role, and turn the rows into points of the metric's kind."""
 
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from geoclust.errors import GeoclustWarning, InputError, listed
-from geoclust.inputs.names import name_key
-from geoclust.io.dataset import Dataset, Numerals
-from geoclust.io.points.roles import Roles
-from geoclust.io.points.samples import Sample
+from geoclust.inputs.names import Names, Naming, name_key
+from geoclust.io.dataset import Dataset, Numerals, Sample
+from geoclust.io.points import coordinates
 from geoclust.io.settings import Selection
 from geoclust.io.tables.cells import why_not_number
-from geoclust.io.tables.groups import labels_in
+from geoclust.io.tables.groups import Groups, labels_in
 from geoclust.io.tables.table import Table
 from geoclust.kernels import Floats, Indices
 from geoclust.metric import PointKind, Ragged
 
 _TRUE, _FALSE = {"1", "1.0", "true", "t", "yes", "y"}, {"0", "0.0", "false", "f", "no", "n"}
 _ORDER_NAMES = {"landmark", "lm", "frame", "step"}
+_MASS_NAMES = ("mass", "masses", "weight", "weights", "w")
 
 
 def from_table(table: Table, kind: PointKind, selection: Selection) -> Dataset:
@@ -27,6 +28,8 @@ def from_table(table: Table, kind: PointKind, selection: Selection) -> Dataset:
     rows = TableRows(table, selection)
     points = rows.samples(kind) if selection.fit else kind.from_rows(rows)
     ids, groups, weight = rows.claim_ids(), rows.groups, selection.sample_weight
+    if unused := [table.names[j] for j in table.others(rows.taken)]:
+        rows.notes.append(f"Not using {listed(unused)}")
     return Dataset(
         points,
         ids or Numerals(np.arange(len(groups))),
@@ -35,12 +38,23 @@ def from_table(table: Table, kind: PointKind, selection: Selection) -> Dataset:
         weights=groups.amounts(table.find(weight)) if weight else None,
         columns=tuple(rows.coordinates),
         named=ids is not None,
-        notes=rows.report(),
+        notes=rows.notes,
     )
 
 
-class TableRows(Roles):
-    """The `Rows` of a table, with the roles that a selection gives to its columns."""
+class TableRows:
+    """The `Rows` of a table. A `Selection` names some columns, and each factor claims its own."""
+
+    def __init__(self, table: Table, selection: Selection) -> None:
+        self.table, self.selection = table, selection
+        self.groups = Groups(table, table.find_all(selection.group))
+        self.grouped = bool(self.groups.columns)
+        named = (selection.id, selection.truth, selection.censored)
+        numbers = (selection.mass, selection.sample_weight)
+        self.taken = {*self.groups.columns, *map(table.find, filter(None, named + numbers))}
+        self.coordinates: list[Names] = []
+        self.names: Names = ()
+        self.notes: list[str] = []
 
     def vectors(self, kind: PointKind) -> Floats:
         values = self.table.numbers(columns := self._coordinate_columns(kind))
@@ -65,22 +79,41 @@ class TableRows(Roles):
         return Ragged.from_sizes(masses[self.groups.order], self.groups.sizes)
 
     def texts(self) -> list[str]:
-        return self.groups.text(self.claim_nodes())
+        """Return the column of nodes: the one given, the one called "node", or the only one."""
+        columns = self._given() or self.table.matching("node") or self.table.others(self.taken)
+        if len(columns) != 1:
+            raise InputError(f"{self.table.name}: name the one column of nodes with --columns.")
+        self.notes.append(f"Taking nodes from the column {listed(self._claim(columns))}")
+        return self.groups.text(columns[0])
 
     def samples(self, kind: PointKind) -> list[Sample]:
         """Return each group as a sample of the variables that the kind's points are fitted to."""
         self._require_groups("sample")
-        columns = self.claim_coordinates(kind, kind.variable_names)
+        columns = self._claim_coordinates(kind, kind.variable_names)
         parts = [self.table.numbers(columns)]
         if self.selection.censored:
             parts.append(_flags(self.table, self.table.find(self.selection.censored)))
         order, sizes = self.groups.order, self.groups.sizes
         return list(map(Sample, *(Ragged.from_sizes(part[order], sizes) for part in parts)))
 
+    def claim_ids(self) -> Sequence[str] | None:
+        """Return the ids of the points, once the coordinates are claimed, if the table has any."""
+        table, groups = self.table, self.groups
+        if self.selection.id:
+            return groups.text(table.find(self.selection.id))
+        if self.grouped:
+            return groups.ids
+        column = coordinates.find_id_column(table, self.taken)
+        if column is None:
+            return None
+        self.taken.add(column)
+        self.notes.append(f"Taking ids from the column {listed([table.names[column]])}")
+        return table.distinct_ids(column) or groups.text(column)
+
     def _coordinate_columns(self, kind: PointKind) -> list[int]:
         preferred = () if kind.flattened else self.selection.preferred
         by_width = {len(preferred): preferred}
-        return self.claim_coordinates(
+        return self._claim_coordinates(
             kind, lambda width: kind.coordinate_names(width) or by_width.get(width)
         )
 
@@ -120,6 +153,59 @@ class TableRows(Roles):
             message = f"Rows are taken in file order, which is not that of {table.names[column]!r}."
             warnings.warn(message, GeoclustWarning, stacklevel=2)
         return groups.order
+
+    def _claim_coordinates(self, kind: PointKind, naming: Naming) -> list[int]:
+        """Return the coordinates of the metric, or of its next factor, in the metric's order."""
+        table = self.table
+        columns = self._given()
+        if not columns:
+            columns = coordinates.find_coordinates(self.groups, self.taken, naming)
+            self._refuse_unclaimed(kind, columns)
+        names = naming(len(columns))
+        columns = coordinates.in_order(table, columns, names)
+        own = self._claim(columns)
+        if names and len(names) != len(own):
+            raise InputError(
+                f"{table.name}: expected the coordinates {listed(names)}, but found "
+                f"{listed(own)}; name the right ones with --columns."
+            )
+        note = f"Using the column{'s' * (len(own) > 1)} {listed(own)}"
+        if names and list(map(name_key, names)) != list(map(name_key, own)):
+            note += f" as {listed(names)}"
+        self.notes.append(note if table.has_header else f"{note} (there is no header)")
+        table.refuse_totals(columns)
+        return columns
+
+    def _given(self) -> list[int]:
+        """Return the columns that the user named for the next factor, if any."""
+        if not self.selection.columns:
+            return []
+        columns = self.table.find_all(self.selection.columns[len(self.coordinates)])
+        if len(set(columns)) < len(columns):
+            raise InputError("--columns names a column twice.")
+        return columns
+
+    def _claim(self, columns: list[int]) -> Names:
+        self.taken.update(columns)
+        self.names = tuple(self.table.names[j] for j in columns)
+        self.coordinates.append(self.names)
+        return self.names
+
+    def _refuse_unclaimed(self, kind: PointKind, columns: list[int]) -> None:
+        """Raise if a column is named like a role that no option has given to it."""
+        table, selection = self.table, self.selection
+        options = {"sampleweight": "--sample-weight"}
+        if kind.weighted and not selection.mass:
+            options |= dict.fromkeys(_MASS_NAMES, "--mass")
+        if selection.fit and not selection.censored:
+            options["censored"] = "--censored"
+            columns = columns + table.matching("censored")
+        for name in (table.names[j] for j in columns):
+            if option := options.get(name_key(name)):
+                raise InputError(
+                    f"{table.name}: the column {name!r} may not be a coordinate; pass {option} "
+                    f"{name}, or name the coordinates with --columns."
+                )
 
 
 def _flags(table: Table, column: int) -> Any:

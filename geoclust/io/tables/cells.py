@@ -70,11 +70,8 @@ def why_not_number(cell: str) -> str:
 
 def as_text(cell: str) -> str:
     """Return a cell with a leading apostrophe if a spreadsheet would run it as a formula."""
-    return (
-        f"'{cell}"
-        if not cell.isalnum() and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
-        else cell
-    )
+    is_formula = not cell.isalnum() and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
+    return f"'{cell}" if is_formula else cell
 
 
 def from_text(cell: str) -> str:

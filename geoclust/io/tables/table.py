@@ -12,16 +12,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from geoclust.errors import InputError, unknown_name
 from geoclust.inputs.names import name_key
 from geoclust.io.dataset import Numerals
+from geoclust.io.files import Source, read_text, title
 from geoclust.io.settings import Dialect
 from geoclust.io.tables import cells
 from geoclust.io.tables.layout import find_layout
 from geoclust.io.tables.parsing import has_plain_integers, parse_columns
 from geoclust.io.tables.records import records
-from geoclust.io.text import Source, read_text, title
 from geoclust.kernels import Floats, Indices
 
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?ids?|id[\W_].*|unnamed: \d+)|.*[a-z]I[Dd]|#?")
@@ -66,14 +67,13 @@ class Table:
         self._body = _below(text, layout.skipped_lines).encode()
         self._as_text = self._expected_text(text_columns)
         self._codes: dict[int, Coded] = {}
-        self._columns = self._parse()
+        self._columns = parse_columns(self._body, layout, self._as_text, name)
         self._rows = np.arange(len(self._columns[0]))
         self._drop_empty_rows()
         self._refuse_surplus_cells()
         if not len(self):
             raise InputError(f"{name} has a header but no rows.")
-        if layout.title_lines:
-            first_line = layout.title_lines + 1
+        if first_line := layout.below_title:
             logging.getLogger("geoclust").info("%s: the table starts on line %d", name, first_line)
 
     def __len__(self) -> int:
@@ -232,22 +232,17 @@ class Table:
             ids -= integers
         return ids | self.padded
 
-    def _parse(self) -> list[Any]:
-        return parse_columns(self._body, self._layout, self._as_text, self.name)
-
     def _parse_as_text(self, column: int) -> None:
         """Parse a column again as text, and in the same pass all that mix numbers and text."""
         unparsed = (j for j in range(len(self.names)) if not self._is_parsed(j))
         columns = {column, *(j for j in unparsed if not self._is_text(j))}
         self._as_text |= columns
-        parsed = self._parse()
+        parsed = parse_columns(self._body, self._layout, self._as_text, self.name)
         for j in columns:
             self._columns[j] = parsed[j][self._rows]
 
     def _is_text(self, column: int) -> bool:
-        return (
-            column in self._as_text or pd.api.types.infer_dtype(self._columns[column]) == "string"
-        )
+        return column in self._as_text or infer_dtype(self._columns[column]) == "string"
 
     @cached_property
     def _plain_integers(self) -> bool:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from geoclust import InputError
-from geoclust.io import Dialect, read_table, text
+from geoclust.io import Dialect, files, read_table
 from geoclust.io.tables import layout, parsing
 
 CLEAN = [[1.5, -2.0], [3.25, 4.0], [5.0, 1200.5]]
@@ -141,7 +141,7 @@ def test_limits_are_refused(saved, monkeypatch):
     monkeypatch.setattr(layout, "MAX_COLUMNS", 2)
     with pytest.raises(InputError, match="3 columns; the limit is 2"):
         read_table(path)
-    monkeypatch.setattr(text, "MAX_BYTES", 5)
+    monkeypatch.setattr(files, "MAX_BYTES", 5)
     with pytest.raises(InputError, match="over the limit"):
         read_table(path)
 

@@ -1,4 +1,4 @@
-"""Run an estimator on a dataset, and hold what it found by the points' ids."""
+"""Cluster, assign or compare the points of a dataset, and write the result by their ids."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -10,12 +10,11 @@ import pandas as pd
 import geoclust
 from geoclust.errors import InputError
 from geoclust.io.dataset import Dataset
+from geoclust.io.files import Format, Source, format_of
 from geoclust.io.output import write_array, write_guarded_table, write_json
 from geoclust.io.settings import Plan
-from geoclust.io.suffixes import Format, format_of
 from geoclust.io.tables.cells import as_text
-from geoclust.io.text import Source
-from geoclust.kernels import Indices, use_threads
+from geoclust.kernels import Floats, Indices, use_threads
 from geoclust.metric import Metric
 
 _ESTIMATORS = {
@@ -23,6 +22,7 @@ _ESTIMATORS = {
     "medoids": "FrechetKMedoids",
     "mini-batch": "MiniBatchFrechetKMeans",
 }
+MAX_DISTANCE_POINTS = 20_000
 
 
 @dataclass
@@ -36,6 +36,7 @@ class Outcome:
     details: dict[str, Any] = field(default_factory=dict)
     choice: Any = None
     """What `choose_n_clusters` returned, if there was a range of k."""
+    metric: Metric | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """Return the object that ``--json`` prints."""
@@ -43,11 +44,13 @@ class Outcome:
         result = {"ids": list(dataset.ids), "labels": self.labels, "inertia": float(self.inertia)}
         result |= {"k": len(self.centres), **self.details}
         if dataset.truth is not None:
-            result["ari"] = _adjusted_rand_index(dataset.truth, self.labels)
+            from sklearn.metrics import adjusted_rand_score
+
+            classes, _ = pd.factorize(np.array(dataset.truth, dtype=object))
+            result["ari"] = float(adjusted_rand_score(classes, self.labels))
         if self.choice is not None:
-            result["choice"] = {
-                name: getattr(self.choice, name) for name in ("ks", "silhouettes", "inertias")
-            }
+            names = "ks", "silhouettes", "inertias"
+            result["choice"] = {name: getattr(self.choice, name) for name in names}
         if dataset.left_out:
             result["left_out"] = dataset.left_out
         return result | {"columns": [name for names in dataset.columns for name in names]}
@@ -61,6 +64,10 @@ class Outcome:
         else:
             rows = zip(map(as_text, self.dataset.ids), self.labels.tolist(), strict=True)
             write_guarded_table(target, ["id", "label"], rows)
+
+    def write_centres(self, target: Source) -> None:
+        """Write the centres, with their coordinates named as the dataset's are."""
+        geoclust.io.write_centres(target, self.centres, self.metric, self.dataset.coordinates)
 
 
 def cluster(dataset: Dataset, metric: Metric, plan: Plan, init: Any = None) -> Outcome:
@@ -81,24 +88,8 @@ def cluster(dataset: Dataset, metric: Metric, plan: Plan, init: Any = None) -> O
             )
             model = choice.model
     details = {"n_iter": int(model.n_iter_), "mean_kind": model.mean_kind_}
-    labels = np.asarray(model.labels_)
-    return Outcome(dataset, labels, model.cluster_centers_, model.inertia_, details, choice)
-
-
-def assign(dataset: Dataset, metric: Metric, centres: Any, jobs: int | None = None) -> Outcome:
-    """Give each point its nearest centre."""
-    metric.check_comparable(dataset.points, centres)
-    with use_threads(jobs):
-        labels, distances = metric.nearest(dataset.points, centres)
-    inertia = np.sum(distances**2 * (1 if dataset.weights is None else dataset.weights))
-    return Outcome(dataset, labels, centres, inertia, {"distances": distances})
-
-
-def _adjusted_rand_index(truth: Sequence[str], labels: Indices) -> float:
-    """Return how well labels agree with known ones: 1 if fully, about 0 by chance."""
-    from sklearn.metrics import adjusted_rand_score
-
-    return float(adjusted_rand_score(pd.factorize(np.array(truth, dtype=object))[0], labels))
+    found = np.asarray(model.labels_), model.cluster_centers_, model.inertia_
+    return Outcome(dataset, *found, details, choice, metric)
 
 
 def _settings(estimator: Any, plan: Plan, init: Any) -> dict[str, Any]:
@@ -108,3 +99,35 @@ def _settings(estimator: Any, plan: Plan, init: Any) -> dict[str, Any]:
     for name in sorted(given.keys() - estimator().get_params(deep=False).keys()):
         raise InputError(f"--method {plan.method} has no setting for {name.replace('_', ' ')}.")
     return given
+
+
+def assign(dataset: Dataset, metric: Metric, centres: Any, jobs: int | None = None) -> Outcome:
+    """Give each point its nearest centre."""
+    metric.check_comparable(dataset.points, centres)
+    with use_threads(jobs):
+        labels, distances = metric.nearest(dataset.points, centres)
+    inertia = np.sum(distances**2 * (1 if dataset.weights is None else dataset.weights))
+    return Outcome(dataset, labels, centres, inertia, {"distances": distances}, metric=metric)
+
+
+def distance_matrix(dataset: Dataset, metric: Metric, jobs: int | None = None) -> Floats:
+    """Return the distance from each point, a row, to each point, a column."""
+    if len(dataset.ids) > MAX_DISTANCE_POINTS:
+        raise InputError(
+            f"There are {len(dataset.ids):,} points, and the limit for a matrix of all distances "
+            f"is {MAX_DISTANCE_POINTS:,}; take a sample."
+        )
+    return metric.pairwise(dataset.points, n_jobs=jobs)
+
+
+def write_distances(
+    target: Source, ids: Sequence[str], matrix: Floats, as_json: bool = False
+) -> None:
+    """Write a matrix as JSON, as ``.npy``, or as a table with the ids along two sides."""
+    if as_json or format_of(target) is Format.JSON:
+        write_json(target, {"ids": list(ids), "distances": matrix})
+    elif format_of(target) is Format.NPY:
+        write_array(target, matrix)
+    else:
+        rows = ([as_text(name), *row.tolist()] for name, row in zip(ids, matrix, strict=True))
+        write_guarded_table(target, ["id", *ids], rows)

@@ -1,4 +1,4 @@
-"""``geoclust cluster``."""
+"""The commands on a file of points: ``cluster``, ``assign`` and ``distances``."""
 
 import contextlib
 import re
@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from geoclust import io
-from geoclust.cli import options, summary
+from geoclust.cli import options
 from geoclust.cli.inputs import Inputs
 from geoclust.cli.outputs import Outputs
 
@@ -84,5 +84,57 @@ def cluster(
             io.check_centres_path(outputs.centers, metric, first)
         start = inputs.read_centres(init, dataset.coordinates).points if init else None
         outcome = io.cluster(dataset, metric, plan, start)
-    outputs.write(outcome, metric)
-    summary.show(outcome, outputs)
+    outputs.deliver(outcome, "clusters", metric=metric, names=dataset.coordinates)
+
+
+@options.command
+@options.files
+@options.file("--centers", "stored", required=True, help="What 'cluster --centers' wrote.")
+@options.required_metric
+@options.metric_parameters
+@options.selection(options.truth, options.sample_weight)
+@options.dialect
+@options.jobs
+@options.out
+@options.plot
+@options.as_json
+def assign(inputs: Inputs, stored: str, jobs: int | None, outputs: Outputs) -> None:
+    """Give each point of a file its nearest stored centre.
+
+    FILE is read as by 'geoclust cluster'. Columns are matched to the centres' by name.
+
+    \b
+    geoclust assign new.csv --centers centers.csv --metric ospa --param cutoff=1 \\
+        --group scan --out labels.csv
+    """
+    outputs.check([*inputs.paths(), stored])
+    centres = inputs.read_centres(stored)
+    dataset = inputs.read_points(centres.coordinates)
+    outcome = io.assign(dataset, inputs.metric, centres.points, jobs)
+    outputs.deliver(outcome, "clusters", metric=inputs.metric, names=dataset.coordinates)
+
+
+@options.command
+@options.files
+@options.required_metric
+@options.metric_parameters
+@options.selection()
+@options.dialect
+@options.jobs
+@options.file("--out", help="CSV, TSV, JSON or .npy. Default: standard output.")
+@options.as_json
+def distances(inputs: Inputs, jobs: int | None, out: str | None, as_json: bool) -> None:
+    """Write the distances between all points of a file.
+
+    FILE is read as by 'geoclust cluster'. Each row holds the distances from one point.
+
+    \b
+    geoclust distances scans.csv --metric wasserstein --group scan --out d.csv
+    """
+    io.check_outputs([out], inputs.paths())
+    dataset = inputs.read_points()
+    matrix = io.distance_matrix(dataset, inputs.metric, jobs)
+    if out not in (None, "-"):
+        io.write_distances(out, dataset.ids, matrix)
+    if as_json or out in (None, "-"):
+        io.write_distances("-", dataset.ids, matrix, as_json)

@@ -1,18 +1,44 @@
-"""The bytes or the text of a file, or of standard input."""
+"""The one table of suffixes, and the bytes or the text of a file or of standard input."""
 
 import codecs
 import io
 import sys
+from enum import Enum
 from pathlib import Path
 from typing import TypeAlias
 
 from geoclust.errors import InputError
-from geoclust.io.suffixes import Format, format_of, suffix
 
 Source: TypeAlias = str | Path
 """A path, or "-" for standard input."""
 
 MAX_BYTES = 2**31
+
+
+class Format(Enum):
+    """A file format, whose value is its suffixes."""
+
+    CSV = (".csv",)
+    TSV = (".tsv",)
+    TEXT = (".txt",)
+    JSON = (".json",)
+    NPY = (".npy",)
+    NPZ = (".npz",)
+    TPS = (".tps",)
+    TOML = (".toml",)
+    PICTURE = (".png", ".svg", ".pdf")
+    UNSUPPORTED = (".xlsx", ".xls", ".ods", ".parquet", ".mat", ".h5", ".pkl", ".gz", ".zip")
+    """Those that users may try, and that are neither read nor written."""
+
+
+def suffix(path: str | Path) -> str:
+    """Return the extension of a file, in lower case."""
+    return Path(path).suffix.lower()
+
+
+def format_of(path: str | Path) -> Format | None:
+    """Return the format that a file's suffix stands for, if any."""
+    return next((known for known in Format if suffix(path) in known.value), None)
 
 
 def title(source: Source) -> str:

@@ -1,11 +1,12 @@
-"""``geoclust derive``."""
+"""The commands on densities and their geometry: ``derive``, ``verify`` and ``families``."""
 
 from typing import Any
 
 import click
 
-from geoclust import io
+from geoclust import io, symbolic
 from geoclust.cli import options
+from geoclust.cli.outputs import show_report
 
 
 def _declarations(flag: str, explanation: str) -> options.Decorator:
@@ -62,3 +63,42 @@ def derive(
     from geoclust.symbolic.export.formats import export
 
     io.write_text(out, export(geometry, "json" if as_json else form, alpha).rstrip("\n"))
+
+
+@click.command()
+@click.argument("claims", metavar="CLAIMS.toml")
+@options.as_json
+def verify(claims: str, as_json: bool) -> None:
+    """Check claimed formulas against the derived ones. A wrong one makes the exit status 1.
+
+    Entries that are left out are reported as unchecked. A file looks like this:
+
+    \b
+    density = "r^k * x^(k-1) * exp(-r*x) / gamma(k)"
+    variables = { x = "positive" }
+    parameters = { k = "positive", r = "positive" }
+    [claims.fisher_metric]
+    "k,r" = "-1/r"
+    [claims.christoffel_first_kind]
+    "r,r,r" = "(alpha - 1) * k / r^3"
+    """
+    show_report(symbolic.verify_claims(*io.read_claims(claims)), as_json)
+
+
+@click.command()
+@options.as_json
+def families(as_json: bool) -> None:
+    """List the catalogue of distributions, with each one's parameters in order.
+
+    Options are set with --param, as in --param family=binomial --param n=20. An option named like
+    a parameter fixes it, as in --param family=student-t --param dof=5. 'geoclust derive NAME'
+    shows a family's density.
+    """
+    described = symbolic.describe_families()
+    if as_json:
+        io.write_json("-", {"families": described})
+        return
+    for family in described:
+        parameters = "; ".join(f"{name}: {domain}" for name, domain in family["parameters"].items())
+        defaults = "".join(f"  [{name}={value}]" for name, value in family["options"].items())
+        click.echo(f"{family['name']:<20} {parameters}{defaults}")
