@@ -7,8 +7,9 @@ from .catalogue import (
 )
 from .domains.spaces import Domain as Domain
 from .family import Family as Family
-from .fitting import FitError as FitError, Fits as Fits
+from .fitting.results import FitError as FitError, Fits as Fits
 from .formulas.parser import parse_formula as parse_formula
 from .geometry import Geometry as Geometry
 from .tensor import MetricTensor as MetricTensor
-from .verify import Report as Report, verify_claims as verify_claims
+from .verify.claims import verify_claims as verify_claims
+from .verify.report import Report as Report

@@ -1,15 +1,18 @@
 """What the geodesic solvers need to know of a geometry: its independent blocks."""
 
 import functools
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+import numpy as np
 import sympy
+from numpy.typing import ArrayLike
 
 from geoclust import kernels
 from geoclust.kernels.cache import digest
-from geoclust.symbolic.formulas import Array, is_closed
+from geoclust.symbolic.formulas import Array, array_function, entries_of, is_closed
 
 
 class Region(NamedTuple):
@@ -77,9 +80,10 @@ class Block:
         forms = self.quadratic, self.cubic, self.natural, self.expectation
         return digest(sympy.srepr(forms, order="none"), self.regions, self.origin)
 
-    def metrics_by_quadrature(self, theta: Array) -> Array:
-        """Return the (n, d, d) matrices g_ij at n points, for a block that has a `quadrature`."""
-        assert self.quadrature is not None
+    def metrics(self, theta: Array) -> Array:
+        """Return the (n, d, d) matrices g_ij at n points, by `quadrature` if the block has one."""
+        if self.quadrature is None:
+            return tensor_function(self, self.quadratic, 2)(theta)
         d = len(self.coordinates)
         values = kernels.evaluate(self.quadrature(), theta, 0 * theta, d * (d + 2))
         return values[:, : d * d].reshape(-1, d, d)
@@ -95,3 +99,15 @@ class Factor(NamedTuple):
     block: Block
     columns: tuple[int, ...]
     implied: tuple[int, ...] = ()
+
+
+@functools.lru_cache(maxsize=32)
+def tensor_function(block: Block, form: sympy.Expr, rank: int) -> Callable[[ArrayLike], Array]:
+    """Return the function from a point, or rows of points, to a closed form's dense tensor."""
+    entries = entries_of(form, block.velocities)
+    values = array_function([sympy.S.Zero, *entries.values()], block.coordinates)
+    layout = np.zeros((len(block.coordinates),) * rank, int)
+    for number, index in enumerate(entries, 1):
+        for order in itertools.permutations(index):
+            layout[order] = number
+    return lambda theta: values(*np.transpose(theta)).T[..., layout]

@@ -31,7 +31,7 @@ def placed(blocks: Iterable[tuple[Block, Space]], whole: Space) -> tuple[Factor,
     factors = []
     for block, part in blocks:
         free = tuple(column[symbol] for symbol in part.coordinates)
-        implied = tuple(column[symbol] for symbol in part.implied_symbols)
+        implied = tuple(column[symbol] for symbol in part.implied_values)
         factors.append(Factor(block, free, implied))
     return tuple(factors)
 
@@ -58,7 +58,7 @@ def block_metric(factor: Factor, forms: Forms, point: Array) -> Array:
         formulas, symbols, layout = _metric_layout(block, forms.quadratic)
         matrix = precise_values(formulas, symbols, [*theta, *point[list(factor.implied)]])[layout]
     if block.quadrature is not None and not np.isfinite(matrix).all():
-        (matrix,) = block.metrics_by_quadrature(theta[None])
+        (matrix,) = block.metrics(theta[None])
     return matrix
 
 

@@ -1,6 +1,5 @@
 """The α-connection and its curvature, from the tensors g and T of one block."""
 
-import dataclasses
 import functools
 import itertools
 from collections.abc import Callable
@@ -146,8 +145,7 @@ def tensor_of(name: str, block: Block, simplified: bool) -> Components:
     forms, theta = sympy.Tuple(block.quadratic, block.cubic), block.coordinates
     integrals = sympy.ordered(forms.atoms(sympy.Integral, sympy.Sum))
     unknown = {part: sympy.Function(f"E{i}")(*theta) for i, part in enumerate(integrals)}
-    quadratic, cubic = forms.xreplace(unknown)
-    masked = dataclasses.replace(block, quadratic=quadratic, cubic=cubic)
+    masked = Block(theta, block.velocities, (), *forms.xreplace(unknown))
     connection = _connection(masked, tidy if simplified else sympy.S)
     tensor: Components = getattr(connection, name)
     known = {function: part for part, function in unknown.items()}

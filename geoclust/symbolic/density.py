@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -12,15 +13,17 @@ from numpy.typing import ArrayLike
 from geoclust.errors import InputError, PointError, listed
 from geoclust.inputs.labelled import explained, observations
 from geoclust.kernels.cache import digest
-from geoclust.symbolic import laws
 from geoclust.symbolic.blockwise import placed
-from geoclust.symbolic.derivation.pipeline import DerivedComponent, derive
-from geoclust.symbolic.domains import Domain, spaces
+from geoclust.symbolic.derivation.pipeline import derive
+from geoclust.symbolic.domains import declare
 from geoclust.symbolic.expectations import plain
 from geoclust.symbolic.formulas import Array, array_function, parse_formula
 from geoclust.symbolic.geometry import Geometry
 from geoclust.symbolic.log_densities import components
 from geoclust.symbolic.store import remembered
+
+_LEVELS = np.array([0.001, 0.02, 0.15, 0.4, 0.6, 0.85, 0.98, 0.999])
+_MOST_PARAMETERS = 4
 
 
 class Density(Geometry):
@@ -39,11 +42,11 @@ class Density(Geometry):
         self.name = name or "custom"
         self.constants = {str(k): parse_formula(x, {}) for k, x in (constants or {}).items()}
         own = {str(s): s for s in getattr(density, "free_symbols", ())}
-        self.parameter_space = spaces.declare(parameters, "parameters", self.constants, own)
+        self.parameter_space = declare(parameters, "parameters", self.constants, own)
         names = self.parameter_space.names(self.constants)
-        self.sample_space = spaces.declare(variables, "variables", names, own)
+        self.sample_space = declare(variables, "variables", names, own)
         self._formula = density
-        self._names = self.sample_space.names(names)
+        self._vocabulary = self.sample_space.names(names)
         both = self.sample_space, self.parameter_space
         self._key = digest(sympy.srepr((density, self.constants, *both)))
         # Reading a long formula takes more time than loading all that was derived from it.
@@ -60,7 +63,7 @@ class Density(Geometry):
     @functools.cached_property
     def joint_density(self) -> sympy.Expr:
         """The density as it was given, with the last member of each simplex still a symbol."""
-        return parse_formula(self._formula, self._names)
+        return parse_formula(self._formula, self._vocabulary)
 
     @functools.cached_property
     def density(self) -> sympy.Expr:
@@ -76,11 +79,6 @@ class Density(Geometry):
     def variables(self) -> tuple[sympy.Symbol, ...]:
         """The symbols of the random variables, with every member of a simplex."""
         return self.sample_space.symbols
-
-    @property
-    def domains(self) -> dict[sympy.Symbol, Domain]:
-        """The domain of each variable and parameter."""
-        return (self.sample_space + self.parameter_space).domains
 
     @property
     def route(self) -> str:
@@ -115,14 +113,12 @@ class Density(Geometry):
         logs = self._log_pdf(*columns, *self.full_point(theta))
         inside = ~np.isnan(logs)
         for column, domain in zip(columns, self.sample_space.domains.values(), strict=True):
-            lower, upper = domain.bounds
-            inside &= (domain.shape == "circle") | ((column >= lower) & (column <= upper))
-            inside &= (domain.shape != "integers") | (column == np.round(column))
+            inside &= domain.admits(column)
         return np.where(inside, np.exp(logs), 0.0)
 
     def point_of(self, law: Any) -> Array:
         """Return the point whose density is that of a frozen SciPy distribution."""
-        points, x, expected = laws.candidates(law, len(self.names))
+        points, x, expected = _candidates(law, len(self.names))
         if x.shape[1] == len(self.variables) and (usable := np.isfinite(expected)).any():
             logs = self._log_pdf(*x[usable].T, *points.T[:, :, None])
             errors = abs(logs - expected[usable]).max(axis=1)
@@ -151,17 +147,40 @@ class Density(Geometry):
         as the second derivative of a kink, are left out.
         """
         point = dict(zip(self.names, self.full_point(theta), strict=True))
+        coordinates = [point[name] for name in self._free_names]
         both = self.sample_space, self.parameter_space
         whole = components.standardise(self.joint_log_density, *both)
         own, standard = self.variables + self.parameters, whole.variables + whole.coordinates
         rename = dict(zip(own, standard, strict=True))
-        integrands = [self.parse(formula).xreplace(rename) for formula in formulas]
-        return plain.expectations(whole, integrands, [point[str(p)] for p in self.parameters])
+        integrands = array_function([self.parse(f).xreplace(rename) for f in formulas], standard)
+        rule = plain.make_rule(whole, coordinates)
+        values, errors = rule.integrate(integrands(*rule.nodes, *coordinates))
+        return plain.Estimate(values / rule.weights.sum(), errors / rule.weights.sum())
 
-    def vocabulary(self) -> dict[str, sympy.Expr]:
-        return self._names
 
-    def _public_symbols(self, number: int) -> dict[sympy.Symbol, sympy.Symbol]:
-        part: DerivedComponent = self.parts[number]
-        variables = part.component.sample_space.renaming(part.sample_space)
-        return super()._public_symbols(number) | variables
+@np.errstate(all="ignore")
+def _candidates(law: Any, width: int) -> tuple[Array, Array, Array]:
+    """Return (n, width) points to try, (m, variables) observations, and the law's log densities.
+
+    SciPy's names mean different things in different laws, so no table of them is kept. The points
+    are the usual conversions of the law's arguments.
+    """
+    log_density = law.logpmf if hasattr(getattr(law, "dist", law), "pmf") else law.logpdf
+    if hasattr(law, "args") and width <= _MOST_PARAMETERS:
+        given = np.array([*law.args, *law.kwds.values()], dtype=object)
+        if any(map(np.ndim, given)):
+            raise InputError("a SciPy law with array arguments is many distributions; list them")
+        given, x = given.astype(float), law.ppf(_LEVELS)
+        values = np.r_[given, 1 / given, np.log(given), given**2, 1 - given, law.mean(), 0, 1]
+        points = list(itertools.product(np.unique(values[np.isfinite(values)]), repeat=width))
+        return np.array(points), x[:, None], log_density(x)
+    if isinstance(getattr(law, "alpha", None), np.ndarray):
+        lists = [law.alpha]
+    elif isinstance(cov := getattr(law, "cov", None), np.ndarray):
+        spreads = cov[np.tril_indices(len(cov))], np.sqrt(cov.diagonal())
+        lists = [np.r_[law.mean, spread] for spread in spreads]
+    else:
+        raise InputError(f"a {type(law).__name__} cannot be converted; give its parameters")
+    x = np.reshape(law.rvs(size=len(_LEVELS), random_state=0), (len(_LEVELS), -1))
+    fitting = np.reshape([point for point in lists if len(point) == width], (-1, width))
+    return fitting, x, np.array([log_density(row) for row in x])

@@ -3,15 +3,19 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+import sympy
 from numpy.typing import ArrayLike
 
+from geoclust.errors import InputError, PointError, unknown_name
 from geoclust.symbolic.density import Density
-from geoclust.symbolic.formulas import Array
+from geoclust.symbolic.domains import Space, declare, describe
+from geoclust.symbolic.formulas import Array, array_function, parse_formula, tidy
 from geoclust.symbolic.geometry import Alpha
 
 if TYPE_CHECKING:
-    from geoclust.symbolic.fitting import Fits
-    from geoclust.symbolic.verify import Report
+    from geoclust.symbolic.fitting.results import Fits
+    from geoclust.symbolic.verify.report import Report
 
 
 class Family(Density):
@@ -37,19 +41,19 @@ class Family(Density):
         a dict such as ``{"k,r": "-1/r"}``. Unless ``alpha`` is given, a tensor whose formulas use
         the name alpha is checked for all α, and any other for α = 0.
         """
-        from geoclust.symbolic.verify import verify_claims
+        from geoclust.symbolic.verify.claims import verify_claims
 
         return verify_claims(self, claims)
 
     def fit(self, samples: ArrayLike, censored: ArrayLike | None = None) -> Array:
         """Return the maximum-likelihood parameters; ``censored`` marks right-censored samples."""
-        from geoclust.symbolic.fitting import fit
+        from geoclust.symbolic.fitting.fit import fit
 
         return fit(self, samples, censored)
 
     def fit_many(self, groups: Any, censored: Any = None, drop_failed: bool = False) -> "Fits":
         """Fit each group of samples, and return parameters, standard errors and statuses."""
-        from geoclust.symbolic.fitting import fit_many
+        from geoclust.symbolic.fitting.fit import fit_many
 
         return fit_many(self, groups, censored, drop_failed)
 
@@ -65,10 +69,26 @@ class Family(Density):
         variance. ``parameters`` gives the domains of the new ones, which take the places of those
         replaced. To choose another order, list there the ones that stay, too.
         """
-        from geoclust.symbolic.reparametrize import reparametrize
-
-        density, space = reparametrize(self, substitutions, parameters)
-        variables = dict(self.sample_space)
+        if not isinstance(substitutions, Mapping) or not substitutions:
+            raise InputError(
+                "Give the old parameters as a dict of formulas, like {'rate': '1/scale'}."
+            )
+        formulas = {str(old): formula for old, formula in substitutions.items()}
+        for old in sorted(formulas.keys() - self.names):
+            raise unknown_name("parameter", old, self.names)
+        added = declare(parameters, "parameters", self.constants, {})
+        space = _merged(self.parameter_space, added, {*formulas})
+        vocabulary = space.names(self.constants)
+        implied = self.parameter_space.implied_values
+        values = {
+            old: parse_formula(formulas.get(str(old), old), vocabulary)
+            for old in self.parameter_space.symbols
+            if str(old) in formulas.keys() | vocabulary.keys() or old not in implied
+        }
+        for last in implied.keys() - values.keys():
+            values[last] = tidy(implied[last].xreplace(values))
+        _check_range(self, space, values)
+        density, variables = self.joint_density.xreplace(values), dict(self.sample_space)
         return type(self)(density, variables, dict(space), self.constants, name or self.name)
 
     def export(self, format: str = "text", alpha: Alpha | None = None) -> str:
@@ -81,3 +101,25 @@ class Family(Density):
         from geoclust.symbolic.export.formats import notebook_latex
 
         return notebook_latex(self)
+
+
+def _merged(old: Space, added: Space, replaced: set[str]) -> Space:
+    declared = {*map(str, added.symbols)}
+    leaving = [group for group in old if {*map(str, group.symbols)} & (replaced | declared)]
+    staying = [group for group in old if group not in leaving]
+    if len(leaving) == len(added) and staying:
+        successors = dict(zip(leaving, added, strict=True))
+        return Space(successors.get(group, group) for group in old)
+    place = old.index(leaving[0])
+    return Space([*staying[:place], *added, *staying[place:]])
+
+
+def _check_range(family: Density, space: Space, values: dict[sympy.Symbol, sympy.Expr]) -> None:
+    points = space.random_points(np.random.default_rng(0), 64, spread=2.5)
+    formulas = [values[old] for old in family.parameter_space.symbols]
+    try:
+        family.check_points(array_function(formulas, space.symbols)(*points.T).T)
+    except PointError as error:
+        where = describe(space.symbols, points[error.index])
+        message = f"At {where} the old point {error.reason}; narrow the new domains."
+        raise InputError(message) from None

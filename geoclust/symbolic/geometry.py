@@ -13,10 +13,9 @@ from geoclust.inputs.labelled import explained, unlabelled
 from geoclust.symbolic.block import Block, Factor, Forms
 from geoclust.symbolic.blockwise import SIMPLIFYING_SECONDS, block_metric, block_tensor, published
 from geoclust.symbolic.curvature import ALPHA, Components
-from geoclust.symbolic.domains import Domain, Space
-from geoclust.symbolic.domains.membership import faults
+from geoclust.symbolic.domains import Domain, Space, faults
 from geoclust.symbolic.formulas import Array, parse_formula, tidy
-from geoclust.symbolic.worker import OutOfTime, limited
+from geoclust.symbolic.worker import attempted
 
 MAX_ENTRIES = 2_000_000
 
@@ -29,6 +28,7 @@ class Geometry:
     ``alpha`` is a number or a SymPy symbol everywhere; 0 gives the Levi-Civita connection.
     """
 
+    sample_space = Space()
     parameter_space: Space
     factors: tuple[Factor, ...]
     """The independent blocks."""
@@ -36,6 +36,7 @@ class Geometry:
     parts: Sequence[Any] = ()
     """The components of the density, if there is one: a `DerivedComponent` for each factor."""
     _key: str
+    _vocabulary: dict[str, sympy.Expr]
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Geometry) and self._key == other._key
@@ -62,8 +63,8 @@ class Geometry:
 
     @property
     def domains(self) -> dict[sympy.Symbol, Domain]:
-        """The domain of each symbol."""
-        return self.parameter_space.domains
+        """The domain of each variable and parameter."""
+        return (self.sample_space + self.parameter_space).domains
 
     def parse(self, formula: object, **extra: sympy.Expr) -> sympy.Expr:
         """Return a formula in these symbols and the ``extra`` names, read by the allow-list."""
@@ -72,7 +73,7 @@ class Geometry:
 
     def vocabulary(self) -> dict[str, sympy.Expr]:
         """Return the names that a formula may use."""
-        return {str(symbol): symbol for symbol in self.domains}
+        return self._vocabulary
 
     def random_points(self, rng: np.random.Generator, count: int, spread: float = 1.0) -> Array:
         """Return a (count, len(names)) array of points well inside the domain."""
@@ -173,10 +174,8 @@ class Geometry:
             value * (u[m] * w[k] - w[m] * u[k]) * u[i] * w[j] / 2
             for (m, k, i, j), value in self.entries("covariant_riemann", alpha).items()
         )
-        try:
-            return limited(SIMPLIFYING_SECONDS, tidy, turn / area)
-        except OutOfTime:
-            return turn / area
+        tidied = attempted(SIMPLIFYING_SECONDS, tidy, turn / area)
+        return turn / area if tidied is None else tidied
 
     def _direction(self, direction: Any) -> sympy.Matrix:
         names = self._free_names
@@ -214,16 +213,14 @@ class Geometry:
         value = parse_formula(alpha, {"alpha": ALPHA} | {str(symbol): symbol for symbol in free})
         whole: Components = {}
         for number, positions in enumerate(self.positions):
-            block, symbols = self.factors[number].block, self._public_symbols(number)
-            symbols[ALPHA] = value
+            block, own = self.factors[number].block, (self.parameters[i] for i in positions)
+            symbols = dict(zip(block.coordinates, own, strict=True)) | {ALPHA: value}
+            if self.parts:
+                part = self.parts[number]
+                symbols |= part.component.sample_space.renaming(part.sample_space)
             tensor = block_tensor(name, block, self.forms[block])
             public = {entry: published(entry, symbols) for entry in set(tensor.values())}
             for index, entry in tensor.items():
                 place = tuple(positions[i] for i in index)
                 whole[place] = whole[place] + public[entry] if place in whole else public[entry]
         return whole
-
-    def _public_symbols(self, number: int) -> dict[sympy.Symbol, sympy.Symbol]:
-        """Return the user's symbol for each standard one of a factor."""
-        own = (self.parameters[i] for i in self.positions[number])
-        return dict(zip(self.factors[number].block.coordinates, own, strict=True))

@@ -95,15 +95,13 @@ def read_alpha(geometry: Geometry, alpha: object) -> sympy.Expr:
     if alpha is None:
         return alpha_symbol(geometry)
     if isinstance(alpha, sympy.Symbol) or (isinstance(alpha, str) and alpha.isidentifier()):
-        if str(alpha).lower() in ("nan", "inf", "infinity", "oo", "zoo"):
-            raise InputError(f"alpha must be a finite real number or a symbol, not {alpha}.")
         if str(alpha) in geometry.vocabulary():
             raise InputError(f"{alpha} is a declared name; use another symbol for alpha.")
-        return sympy.Symbol(str(alpha), real=True)
-    value = parse_formula(alpha, {})
-    if not value.is_real:
-        raise InputError(f"alpha must be a finite real number or a symbol, not {alpha}.")
-    return value
+        if str(alpha).lower() not in ("nan", "inf", "infinity", "oo", "zoo"):
+            return sympy.Symbol(str(alpha), real=True)
+    elif (value := parse_formula(alpha, {})).is_real:
+        return value
+    raise InputError(f"alpha must be a finite real number or a symbol, not {alpha}.")
 
 
 def text(formula: sympy.Basic) -> str:

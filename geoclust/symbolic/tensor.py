@@ -10,8 +10,7 @@ from geoclust.errors import InputError
 from geoclust.kernels.cache import digest
 from geoclust.symbolic.block import Block, Factor, Forms
 from geoclust.symbolic.blockwise import placed
-from geoclust.symbolic.derivation.validation import describe
-from geoclust.symbolic.domains import spaces
+from geoclust.symbolic.domains import Space, declare, describe
 from geoclust.symbolic.formulas import Entries, array_function, form_of, parse_formula
 from geoclust.symbolic.geometry import Geometry
 from geoclust.symbolic.log_densities import components
@@ -31,12 +30,12 @@ class MetricTensor(Geometry):
             raise InputError("The tensor must be a square matrix: a list of rows of formulas.")
         given = (entry for row in rows for entry in row if isinstance(entry, sympy.Expr))
         own = {str(symbol): symbol for entry in given for symbol in entry.free_symbols}
-        self.parameter_space = spaces.declare(coordinates, "coordinates", {}, own)
-        names = self.parameter_space.names({})
+        self.parameter_space = declare(coordinates, "coordinates", {}, own)
+        self._vocabulary = self.parameter_space.names({})
         size = len(self.parameters)
         if len(rows) != size or any(len(row) != size for row in rows):
             raise InputError(f"The tensor must be {size} × {size}, for its {size} coordinates.")
-        entries = [[parse_formula(entry, names) for entry in row] for row in rows]
+        entries = [[parse_formula(entry, self._vocabulary) for entry in row] for row in rows]
         self._matrix = sympy.ImmutableMatrix(entries).xreplace(self.parameter_space.implied_values)
         self._key = digest(sympy.srepr((self._matrix, self.parameter_space)))
         self.factors = remembered(self._key, self._split)
@@ -60,11 +59,11 @@ class MetricTensor(Geometry):
         parts = components.connected(self.parameter_space, links)
         return placed([(self._block(part), part) for part in parts], self.parameter_space)
 
-    def _block(self, part: spaces.Space) -> Block:
+    def _block(self, part: Space) -> Block:
         space = part.standard("t")
         rows = [self.parameters.index(symbol) for symbol in part.coordinates]
         matrix = self._matrix.extract(rows, rows).xreplace(part.renaming(space))
-        velocities = components.velocities(len(rows))
+        velocities = sympy.symbols(f"v:{len(rows)}", real=True)
         upper: Entries = {(i, j): value for (i, j), value in matrix.todok().items() if i <= j}
         coordinates, regions = space.coordinates, components.regions(space)
         return Block(coordinates, velocities, regions, form_of(upper, velocities), sympy.S.Zero)

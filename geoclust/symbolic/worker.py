@@ -14,12 +14,10 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from geoclust.errors import GeoclustError
-from geoclust.symbolic.store import dumps
-
-Result = TypeVar("Result")
+from geoclust.symbolic.store import Result, dumps
 
 # Arithmetic on huge integers keeps the child's own clock from running; the parent's then stops it.
 _WALL_FACTOR = 12
@@ -95,6 +93,14 @@ def limited(seconds: float, function: Callable[..., Result], *arguments: Any) ->
     if error is not None:
         raise error
     return result  # type: ignore[no-any-return]
+
+
+def attempted(seconds: float, function: Callable[..., Result], *arguments: Any) -> Result | None:
+    """Return what `limited` does, or None if the time runs out."""
+    try:
+        return limited(seconds, function, *arguments)
+    except OutOfTime:
+        return None
 
 
 def serve() -> None:

@@ -18,6 +18,16 @@ def test_the_tensors_are_in_the_users_own_symbols():
     assert family.pdf(400, 400) == pytest.approx(1 / np.sqrt(800 * np.pi), rel=1e-3)
 
 
+@pytest.mark.parametrize(("first", "step"), [(0, 2), (1, 3), (-7, 4)])
+def test_a_discrete_density_is_zero_between_the_steps_of_its_domain(first, step):
+    k = f"((x - ({first}))/{step})"
+    density = f"binomial(2, {k}) * p^{k} * (1 - p)^(2 - {k})"
+    family = gc.Family(density, {"x": range(first, first + 3 * step, step)}, {"p": "(0, 1)"})
+    masses = {first: 0.7**2, first + step: 2 * 0.3 * 0.7, first + 2 * step: 0.3**2}
+    x = [*np.arange(-12, 12, 0.5), np.inf, np.nan]
+    assert family.pdf(x, 0.3) == pytest.approx([masses.get(value, 0) for value in x], rel=1e-12)
+
+
 def test_parameters_may_bear_the_names_of_functions_and_keywords():
     density = "lambda^gamma * x^(gamma - 1) * exp(-lambda*x) / gamma(gamma)"
     family = gc.Family(density, {"x": P}, {"gamma": P, "lambda": P})

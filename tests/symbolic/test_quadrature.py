@@ -1,6 +1,7 @@
 """The compiled quadrature, against closed forms and sums that it knows nothing of."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from scipy import special, stats
 
 import geoclust as gc
 from geoclust.kernels import evaluate
-from geoclust.symbolic.expectations.compiled import Quadrature
+from geoclust.symbolic.expectations.compiled import quadrature
 from geoclust.symbolic.expectations.symmetry import reduce
 from geoclust.symbolic.formulas.evaluation import precise_values
 
@@ -21,7 +22,7 @@ GENERALISED_NORMAL = (
 
 def by_quadrature(family, theta, v):
     (part,), d = family.parts, len(theta)
-    routine = part.block.quadrature or Quadrature(part.component, reduce(part.component))
+    routine = part.block.quadrature or partial(quadrature, part.component, reduce(part.component))
     out = evaluate(routine(), theta, v, d * (d + 2))[0]
     return out[: d * d].reshape(d, d), out[d * d : -d], out[-d:]
 
@@ -55,7 +56,8 @@ def test_all_three_tensors_match_their_closed_forms(family, points):
 
 
 def test_locations_and_scales_are_taken_out():
-    assert gc.Family(*GENERALISED_NORMAL).factors[0].block.quadrature.reduction.shapes == [2]
+    _, reduction = gc.Family(*GENERALISED_NORMAL).factors[0].block.quadrature.args
+    assert reduction.shapes == [2]
 
 
 def test_infinite_information_is_an_error_and_not_a_number():

@@ -8,23 +8,18 @@ from typing import Any, NamedTuple
 
 import sympy
 
+from geoclust.errors import InputError
 from geoclust.kernels.cache import digest
 from geoclust.symbolic.block import Block, Forms
 from geoclust.symbolic.derivation import validation
-from geoclust.symbolic.derivation.routes import (
-    constants,
-    exponential,
-    gaussian,
-    integration,
-    saturated,
-    standardised,
-)
 from geoclust.symbolic.derivation.validation import Probes
 from geoclust.symbolic.domains import Space
 from geoclust.symbolic.expectations import compiled, symmetry
 from geoclust.symbolic.formulas import form_from, sorted_indices
 from geoclust.symbolic.log_densities import Component, Logarithms, components, pieces
-from geoclust.symbolic.worker import OutOfTime, limited, warm_up
+from geoclust.symbolic.worker import attempted, warm_up
+
+from .routes import constants, exponential, gaussian, integration, saturated, standardised
 
 ROUTE_SECONDS = 15.0
 INTEGRATE_SECONDS = 2.0
@@ -47,7 +42,7 @@ def derive(
     """Return the log density and its components, or raise an InputError that says why not."""
     # The last member of a simplex may be left out.
     for symbol in set(parameter_space.coordinates) - density.free_symbols:
-        if not density.has(*parameter_space.implied_symbols):
+        if not density.has(*parameter_space.implied_values):
             raise validation.unidentifiable([str(symbol)])
     warm_up()
     log_density = Logarithms(sample_space + parameter_space).of(density)
@@ -102,7 +97,8 @@ def _derive_component(probes: Probes, log_factor: sympy.Expr) -> tuple[str, Form
             route = "exponential family" if forms.natural else "standardised variable"
             break
     else:
-        compiled.check_size(component)
+        if not compiled.is_small_enough(component):
+            raise InputError(compiled.TOO_LARGE)
         route, forms = _entry_by_entry(component, probes)
     return route, forms, _block(component, forms)
 
@@ -113,7 +109,7 @@ def _block(component: Component, forms: Forms) -> Block:
     block = functools.partial(Block, theta, v, components.regions(space))
     if not compiled.is_small_enough(component) or validation.keeps_its_digits(component, forms):
         return block(forms.quadratic, forms.cubic, forms.natural, forms.expectation)
-    routine = compiled.Quadrature(component, symmetry.reduce(component))
+    routine = functools.partial(compiled.quadrature, component, symmetry.reduce(component))
     return block(None, None, quadrature=routine, origin=digest(component.key))
 
 
@@ -164,11 +160,9 @@ def _entry_by_entry(component: Component, probes: Probes) -> tuple[str, Forms]:
 
 def _attempt(seconds: float, function: Callable[..., Any], *arguments: Any) -> Any:
     """Return what a route gives, or None if it runs out of time or SymPy gives up."""
-    try:
-        return limited(seconds, _guarded, function, *arguments)
-    except OutOfTime:
-        warm_up()
-        return None
+    found = attempted(seconds, _guarded, function, *arguments)
+    warm_up()  # Running out of time ends the child.
+    return found
 
 
 def _guarded(function: Callable[..., Any], *arguments: Any) -> Any:

@@ -8,13 +8,13 @@ import sympy
 
 from geoclust.errors import InputError
 from geoclust.symbolic.block import Forms
-from geoclust.symbolic.domains.spaces import MOVING_SUPPORT
+from geoclust.symbolic.domains import MOVING_SUPPORT, describe
 from geoclust.symbolic.expectations import plain
 from geoclust.symbolic.formulas import Entries, entries_of
 from geoclust.symbolic.formulas.evaluation import Array, array_function, ordinary, precise_values
 from geoclust.symbolic.log_densities import pieces, with_limits_at_zero
 from geoclust.symbolic.log_densities.components import Component, is_positive_definite
-from geoclust.symbolic.worker import OutOfTime, limited
+from geoclust.symbolic.worker import attempted
 
 PROBES = 3
 _TOLERANCE = 1e-7
@@ -41,7 +41,10 @@ class Probes:
         if not self.component.variables:
             evaluate = array_function([self.component.in_coordinates], self.component.coordinates)
             return plain.Estimate(evaluate(*self.points.T)[0], np.zeros(PROBES))
-        return plain.Estimate(*np.transpose([rule.log_mass() for rule in self._rules]))
+        masses, errors = np.transpose([r.integrate(np.ones_like(r.weights)) for r in self._rules])
+        with np.errstate(all="ignore"):
+            logs = np.log(masses) + [rule.log_scale for rule in self._rules]
+            return plain.Estimate(logs, np.nan_to_num(errors / masses))
 
     @functools.cached_property
     def _scores(self) -> list[Array]:
@@ -65,8 +68,7 @@ class Probes:
         scores = np.nan_to_num(self._scores[probe], posinf=0, neginf=0)
         weights = self._rules[probe].weights
         with np.errstate(all="ignore"):
-            matrix: Array = (scores * weights) @ scores.T / weights.sum()
-        return matrix
+            return np.asarray((scores * weights) @ scores.T / weights.sum())
 
     def confirms(self, forms: Forms) -> bool:
         """Return whether both forms are right, in random directions."""
@@ -116,18 +118,12 @@ def check_support(component: Component, names: Names) -> None:
     logs = array_function([component.log_density], symbols)(*points.T)[0]
     # In floating point, an overflow can look the same.
     for point in points[np.isnan(logs)][:20]:
-        if _is_undefined(component.log_density, symbols, point):
+        precise = attempted(1, precise_values, [component.log_density], symbols, point)
+        if precise is not None and np.isnan(precise[0]):
             where = describe([names[symbol] for symbol in symbols], point)
             raise InputError(
                 f"The density is negative or undefined at {where}; narrow the domains. {_HINT}"
             )
-
-
-def _is_undefined(formula: sympy.Expr, symbols: Sequence[sympy.Symbol], point: Array) -> bool:
-    try:
-        return bool(np.isnan(limited(1, precise_values, [formula], symbols, point)[0]))
-    except OutOfTime:
-        return False
 
 
 def check_total(probed: Sequence[tuple[Probes, Names]], constant: sympy.Expr) -> None:
@@ -203,9 +199,3 @@ def keeps_its_digits(component: Component, forms: Forms) -> bool:
         return False
     exact = [precise_values(diagonal, theta, point) for point in probes]
     return bool(np.allclose(floats, exact, rtol=1e-7, atol=1e-250))
-
-
-def describe(symbols: Sequence[object], point: Iterable[float]) -> str:
-    """Return the first few values of a point, by name."""
-    values = [f"{symbol} = {value:.4g}" for symbol, value in zip(symbols, point, strict=True)]
-    return ", ".join(values[:8]) + (", …" if len(values) > 8 else "")

@@ -1,5 +1,7 @@
 """The sets over which variables and parameters range, and their maps onto the real line."""
 
-from geoclust.symbolic.domains.spaces import Domain, Group, Space
-
-__all__ = ["Domain", "Group", "Space"]
+# ruff: noqa: F401
+# mypy: implicit-reexport
+from .maps import interval_map, unconstrained
+from .membership import describe, faults
+from .spaces import MOVING_SUPPORT, SIMPLEX_TOLERANCE, Domain, Group, Space, declare

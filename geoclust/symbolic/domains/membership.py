@@ -1,9 +1,10 @@
-"""Why a point lies outside its domain."""
+"""Points in messages: their values, and why one lies outside its domain."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
+from geoclust.errors import listed
 from geoclust.symbolic.domains.spaces import SIMPLEX_TOLERANCE, Group, Space, matrix_order
 from geoclust.symbolic.formulas import Array
 
@@ -25,6 +26,11 @@ def faults(space: Space, points: Array) -> Iterator[tuple[int, str]]:
     for group, columns in space.columns():
         if group.domain.joint:
             yield from _joint_faults(group, points[:, columns])
+
+
+def describe(symbols: Sequence[object], point: Iterable[float], digits: int = 4) -> str:
+    """Return a point for a message, as "x = 1, y = 2"."""
+    return listed([f"{name} = {x:.{digits}g}" for name, x in zip(symbols, point, strict=True)])
 
 
 def _requirement(lower: float, upper: float) -> str:

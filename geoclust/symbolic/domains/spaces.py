@@ -49,13 +49,25 @@ class Domain(NamedTuple):
 
     @property
     def states(self) -> float:
-        """The number of values of a domain of integers."""
-        return float((self.upper - self.lower) / self.step + 1)
+        """The number of values of a domain of integers, and 0 for a continuous one."""
+        return float((self.upper - self.lower) / self.step + 1 if self.shape == "integers" else 0)
 
     @property
     def joint(self) -> bool:
         """Whether several names share this domain."""
         return self.shape in ("simplex", "positive-definite")
+
+    def rounded(self, x: Array) -> Array:
+        """Return numbers rounded to the steps of a domain of integers; of any other, unchanged."""
+        if self.shape != "integers":
+            return x
+        origin = next(filter(math.isfinite, (*self.bounds, 0.0)))
+        return origin + self.step * np.round((x - origin) / self.step)
+
+    def admits(self, x: Array) -> np.ndarray:
+        """Return which values a variable can take. The ends count, and so does any angle."""
+        lower, upper = (-np.inf, np.inf) if self.shape == "circle" else self.bounds
+        return np.asarray(np.isfinite(x) & (x >= lower) & (x <= upper) & (x == self.rounded(x)))
 
 
 class Group(NamedTuple):
@@ -90,11 +102,6 @@ class Space(tuple[Group, ...]):
     def domains(self) -> dict[sympy.Symbol, Domain]:
         """The domain of each symbol."""
         return {symbol: domain for symbols, domain in self for symbol in symbols}
-
-    @property
-    def implied_symbols(self) -> list[sympy.Symbol]:
-        """The last member of each simplex."""
-        return [symbols[-1] for symbols, domain in self if domain.shape == "simplex"]
 
     @property
     def implied_values(self) -> dict[sympy.Symbol, sympy.Expr]:
@@ -291,7 +298,4 @@ def _random_group(group: Group, rng: np.random.Generator, count: int, spread: fl
         x = lower + 2 * np.exp(0.6 * u) if math.isfinite(lower) else upper - 2 * np.exp(0.6 * u)
     else:
         x = np.sinh(1.2 * u)
-    if group.domain.shape == "integers":
-        origin = next(end for end in (lower, upper, 0.0) if math.isfinite(end))
-        x = origin + group.domain.step * np.round((x - origin) / group.domain.step)
-    return x
+    return group.domain.rounded(x)

@@ -1,4 +1,4 @@
-"""Route 4 at run time: a density as the integrand of the compiled quadrature.
+"""A density whose tensors have no closed form, as the integrand of the compiled quadrature.
 
 Each smooth piece is mapped onto ℝⁿ by x = φ(u, θ), which holds its kinks still. With L the
 logarithm of p |∂x/∂u| and D the derivative at fixed u, ∂_m g_ij = E[D_m(s_i s_j) + s_i s_j D_m L]
@@ -7,20 +7,22 @@ for the scores s, and no impulse arises.
 
 import functools
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 import sympy
 
 from geoclust import kernels
-from geoclust.errors import InputError
 from geoclust.kernels.quadrature import AXIS, MAX_AXES, MAX_PARAMETERS, MAX_SHAPES, PANEL, THETA
-from geoclust.symbolic.domains import Domain
-from geoclust.symbolic.domains.maps import interval_map
+from geoclust.symbolic.domains import Domain, interval_map
 from geoclust.symbolic.expectations.symmetry import Reduction
 from geoclust.symbolic.log_densities import LogSum, Piece, compilable, pieces, rewriting
 from geoclust.symbolic.log_densities.components import Component, smooth_part
 from geoclust.symbolic.store import memoised
+
+TOO_LARGE = (
+    "This density has no closed form, and quadrature takes an independent factor of at "
+    f"most {MAX_PARAMETERS} parameters and {MAX_AXES} variables, with no matrix."
+)
 
 
 def is_small_enough(component: Component) -> bool:
@@ -30,28 +32,9 @@ def is_small_enough(component: Component) -> bool:
     return not matrices and variables <= MAX_AXES and len(component.coordinates) <= MAX_PARAMETERS
 
 
-def check_size(component: Component) -> None:
-    """Refuse a component that needs quadrature and is too large for it."""
-    if not is_small_enough(component):
-        raise InputError(
-            "This density has no closed form, and quadrature takes an independent factor of at "
-            f"most {MAX_PARAMETERS} parameters and {MAX_AXES} variables, with no matrix."
-        )
-
-
-@dataclass(frozen=True)
-class Quadrature:
-    """A block's quadrature: calling it compiles the routine, once, and returns its address."""
-
-    component: Component
-    reduction: Reduction
-
-    def __call__(self) -> int:
-        return _address(self.component, self.reduction)
-
-
 @functools.cache
-def _address(component: Component, reduction: Reduction) -> int:
+def quadrature(component: Component, reduction: Reduction) -> int:
+    """Compile the routine of `Block.quadrature`, and return its address."""
     theta, space, title = component.coordinates, component.parameter_space, "an integrand"
     tabulated = len(reduction.shapes) <= MAX_SHAPES and not any(g.domain.joint for g in space)
     y = {i: sympy.Symbol(f"y{i}", real=True) for i in reduction.shapes if tabulated}
@@ -74,7 +57,7 @@ def _address(component: Component, reduction: Reduction) -> int:
 
 @memoised
 def _integrand_source(component: Component, reduction: Reduction) -> tuple[str, list[list[float]]]:
-    """Return the routine for all panels, and for each the number of values along each axis."""
+    """Return the routine for all panels, and for each the `Domain.states` along each axis."""
     theta = component.coordinates
     axes = [sympy.Dummy(real=True) for _ in component.sample_space.coordinates]
     fixed = {t: x for t, x in zip(theta, reduction.standard, strict=True) if x.is_number}
@@ -83,19 +66,13 @@ def _integrand_source(component: Component, reduction: Reduction) -> tuple[str, 
     lines: list[str] = []
     states: list[list[float]] = []
     for piece in pieces(component):
+        space = component.sample_space.within(piece.domains)
         for formulas in _panels(component, piece, axes):
             outputs = {f"out[{i}]": compilable(f.xreplace(fixed)) for i, f in enumerate(formulas)}
             body = kernels.statements(outputs, inputs, f"panel{len(states)}_")
             lines += [f"if place[{PANEL}] == {len(states)}:", *(f"    {line}" for line in body)]
-            states.append(_states(component, piece))
+            states.append([group.domain.states for group in space for _ in group.coordinates])
     return "\n    ".join(["def routine(place, unused, out):", *lines, "return\n"]), states
-
-
-def _states(component: Component, piece: Piece) -> list[float]:
-    """Return for each axis the number of values of a count, or 0 if it is continuous."""
-    space = component.sample_space.within(piece.domains)
-    domains = (group.domain for group in space for _ in group.coordinates)
-    return [domain.states if domain.shape == "integers" else 0.0 for domain in domains]
 
 
 def _panels(

@@ -9,14 +9,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import sympy
 
 from geoclust.symbolic.domains import Domain
 from geoclust.symbolic.expectations import axes
 from geoclust.symbolic.expectations.placement import finite, frame, place
 from geoclust.symbolic.formulas import Array, array_function
-from geoclust.symbolic.log_densities import Component, Piece, pieces
-from geoclust.symbolic.log_densities.rewriting import with_gamma_ratios
+from geoclust.symbolic.log_densities import Component, Piece, pieces, rewriting
 
 _STEPS = {1: (1 / 256, 1 / 8192), 2: (1 / 16, 1 / 64), 3: (1 / 7,)}
 """The steps to try in turn, by the number of variables."""
@@ -42,12 +40,6 @@ class Rule(NamedTuple):
     sampled: bool
     log_scale: float = 0.0
 
-    def log_mass(self) -> tuple[float, float]:
-        """Return the logarithm of the density's integral, and its error."""
-        mass, error = self.integrate(np.ones_like(self.weights))
-        with np.errstate(all="ignore"):
-            return float(np.log(mass)) + self.log_scale, float(np.nan_to_num(error / mass))
-
     def integrate(self, values: Array) -> Estimate:
         """Return the integrals against the density of the rows of ``values``."""
         known = np.isfinite(values)
@@ -60,17 +52,6 @@ class Rule(NamedTuple):
             if self.sampled:
                 errors += 5 * terms.std(axis=-1) * np.sqrt(len(self.weights))
         return Estimate(fine, errors)
-
-
-def expectations(
-    component: Component, formulas: Sequence[sympy.Expr], theta: Sequence[float]
-) -> Estimate:
-    """Return E[f] at ``theta`` for formulas in a component's variables and coordinates."""
-    rule = make_rule(component, theta)
-    values = array_function(formulas, component.variables + component.coordinates)
-    total = rule.weights.sum()
-    estimate = rule.integrate(values(*rule.nodes, *theta))
-    return Estimate(estimate.values / total, estimate.errors / total)
 
 
 def make_rule(component: Component, theta: Sequence[float]) -> Rule:
@@ -90,7 +71,7 @@ def _piece_rule(component: Component, piece: Piece, theta: Sequence[float]) -> R
     point = component.at(theta)
     box = [Domain(s, a.xreplace(point), b.xreplace(point), step) for s, a, b, step in piece.domains]
     space = component.sample_space.within(box)
-    formula = with_gamma_ratios(piece.log_density, component.sample_space)
+    formula = rewriting.with_gamma_ratios(piece.log_density, component.sample_space)
     log_density = array_function([formula], component.variables + component.coordinates)
 
     def height(y: Array) -> Array:

@@ -1,7 +1,7 @@
 """A derivation as text, LaTeX, JSON or a stand-alone NumPy module."""
 
 import json
-from typing import Any, NamedTuple
+from typing import Any
 
 import sympy
 
@@ -26,14 +26,25 @@ _MAX_SHOWN = 6
 _SPARSE = "Entries that are zero, or follow by symmetry, are left out."
 
 
-class _Sheet(NamedTuple):
-    """What is exported of a geometry."""
+class _Sheet:
+    """What is exported of a geometry: its ``tensors``, and why each other is ``omitted``."""
 
-    geometry: Any
-    alpha: sympy.Expr
-    tensors: dict[Tensor, Components]
-    omitted: dict[str, str]
-    """Why each other tensor is left out."""
+    def __init__(self, geometry: Any, alpha: sympy.Expr) -> None:
+        self.geometry, self.alpha = geometry, alpha
+        self.tensors: dict[Tensor, Components] = {}
+        self.omitted: dict[str, str] = {}
+        size = max(len(factor.columns) for factor in geometry.factors)
+        for tensor, limit in _LIMITS.items():
+            if size > limit:
+                reason = f"too long in over {limit} coupled parameters; ask for it by itself"
+                self.omitted[tensor.key] = reason
+            elif not (tensor.is_closed(geometry) or tensor is notation.METRIC):
+                self.omitted[tensor.key] = "no closed form"
+            else:
+                try:
+                    self.tensors[tensor] = tensor.entries(geometry, alpha)
+                except OutOfTime:
+                    self.omitted[tensor.key] = "not found within the time limit"
 
     def distinct(self, tensor: Tensor) -> list[tuple[list[sympy.Symbol], sympy.Expr]]:
         """Return the indices and value of each entry that is not zero or given by a symmetry."""
@@ -67,7 +78,7 @@ def export(geometry: Geometry, format: str = "text", alpha: object = None) -> st
     writers = {"text": _text, "latex": _latex, "json": _json, "python": _python}
     if format not in writers:
         raise unknown_name("format", format, writers)
-    return writers[format](_collect(geometry, notation.read_alpha(geometry, alpha)))
+    return writers[format](_Sheet(geometry, notation.read_alpha(geometry, alpha)))
 
 
 def notebook_latex(family: Any) -> str:
@@ -76,23 +87,6 @@ def notebook_latex(family: Any) -> str:
         return f"${latex_text(repr(family).strip('<>'))}$"
     rows = rf"{_density_row(family)} \\ g &= {latex(family.fisher_metric)}"
     return rf"$$\begin{{aligned}} {rows} \end{{aligned}}$$"
-
-
-def _collect(geometry: Geometry, alpha: sympy.Expr) -> _Sheet:
-    sheet = _Sheet(geometry, alpha, {}, {})
-    size = max(len(factor.columns) for factor in geometry.factors)
-    for tensor, limit in _LIMITS.items():
-        if size > limit:
-            reason = f"too long in over {limit} coupled parameters; ask for it by itself"
-            sheet.omitted[tensor.key] = reason
-        elif not (tensor.is_closed(geometry) or tensor is notation.METRIC):
-            sheet.omitted[tensor.key] = "no closed form"
-        else:
-            try:
-                sheet.tensors[tensor] = tensor.entries(geometry, alpha)
-            except OutOfTime:
-                sheet.omitted[tensor.key] = "not found within the time limit"
-    return sheet
 
 
 def _text(sheet: _Sheet) -> str:

@@ -88,14 +88,11 @@ class _Printer(SciPyPrinter):  # type: ignore[misc]
     def _print_Symbol(self, symbol: sympy.Symbol) -> str:
         return self._code.get(symbol) or str(symbol.name.strip())
 
-    def _print_zeta(self, call: sympy.Expr) -> str:
-        return self._special("zeta", call)
+    def _special(self, call: sympy.Expr) -> str:
+        name = "scipy.special.ive" if isinstance(call, ScaledBessel) else "scipy.special.zeta"
+        return f"{self._module_format(name)}({self.stringify(call.args, ', ')})"
 
-    def _print_ScaledBessel(self, call: sympy.Expr) -> str:
-        return self._special("ive", call)
-
-    def _special(self, name: str, call: sympy.Expr) -> str:
-        return f"{self._module_format(f'scipy.special.{name}')}({self.stringify(call.args, ', ')})"
+    _print_zeta = _print_ScaledBessel = _special
 
     def _print_KroneckerDelta(self, delta: sympy.Expr) -> str:
         return "(1.0 * ({} == {}))".format(*map(self._print, delta.args))

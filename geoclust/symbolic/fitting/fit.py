@@ -6,17 +6,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from geoclust.kernels import Floats, Indices, run_chunks
+from geoclust.symbolic.block import Block
 from geoclust.symbolic.density import Density
 from geoclust.symbolic.derivation.pipeline import DerivedComponent
+from geoclust.symbolic.domains import describe
 from geoclust.symbolic.fitting.model import Model, model_of
 from geoclust.symbolic.fitting.newton import NOT_FINITE
 from geoclust.symbolic.fitting.results import FitError, Fits
-from geoclust.symbolic.fitting.samples import Samples, pack, quote, unusable
+from geoclust.symbolic.fitting.samples import Samples, pack, unusable
 from geoclust.symbolic.fitting.search import Climbs, Maximisation
-from geoclust.symbolic.fitting.uncertainty import estimates
 
 # A coordinate that has moved so many units, without settling, is on its way to a boundary.
 _RUNAWAY = 3.0
+# A maximum this uncertain, in units, is a level stretch that rounding has made look like a top.
+_UNDETERMINED = 1e3
+# A scale that runs to 0 is stopped below this by the rounding of kinks.
+_SMALLEST = 1e-140
 
 Failures = dict[int, tuple[str, str]]
 """The status and the reason, by group."""
@@ -87,7 +92,7 @@ def _fit_part(
         singular = ~finite.all(axis=0) & (True if samples.censored is None else ~samples.censored)
         for group, row in samples.first_in_each(singular).items():
             if usable[group]:
-                where = quote(part.sample_space.symbols, samples.X[row])
+                where = describe(part.sample_space.symbols, samples.X[row], 6)
                 failures[group] = "invalid data", f"has {where}, where the density is 0 or infinite"
                 usable[group] = False
     groups = np.flatnonzero(usable)
@@ -97,14 +102,38 @@ def _fit_part(
         features = features[:, np.repeat(usable, samples.sizes)]
     search = Maximisation(model, samples.where(usable), features)
     best = search.run()
-    theta, errors = estimates(model, part.block, best, search.counts)
+    theta, errors = _estimates(model, part.block, best, search.counts)
     for row in np.flatnonzero(~np.isfinite(errors).all(axis=1)).tolist():
         failures[int(groups[row])] = _diagnosis(part, best.take(row), theta[row])
     return groups, theta, errors, failures
 
 
+def _estimates(model: Model, block: Block, best: Climbs, counts: Indices) -> tuple[Floats, Floats]:
+    """Return θ and its standard errors, which are NaN where no maximum is determined.
+
+    They are √diag(J (n I)⁻¹ Jᵀ) with J = ∂θ/∂u and the observed information I. The curvature at a
+    kink is an impulse, so there I is the expected information.
+    """
+    size, (theta, jacobians) = model.size, model.parameters(best.U)
+    information = -best.jets[:, 1 + size :].reshape(-1, size, size)
+    found = best.converged
+    if model.kinks.any() and found.any():
+        symbols = model.component.parameter_space.symbols
+        free = [symbols.index(symbol) for symbol in model.component.coordinates]
+        J = jacobians[found][:, free]
+        information[found] = J.mT @ block.metrics(theta[found][:, free]) @ J
+    found &= np.linalg.slogdet(information)[0] > 0
+    information[~found] = np.eye(size)
+    covariances = np.linalg.inv(information) / counts[:, None, None]
+    spreads = np.sqrt(covariances.diagonal(0, 1, 2))
+    found &= (spreads < _UNDETERMINED * (best.units + abs(best.U))).all(axis=1)
+    found &= ~((theta > 0) & (theta < _SMALLEST)).any(axis=1)
+    errors = np.sqrt((jacobians @ covariances * jacobians).sum(axis=2))
+    return theta, np.where(found[:, None], errors, np.nan)
+
+
 def _diagnosis(part: DerivedComponent, climb: Climbs, theta: Floats) -> tuple[str, str]:
-    where = quote(part.parameter_space.symbols, theta)
+    where = describe(part.parameter_space.symbols, theta, 6)
     if climb.statuses == NOT_FINITE:
         return "not converged", "has a likelihood that is 0 or overflows at every start"
     if (abs(climb.U - climb.start) > _RUNAWAY * climb.units).any():

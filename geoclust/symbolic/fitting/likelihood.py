@@ -9,8 +9,7 @@ from itertools import combinations_with_replacement
 
 import sympy
 
-from geoclust.kernels import statements
-from geoclust.kernels.formulas import routine_source, slots
+from geoclust.kernels.formulas import routine_source, slots, statements
 from geoclust.symbolic.fitting.newton import MAX_EXACT_HESSIAN
 from geoclust.symbolic.log_densities import compilable, smooth_part
 

@@ -8,7 +8,7 @@ import sympy
 
 from geoclust.errors import InputError
 from geoclust.kernels import NAMES, Floats, compile_routine, evaluate
-from geoclust.symbolic.domains import maps
+from geoclust.symbolic.domains import unconstrained
 from geoclust.symbolic.fitting import likelihood
 from geoclust.symbolic.formulas import array_function
 from geoclust.symbolic.log_densities import Component, Logarithms, compilable, kinked
@@ -41,8 +41,8 @@ class Model:
         self.kinks = np.array(self._formulas.kinks)
         """Which coordinates move a kink, where Newton's method does not apply."""
         self._features = array_function(self._formulas.features, component.variables)
-        space, u = component.parameter_space, _coordinates(component)
-        self._chart = array_function([*maps.unconstrained(space, u).values()], u)
+        space, u = component.parameter_space, sympy.symbols(f"u:{self.size}", real=True)
+        self._chart = array_function([*unconstrained(space, u).values()], u)
         self._stencil = np.hstack([np.zeros((self.size, 1)), np.eye(self.size), -np.eye(self.size)])
         domains = enumerate(space.domains.values())
         self._circles = {column: d.bounds for column, d in domains if d.shape == "circle"}
@@ -74,17 +74,14 @@ class Model:
 model_of = functools.lru_cache(maxsize=64)(Model)
 
 
-def _coordinates(component: Component) -> tuple[sympy.Symbol, ...]:
-    return tuple(sympy.Symbol(f"u{i}", real=True) for i in range(len(component.coordinates)))
-
-
 @memoised
 def _derive(component: Component) -> _Formulas:
-    space, u, variables = component.parameter_space, _coordinates(component), {*component.variables}
+    space, variables = component.parameter_space, {*component.variables}
+    u = sympy.symbols(f"u:{len(component.coordinates)}", real=True)
     base, rest = component.log_density.as_independent(*space.symbols, as_Add=True)
     moving = kinked(rest, variables)
     kinks = [symbol in moving for symbol in space.coordinates]
-    values = maps.unconstrained(space, u)
+    values = unconstrained(space, u)
     rest = Logarithms(component.sample_space + space).without_overflow(rest)
     formula = likelihood.for_computing(rest, variables)
     # Multiplied out, the determinant and cofactors of L D Lᵀ lose the terms that cancel.

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from geoclust.errors import InputError
 from geoclust.inputs.labelled import observations
 from geoclust.kernels import Floats, Indices
-from geoclust.symbolic.domains.spaces import SIMPLEX_TOLERANCE, Space
+from geoclust.symbolic.domains import SIMPLEX_TOLERANCE, Space, describe
 
 
 class Samples(NamedTuple):
@@ -72,11 +72,9 @@ def pack(space: Space, groups: Any, censored: Any) -> Samples:
         raise InputError("censored needs one flag for each observation.")
     if not np.isin(flags, (0, 1)).all():
         raise InputError("Each flag in censored must be true or false, or 1 or 0.")
-    if not flags.any():
-        return Samples(X, bounds_of(sizes))
-    if X.shape[1] > 1 or space[0].domain.shape == "circle":
+    if flags.any() and (X.shape[1] > 1 or space[0].domain.shape == "circle"):
         raise InputError("Censoring needs a family of one variable that is not an angle.")
-    return Samples(X, bounds_of(sizes), flags[:, 0] == 1)
+    return Samples(X, bounds_of(sizes), flags[:, 0] == 1 if flags.any() else None)
 
 
 def unusable(space: Space, samples: Samples) -> dict[int, str]:
@@ -84,25 +82,17 @@ def unusable(space: Space, samples: Samples) -> dict[int, str]:
     reasons = dict.fromkeys(np.flatnonzero(samples.sizes == 0).tolist(), "has no observations")
     for (symbols, domain), columns in space.columns():
         x = samples.X[:, columns]
-        lower, upper = (-np.inf, np.inf) if domain.shape == "circle" else domain.bounds
-        inside = np.isfinite(x) & (x >= lower) & (x <= upper)
-        if domain.shape == "integers":
-            inside &= (x - next(filter(np.isfinite, (lower, upper, 0)))) % domain.step == 0
+        inside = domain.admits(x)
         if domain.shape == "simplex":
             inside &= abs(x.sum(axis=1, keepdims=True) - 1) <= SIMPLEX_TOLERANCE
         if not inside.all():
             for group, row in samples.first_in_each(~inside.all(axis=1)).items():
-                reasons[group] = f"has {quote(symbols, x[row])}, outside the domain {domain}"
+                reasons[group] = f"has {describe(symbols, x[row], 6)}, outside the domain {domain}"
     if samples.censored is not None:
         exact = samples.first_in_each(~samples.censored)
         for group in set(range(len(samples.sizes))) - exact.keys():
             reasons.setdefault(group, "has only censored observations")
     return reasons
-
-
-def quote(names: Iterable[object], values: Iterable[float]) -> str:
-    """Return "x = 1, y = 2"."""
-    return ", ".join(f"{name} = {value:.6g}" for name, value in zip(names, values, strict=True))
 
 
 def _joined(groups: Any, names: Sequence[object], what: str) -> tuple[Floats, Indices]:

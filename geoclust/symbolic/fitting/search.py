@@ -5,9 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from geoclust.kernels import Floats, Indices
-from geoclust.symbolic.fitting import newton
 from geoclust.symbolic.fitting.model import Model
-from geoclust.symbolic.fitting.newton import CONVERGED, NOT_FINITE, STALLED
+from geoclust.symbolic.fitting.newton import CONVERGED, NOT_FINITE, STALLED, maximise
 from geoclust.symbolic.fitting.samples import Samples, bounds_of
 from geoclust.symbolic.fitting.starts import SEEDS, Starts
 from geoclust.symbolic.fitting.tails import tail_nodes
@@ -20,7 +19,7 @@ _SWEEPS = 50
 
 
 class Climbs(NamedTuple):
-    """The state of `newton.maximise` for some groups, with a row for each."""
+    """Runs of Newton's method, a row for each group, in the terms of `newton.maximise`."""
 
     groups: Indices
     start: Floats
@@ -91,7 +90,7 @@ class Maximisation:
     def _newton(self, climbs: Climbs, steps: int = _STEPS) -> None:
         data, held = (*self._exact, *self._tails), self._model.kinks.astype(float)
         state = climbs.units, climbs.U, climbs.jets, climbs.statuses, climbs.bends
-        newton.maximise(self._model.address, data, climbs.groups, steps, held, state)
+        maximise(self._model.address, data, climbs.groups, steps, held, state)
 
     def _climb(self, climbs: Climbs, steps: int = _STEPS) -> None:
         self._newton(climbs, steps)

@@ -31,7 +31,7 @@ class _Seed(NamedTuple):
 
 
 class Starts:
-    """The starts for some groups."""
+    """Starting coordinates for each group of samples, fitted to its centre and spread."""
 
     def __init__(self, model: Model, samples: Samples) -> None:
         self._model = model
@@ -40,8 +40,10 @@ class Starts:
         self._centres, self._spreads = np.zeros(shape), np.ones(shape)
         for j, domain in enumerate(model.component.sample_space.domains.values()):
             x = samples.X[:, j]
-            if seed.shift[j].any():
-                self._centres[:, j] = _centres(samples, x, domain)
+            if seed.shift[j].any() and domain.shape == "circle":
+                self._centres[:, j] = np.arctan2(*samples.means(np.array([np.sin(x), np.cos(x)])).T)
+            elif seed.shift[j].any():
+                self._centres[:, j] = samples.medians(x)
             if seed.stretch[j].any() or seed.power[j].any():
                 offsets = x - np.repeat(self._centres[:, j], samples.sizes)
                 spreads = samples.means(abs(offsets)[None])[:, 0]
@@ -55,12 +57,6 @@ class Starts:
         # A kink starts on the median itself, which is often where it ends.
         u = np.where(self._model.kinks & seed.shift.any(axis=0) & (number == 0), 0, seed.u)
         return u * units + moves.sum(axis=1), units
-
-
-def _centres(samples: Samples, x: Floats, domain: Domain) -> Floats:
-    if domain.shape != "circle":
-        return samples.medians(x)
-    return np.asarray(np.arctan2(*samples.means(np.array([np.sin(x), np.cos(x)])).T))
 
 
 @functools.lru_cache(maxsize=256)

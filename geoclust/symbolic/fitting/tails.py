@@ -11,8 +11,7 @@ import numpy as np
 import sympy
 
 from geoclust.kernels import Floats
-from geoclust.symbolic.domains import Domain
-from geoclust.symbolic.domains.maps import interval_map
+from geoclust.symbolic.domains import Domain, interval_map
 from geoclust.symbolic.fitting.model import Model
 from geoclust.symbolic.formulas import array_function
 

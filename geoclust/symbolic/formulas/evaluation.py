@@ -21,7 +21,7 @@ def array_function(
 
     A value that is undefined or not real is NaN, and raises no warning.
     """
-    function = _lambdified(tuple(formulas), tuple(symbols), precise=False)
+    function = lambdified(tuple(formulas), tuple(symbols), precise=False)
 
     def evaluate(*arguments: Any) -> Array:
         arrays = [np.asarray(argument, dtype=float) for argument in arguments]
@@ -35,11 +35,6 @@ def array_function(
     return evaluate
 
 
-def precise_function(formulas: Sequence[sympy.Expr], symbols: Sequence[sympy.Symbol]) -> Any:
-    """Return a function of an mpmath number for each symbol, which lists the formulas' values."""
-    return _lambdified(tuple(formulas), tuple(symbols), precise=True)
-
-
 def precise_values(
     formulas: Sequence[sympy.Expr], symbols: Sequence[sympy.Symbol], point: Sequence[float]
 ) -> Array:
@@ -47,7 +42,7 @@ def precise_values(
 
     A value that is undefined or not real is NaN.
     """
-    function = precise_function(formulas, symbols)
+    function = lambdified(tuple(formulas), tuple(symbols), precise=True)
     orders = max((abs(np.log10(abs(x))) for x in point if x), default=0)
     with mpmath.workdps(30 + int(5 * orders)):
         try:
@@ -75,9 +70,10 @@ def ordinary(formula: sympy.Expr) -> sympy.Expr:
 
 
 @functools.lru_cache(maxsize=256)
-def _lambdified(
+def lambdified(
     formulas: tuple[sympy.Expr, ...], symbols: tuple[sympy.Symbol, ...], precise: bool
 ) -> Any:
+    """Return a function that lists the formulas' values: in mpmath if ``precise``, else NumPy."""
     # The code is run, so no symbol's own name may appear in it.
     plain = {symbol: sympy.Symbol(f"a{i}", real=True) for i, symbol in enumerate(symbols)}
     whole = _differenced(with_loggamma(ordinary(sympy.Tuple(*formulas)).xreplace(plain)))

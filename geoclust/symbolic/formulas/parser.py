@@ -13,7 +13,7 @@ from typing import Any
 import sympy
 from sympy.core.function import AppliedUndef
 
-from geoclust.errors import InputError, unknown_name
+from geoclust.errors import InputError, listed, unknown_name
 
 MAX_LENGTH = 100_000
 MAX_DEPTH = 40
@@ -31,26 +31,14 @@ zeta besseli besselj besselk bessely expint"""
 _GROWING = ("exp", "expm1", "sinh", "cosh", "sech", "csch", "erfi", "Ei")
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: getattr(sympy, name) for name in (_ELEMENTARY + " " + _COSTLY).split()},
-    "abs": sympy.Abs,
-    "max": sympy.Max,
-    "min": sympy.Min,
-    "ln": sympy.log,
-    "arcsin": sympy.asin,
-    "arccos": sympy.acos,
-    "arctan": sympy.atan,
+    **{name.lower(): getattr(sympy, name) for name in ("Abs", "Max", "Min", "ln")},
+    **{f"arc{name}": getattr(sympy, f"a{name}") for name in ("sin", "cos", "tan")},
     "log1p": lambda x: sympy.log(1 + x),
     "expm1": lambda x: sympy.exp(x) - 1,
 }
 _CONSTANTS = {name: getattr(sympy, name) for name in ("pi", "E", "EulerGamma", "Catalan", "oo")}
 _CONSTANTS |= {"π": sympy.pi, "inf": sympy.oo}
-_RELATIONS = {
-    ast.Lt: sympy.Lt,
-    ast.LtE: sympy.Le,
-    ast.Gt: sympy.Gt,
-    ast.GtE: sympy.Ge,
-    ast.Eq: sympy.Eq,
-    ast.NotEq: sympy.Ne,
-}
+_RELATIONS = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="}
 _TYPOGRAPHY = str.maketrans({"^": "**", "−": "-", "·": "*", "×": "*", "²": "**2", "³": "**3"})
 # Python's keywords, such as lambda, are ordinary names in a formula.
 _RESERVED = [word for word in keyword.kwlist if word not in ("True", "False")]
@@ -151,7 +139,7 @@ class _Parser:
             case ast.Compare(ops=tests) if all(type(test) in _RELATIONS for test in tests):
                 sides = [self.read(side, depth) for side in (node.left, *node.comparators)]
                 pairs = zip(tests, sides, sides[1:], strict=False)
-                return sympy.And(*(_RELATIONS[type(test)](a, b) for test, a, b in pairs))
+                return sympy.And(*(sympy.Rel(a, b, _RELATIONS[type(test)]) for test, a, b in pairs))
             case ast.Call(func=ast.Name(id="Piecewise"), args=cases, keywords=[]):
                 return sympy.Piecewise(*(self._case(case, depth) for case in cases))
             case ast.Call(func=ast.Name(id=name)) if (
@@ -223,10 +211,8 @@ def _bounded(formula: sympy.Basic) -> sympy.Basic:
 
 
 def _undeclared(name: str, known: Mapping[str, Any]) -> InputError:
-    listed = ", ".join([*known][:12]) + (", …" if len(known) > 12 else "")
-    return InputError(
-        f"The formula uses the undeclared name {name!r}; the declared ones are: {listed or 'none'}."
-    )
+    hint = f"the declared ones are: {listed([*known]) or 'none'}"
+    return InputError(f"The formula uses the undeclared name {name!r}; {hint}.")
 
 
 def _quote(text: str) -> str:

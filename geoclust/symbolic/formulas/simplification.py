@@ -63,9 +63,7 @@ def _reciprocal(fraction: _Fraction) -> _Fraction:
 
 
 def _times(polynomial: Polynomial, factors: Counter[Polynomial]) -> Polynomial:
-    for factor, power in factors.items():
-        polynomial = polynomial * factor**power
-    return polynomial
+    return math.prod((factor**power for factor, power in factors.items()), start=polynomial)
 
 
 def _cancelled(numerator: Polynomial, denominator: Counter[Polynomial]) -> _Fraction:

@@ -40,7 +40,7 @@ class Component:
 
     @functools.cached_property
     def velocities(self) -> tuple[sympy.Symbol, ...]:
-        return velocities(len(self.coordinates))
+        return tuple(sympy.symbols(f"v:{len(self.coordinates)}", real=True))
 
     @functools.cached_property
     def in_coordinates(self) -> sympy.Expr:
@@ -79,18 +79,13 @@ class Component:
         if not (space := self.parameter_space):
             return np.empty((count, 0))
         points = space.random_points(np.random.default_rng(1), count, spread)
-        implied = space.implied_symbols
+        implied = space.implied_values
         return points[:, [symbol not in implied for symbol in space.symbols]]
 
 
 def smooth_part(formula: sympy.Expr) -> sympy.Expr:
     """Return a derivative without its impulses."""
     return formula.replace(sympy.DiracDelta, lambda *_: sympy.S.Zero)
-
-
-def velocities(count: int) -> tuple[sympy.Symbol, ...]:
-    """Return the standard symbols for the entries of a tangent vector."""
-    return tuple(sympy.Symbol(f"v{i}", real=True) for i in range(count))
 
 
 def regions(space: Space) -> tuple[Region, ...]:

@@ -30,7 +30,11 @@ def verify_claims(geometry: Geometry, claims: Mapping[str, Any]) -> Report:
     truth = Truth(geometry, symbol)
     spellings = dict.fromkeys(["α", "alpha", symbol.name], alpha)
     checks: list[Iterable[Finding]] = []
-    for tensor, claim in _tensor_claims(given):
+    if (kind := given.get("kind", 2)) not in (1, 2):
+        raise InputError(f"kind must be 1 or 2, not {kind!r}.")
+    christoffel = notation.FIRST_KIND if kind == 1 else notation.SECOND_KIND
+    tensors = TENSORS | {"christoffel": christoffel, "metric_tensor": notation.METRIC}
+    for tensor, claim in ((tensors[key], given[key]) for key in given if key in tensors):
         entries = _entries(geometry, tensor, claim, spellings)
         general = "alpha" in given or any(entry.has(symbol) for entry in entries.values())
         check = TensorCheck(truth, tensor, alpha if general else sympy.S.Zero)
@@ -41,15 +45,6 @@ def verify_claims(geometry: Geometry, claims: Mapping[str, Any]) -> Report:
         checks.append(DistanceCheck(geometry, given["distance"]).findings())
     with np.errstate(all="ignore"):
         return Report(tuple(itertools.chain(*checks or [identities(truth)])))
-
-
-def _tensor_claims(given: Mapping[str, Any]) -> Iterator[tuple[Tensor, Any]]:
-    kind = given.get("kind", 2)
-    if kind not in (1, 2):
-        raise InputError(f"kind must be 1 or 2, not {kind!r}.")
-    christoffel = notation.FIRST_KIND if kind == 1 else notation.SECOND_KIND
-    tensors = TENSORS | {"christoffel": christoffel, "metric_tensor": notation.METRIC}
-    return ((tensors[key], claim) for key, claim in given.items() if key in tensors)
 
 
 def _entries(

@@ -15,9 +15,8 @@ import sympy
 from geoclust.errors import GeoclustError, InputError
 from geoclust.symbolic.formulas import Array, precise_values
 from geoclust.symbolic.geometry import Geometry
-from geoclust.symbolic.verify.comparison import Values, constant_factor, judge, probe_points
 from geoclust.symbolic.verify.report import Finding
-from geoclust.symbolic.verify.truth import values_at
+from geoclust.symbolic.verify.truth import Values, constant_factor, judge, probe_points, values_at
 
 _SPREADS = (1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 3)
 _NEAR = 1e-5

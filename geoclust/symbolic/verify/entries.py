@@ -9,10 +9,9 @@ import sympy
 from geoclust.symbolic import notation
 from geoclust.symbolic.formulas import tidy
 from geoclust.symbolic.notation import Index, Tensor
-from geoclust.symbolic.verify.comparison import constant_factor, judge
 from geoclust.symbolic.verify.report import Finding
-from geoclust.symbolic.verify.truth import Truth
-from geoclust.symbolic.worker import OutOfTime, limited
+from geoclust.symbolic.verify.truth import Truth, constant_factor, judge
+from geoclust.symbolic.worker import attempted
 
 PROOF_SECONDS = 3.0
 MAX_LISTED = 256
@@ -61,11 +60,9 @@ class TensorCheck:
     def _proves(self, difference: sympy.Expr) -> bool:
         if self._abandoned >= _ABANDONED_PROOFS:
             return False
-        try:
-            return limited(PROOF_SECONDS, is_zero, difference)
-        except OutOfTime:
-            self._abandoned += 1
-            return False
+        proved = attempted(PROOF_SECONDS, is_zero, difference)
+        self._abandoned += proved is None
+        return bool(proved)
 
     def _slip(self, index: Index, claim: sympy.Expr) -> str:
         claimed = self._truth.evaluate(claim)

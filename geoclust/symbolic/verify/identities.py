@@ -13,11 +13,9 @@ from geoclust.symbolic.density import Density
 from geoclust.symbolic.derivation.validation import Probes
 from geoclust.symbolic.formulas import Array, is_closed
 from geoclust.symbolic.log_densities import Component, components, kinked
-from geoclust.symbolic.verify.comparison import Values, judge
-from geoclust.symbolic.verify.local import Local
-from geoclust.symbolic.verify.moments import Moments, moments, outer_power
+from geoclust.symbolic.verify.local import Local, Moments, moments, outer_power
 from geoclust.symbolic.verify.report import Finding
-from geoclust.symbolic.verify.truth import Truth
+from geoclust.symbolic.verify.truth import Truth, Values, judge
 
 MAX_PARAMETERS = 10
 _POINTS = 3

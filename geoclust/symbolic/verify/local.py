@@ -1,20 +1,79 @@
-"""A block's tensors at one point in floating point, from g and T by finite differences.
+"""A block's tensors at one point in floating point, by plain quadrature and finite differences.
 
 This shares nothing with the symbolic curvature, and needs no closed form.
 """
 
 import functools
-import itertools
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-import sympy
 
-from geoclust.symbolic.block import Block, Forms
-from geoclust.symbolic.formulas import Array, array_function, entries_of, is_closed
-from geoclust.symbolic.log_densities import Component
-from geoclust.symbolic.verify.moments import moments, outer_power
+from geoclust.symbolic.block import tensor_function
+from geoclust.symbolic.expectations.plain import make_rule
+from geoclust.symbolic.formulas import Array, array_function, is_closed
+from geoclust.symbolic.geometry import Geometry
+from geoclust.symbolic.log_densities import Component, smooth_part
+
+_STEP = 0.004
+_STENCIL = {-2: 1 / 12, -1: -8 / 12, 1: 8 / 12, 2: -1 / 12}
+_DERIVATIVES = {"first_kind": 1, "second_kind": 1, "riemann": 2, "ricci": 2, "scalar": 2}
+"""How often g is differentiated to make each tensor."""
+
+
+class Moments(NamedTuple):
+    """With l = log p at one point. Impulses at kinks are left out of ∂ᵢ∂ⱼl."""
+
+    score: Array
+    """E[∂ᵢl]."""
+    metric: Array
+    """E[∂ᵢl ∂ⱼl]."""
+    skewness: Array
+    """E[∂ᵢl ∂ⱼl ∂ₖl]."""
+    hessian: Array
+    """E[∂ᵢ∂ⱼl]."""
+    exponential: Array
+    """E[∂ᵢ∂ⱼl ∂ₖl], the connection at α = 1."""
+
+    def connection(self, alpha: float) -> Array:
+        """Return Γ(α)_ij,k."""
+        return self.exponential + (1 - alpha) / 2 * self.skewness
+
+
+@functools.lru_cache(maxsize=1024)
+def moments(component: Component, theta: tuple[float, ...]) -> tuple[Moments, float]:
+    """Return the moments, and a bound on their errors in units in which gᵢᵢ = 1."""
+    rule, d = make_rule(component, theta), len(theta)
+    values = _derivatives(component)(*rule.nodes, *theta)
+    finite = np.isfinite(values).all(axis=0)
+    scores, hessians = values[:d, finite], values[d:, finite].reshape(d, d, -1)
+
+    def integrate(weights: Array) -> Moments:
+        weighted = scores * weights
+        cubes = np.array([(weighted * score) @ scores.T for score in scores])
+        return Moments(
+            scores @ weights, weighted @ scores.T, cubes, hessians @ weights, hessians @ weighted.T
+        )
+
+    total = rule.weights.sum()
+    fine, rough = (integrate(weights[finite] / total) for weights in (rule.weights, rule.rough))
+    scale = np.sqrt(fine.metric.diagonal())
+    errors = [abs(a - b) / outer_power(scale, a.ndim) for a, b in zip(fine, rough, strict=True)]
+    # A sampled rule is too coarse to judge anything by.
+    lost = 1 if rule.sampled else rule.weights[~finite].sum() / total
+    return fine, float(np.max([error.max() for error in errors]) + 1e3 * lost)
+
+
+def outer_power(vector: Array, rank: int) -> Array:
+    """Return the array of all products of ``rank`` entries."""
+    return np.asarray(functools.reduce(np.multiply.outer, [vector] * rank, np.ones(())))
+
+
+@functools.lru_cache(maxsize=16)
+def _derivatives(component: Component) -> Callable[..., Array]:
+    theta, scores = component.coordinates, component.scores
+    hessians = [smooth_part(score.diff(symbol)) for score in scores for symbol in theta]
+    return array_function([*scores, *hessians], component.variables + theta)
 
 
 class Tensors(NamedTuple):
@@ -25,55 +84,17 @@ class Tensors(NamedTuple):
     error: float = 0.0
 
 
-Source = Callable[[tuple[float, ...]], Tensors]
-
-_STEP = 0.004
-_STENCIL = {-2: 1 / 12, -1: -8 / 12, 1: 8 / 12, 2: -1 / 12}
-# How often g is differentiated, and how many of the first indices are raised.
-_SHAPES = {
-    "metric": (0, 0),
-    "skewness": (0, 0),
-    "first_kind": (1, 0),
-    "second_kind": (1, 1),
-    "riemann": (2, 1),
-    "ricci": (2, 0),
-    "scalar": (2, 0),
-}
-
-
-def source_of(block: Block, forms: Forms, component: Component | None) -> Source:
-    """Return g and T from the block's closed forms or, failing them, by quadrature."""
-    metric, skewness = _dense(block, forms.quadratic, 2), _dense(block, forms.cubic, 3)
-
-    @functools.cache
-    def source(theta: tuple[float, ...]) -> Tensors:
-        if metric and skewness:
-            return Tensors(metric(theta), skewness(theta))
-        assert component is not None
-        found, error = moments(component, theta)
-        return Tensors(metric(theta) if metric else found.metric, found.skewness, error)
-
-    return source
-
-
-def _dense(block: Block, form: sympy.Expr, rank: int) -> Callable[..., Array] | None:
-    if not is_closed(form):
-        return None
-    entries, d = entries_of(form, block.velocities), len(block.coordinates)
-    values = array_function([sympy.S.Zero, *entries.values()], block.coordinates)
-    layout = np.zeros((d,) * rank, int)
-    for number, index in enumerate(entries, 1):
-        for order in itertools.permutations(index):
-            layout[order] = number
-    return lambda theta: values(*theta)[layout]
-
-
 class Local:
-    """The geometry of one block around the point ``theta``."""
+    """One factor of a geometry, around the point with the coordinates ``theta``."""
 
-    def __init__(self, block: Block, source: Source, theta: Array) -> None:
-        self._source, self._theta = source, theta
-        self.metric, self.skewness, self._error = source(tuple(theta))
+    def __init__(self, geometry: Geometry, factor: int, theta: Array) -> None:
+        block, self._theta = geometry.factors[factor].block, theta
+        self._component: Any = geometry.parts[factor].component if geometry.parts else None
+        quadratic, cubic, *_ = geometry.forms[block]
+        self._metric = tensor_function(block, quadratic, 2) if is_closed(quadratic) else None
+        self._skewness = tensor_function(block, cubic, 3) if is_closed(cubic) else None
+        self._source = functools.cache(self._tensors)
+        self.metric, self.skewness, self._error = self._source(tuple(theta))
         self.scale = np.sqrt(self.metric.diagonal())
         room = np.maximum(1, abs(theta))
         for region in block.regions:
@@ -85,7 +106,7 @@ class Local:
 
     def tensor(self, name: str, alpha: float) -> tuple[Array, Array]:
         """Return a tensor by its name in `Connection`, and how far off each entry may be."""
-        order, raised = _SHAPES[name]
+        order, raised = _DERIVATIVES.get(name, 0), int(name in ("second_kind", "riemann"))
         values = np.asarray(getattr(self, name)(alpha) if order else getattr(self, name))
         units = np.multiply.outer(
             outer_power(1 / self.scale, raised), outer_power(self.scale, values.ndim - raised)
@@ -131,6 +152,13 @@ class Local:
         slopes = self.metric_slopes(offset)
         levi_civita = slopes + slopes.transpose(1, 0, 2) - slopes.transpose(1, 2, 0)
         return np.asarray((levi_civita - alpha * self._at(offset).skewness) / 2)
+
+    def _tensors(self, theta: tuple[float, ...]) -> Tensors:
+        """Return g and T from their closed forms or, failing those, by quadrature."""
+        if self._metric and self._skewness:
+            return Tensors(self._metric(theta), self._skewness(theta))
+        found, error = moments(self._component, theta)
+        return Tensors(self._metric(theta) if self._metric else found.metric, found.skewness, error)
 
     def _at(self, offset: Array) -> Tensors:
         return self._source(tuple(self._theta + offset * self._steps))

@@ -1,4 +1,4 @@
-"""Route 2 for any density of location and scale: its standard integrals are plain numbers."""
+"""A location–scale family, whose integrals at location 0 and scale 1 are plain numbers."""
 
 import functools
 from typing import Any
@@ -8,8 +8,7 @@ import sympy
 
 from geoclust.symbolic.block import Forms
 from geoclust.symbolic.expectations.symmetry import Reduction
-from geoclust.symbolic.formulas import form_from
-from geoclust.symbolic.formulas.evaluation import precise_function
+from geoclust.symbolic.formulas import form_from, lambdified
 from geoclust.symbolic.log_densities import Component, pieces
 
 _DIGITS = 45
@@ -28,14 +27,14 @@ _BASES = [
 
 def derive(component: Component, reduction: Reduction) -> Forms | None:
     """Return the tensors by quadrature in many digits at the standard point."""
-    shape = component.sample_space[0].domain.shape
+    (x,), shape = component.variables, component.sample_space[0].domain.shape
     if reduction.shapes or shape == "integers":
         return None
     point = dict(zip(component.coordinates, reduction.standard, strict=True))
     integrands = []
     for (domain,), formula in pieces(component):
         values = [formula, *(formula.diff(theta) for theta in component.coordinates)]
-        function = precise_function([f.xreplace(point) for f in values], component.variables)
+        function = lambdified(tuple(f.xreplace(point) for f in values), (x,), precise=True)
         integrands.append((functools.cache(function), [end.xreplace(point) for end in domain.ends]))
 
     def moment(index: tuple[int, ...]) -> mpmath.mpf:

@@ -1,13 +1,13 @@
 """Route 1: log p = Σ η_a(θ) T_a(x) + h(x) − ψ(θ), with as many statistics as parameters."""
 
+import functools
+
 import numpy as np
 import sympy
 
 from geoclust.symbolic.block import Forms
-from geoclust.symbolic.formulas import array_function, tidy
-from geoclust.symbolic.formulas.algebra import along, separate, tidy_form
-from geoclust.symbolic.log_densities import Component
-from geoclust.symbolic.log_densities.rewriting import with_log_bessel
+from geoclust.symbolic.formulas import algebra, array_function, separate, tidy, tidy_form
+from geoclust.symbolic.log_densities import Component, rewriting
 
 _DENSE = 8
 """Up to this many parameters, each entry is simplified; beyond, the forms are left compact."""
@@ -27,14 +27,16 @@ def derive(component: Component) -> Forms | None:
     eta = _independent([value for value in terms.values() if value.free_symbols], component)
     if len(eta) != len(theta):
         return None
-
-    def d(formula: sympy.Expr) -> sympy.Expr:
-        return along(formula, theta, v)
-
-    psi = with_log_bessel(psi)
+    d = functools.partial(algebra.along, symbols=theta, velocities=v)
+    psi = rewriting.with_log_bessel(psi)
     jacobian = sympy.Matrix(eta).jacobian(theta)
-    mean = _solve(jacobian.T, [psi.diff(t) for t in theta], component)
+    point = component.at(component.probes(1)[0])
+    mean = jacobian.T.LUsolve(
+        sympy.Matrix([psi.diff(t) for t in theta]),
+        iszerofunc=lambda x: bool(abs(x.xreplace(point).evalf()) < 1e-12),
+    )
     if jacobian.free_symbols:
+        mean = [tidy(m) for m in mean]
         pairs = [(d(m), d(e)) for m, e in zip(mean, eta, strict=True)]
         quadratic = sympy.Add(*(dm * de for dm, de in pairs))
         cubic = sympy.Add(*(d(dm) * de - dm * d(de) for dm, de in pairs))
@@ -62,11 +64,3 @@ def _independent(formulas: list[sympy.Expr], component: Component) -> list[sympy
         if np.linalg.matrix_rank(values[[*chosen, i]], tol=1e-11) > len(chosen):
             chosen.append(i)
     return [tidy(formulas[i]) for i in chosen]
-
-
-def _solve(matrix: sympy.Matrix, right: list[sympy.Expr], component: Component) -> list[sympy.Expr]:
-    point = component.at(component.probes(1)[0])
-    solution = matrix.LUsolve(
-        sympy.Matrix(right), iszerofunc=lambda x: bool(abs(x.xreplace(point).evalf()) < 1e-12)
-    )
-    return [tidy(x) for x in solution] if matrix.free_symbols else list(solution)

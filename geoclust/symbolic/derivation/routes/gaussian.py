@@ -5,8 +5,7 @@ import sympy
 
 from geoclust.symbolic.block import Forms
 from geoclust.symbolic.domains import Domain
-from geoclust.symbolic.formulas import array_function, tidy
-from geoclust.symbolic.formulas.algebra import along, separate, tidy_form
+from geoclust.symbolic.formulas import algebra, array_function, separate, tidy, tidy_form
 from geoclust.symbolic.log_densities import Component
 
 
@@ -28,8 +27,8 @@ def derive(component: Component) -> Forms | None:
     mean, covariance = _moments(precision, linear, component)
     if size <= 2 or len(theta) <= 4:
         precision = precision.applyfunc(tidy)
-    shift = mean.applyfunc(lambda m: along(m, theta, v))
-    stretch = precision * covariance.applyfunc(lambda c: along(c, theta, v))
+    shift = mean.applyfunc(lambda m: algebra.along(m, theta, v))
+    stretch = precision * covariance.applyfunc(lambda c: algebra.along(c, theta, v))
     pull = precision * shift
     square = stretch * stretch
     quadratic = shift.dot(pull) + square.trace() / 2

@@ -11,7 +11,7 @@ def derive(component: Component) -> Forms | None:
     """Return g = Σ (Dp)² / p and T = Σ (Dp)³ / p² over the outcomes, D being along v."""
     (x, *others), domain = component.variables, component.sample_space[0].domain
     theta, v = component.coordinates, component.velocities
-    if others or domain.shape != "integers" or domain.states != len(theta) + 1:
+    if others or domain.states != len(theta) + 1:
         return None
     masses = _masses(component, x, range(domain.lower, domain.upper + 1, domain.step))
     if masses is None:
