@@ -13,21 +13,16 @@ from geoclust.kernels.compiler.pointers import call, stack
 from geoclust.kernels.compiler.routines import compile_routine
 from geoclust.kernels.compiler.scipy_functions import SCIPY
 
-NAMES: dict[str, Any] = {
-    "math": math,
-    "call": call,
-    "stack": stack,
-    "polygamma": special.polygamma,
-    "bessel_ratio": special.bessel_ratio,
-    **SCIPY,
-}
+NAMES: dict[str, Any] = {"math": math, "call": call, "stack": stack, "special": special, **SCIPY}
 """The globals that generated statements need."""
 
 _PLAIN = (
-    "exp log1p expm1 sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh erf erfc gamma"
+    "exp log log1p expm1 sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh erf erfc gamma"
 )
+_OVER = {"cot": "tan", "coth": "tanh", "csc": "sin", "csch": "sinh", "sec": "cos", "sech": "cosh"}
 _TEMPLATES = {
     **{name: f"math.{name}({{0}})" for name in _PLAIN.split()},
+    **{name: f"(1.0 / math.{divisor}({{0}}))" for name, divisor in _OVER.items()},
     "Abs": "abs({0})",
     "DiracDelta": "0.0",
     "Ei": "scipy_expi({0}, 0)",
@@ -42,22 +37,15 @@ _TEMPLATES = {
     "binomial": "(math.gamma({0} + 1) / math.gamma({1} + 1) / math.gamma({0} - ({1}) + 1))",
     "ceiling": "float(math.ceil({0}))",
     "conjugate": "({0})",
-    "cot": "(1.0 / math.tan({0}))",
-    "coth": "(1.0 / math.tanh({0}))",
-    "csc": "(1.0 / math.sin({0}))",
-    "csch": "(1.0 / math.sinh({0}))",
     "erfi": "scipy_erfi({0}, 0)",
     "erfinv": "scipy_erfinv({0}, 0)",
     "expint": "scipy_expn({0}, {1}, 0)",
     "factorial": "math.gamma({0} + 1)",
     "floor": "float(math.floor({0}))",
     "im": "0.0",
-    "log": "math.log({0})",
     "loggamma": "math.lgamma({0})",
     "lowergamma": "(scipy_gammainc({0}, {1}, 0) * math.gamma({0}))",
     "re": "({0})",
-    "sec": "(1.0 / math.cos({0}))",
-    "sech": "(1.0 / math.cosh({0}))",
     "sign": "(1.0 if {0} > 0 else -1.0 if {0} < 0 else 0.0)",
     "uppergamma": "(scipy_gammaincc({0}, {1}, 0) * math.gamma({0}))",
     "zeta": "(1.0 + scipy_zetac({0}, 0))",
@@ -165,9 +153,7 @@ class Printer(PythonCodePrinter):  # type: ignore[misc]
         if isinstance(formula, sympy.Max | sympy.Min):
             return f"{type(formula).__name__.lower()}({', '.join(map(self._print, formula.args))})"
         if isinstance(formula, sympy.Piecewise):
-            cases = (
-                f"{self._print(value)} if {self._print(when)} else " for value, when in formula.args
-            )
+            cases = (f"{self._print(x)} if {self._print(when)} else " for x, when in formula.args)
             return f"({''.join(cases)}math.nan)"
         if isinstance(formula, sympy.Function) and isinstance(formula, sympy.Expr):
             return self._function(type(formula).__name__, *formula.args)
@@ -193,9 +179,9 @@ class Printer(PythonCodePrinter):  # type: ignore[misc]
         if name in ("polygamma", "LogBesselI0") and first.is_Integer and first <= special.MAX_ORDER:
             x = self._print(last)
             if name == "polygamma":
-                return f"polygamma({first}, {x})"
+                return f"special.polygamma({first}, {x})"
             scaled = f"(math.log(scipy_i0e({x}, 0)) + abs({x}))"
-            return f"bessel_ratio({first - 1}, {x})" if first else scaled
+            return f"special.bessel_ratio({first - 1}, {x})" if first else scaled
         if name not in _TEMPLATES or (name == "zeta" and len(arguments) > 1):
             raise InputError(f"The function {name} cannot be compiled with these arguments.")
         return _TEMPLATES[name].format(*map(self._print, arguments))

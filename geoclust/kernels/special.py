@@ -10,9 +10,8 @@ from geoclust.kernels.compiler.pointers import stack
 
 MAX_ORDER = 8
 _SHIFT = 8
-_BERNOULLI = np.array([1, -1, 1, -1, 5, -691, 7, -3617, 43867, -174611]) / np.array(
-    [6, 30, 42, 30, 66, 2730, 6, 510, 798, 330]
-)
+_NUMERATORS = 1, -1, 1, -1, 5, -691, 7, -3617, 43867, -174611
+_BERNOULLI = np.divide(_NUMERATORS, (6, 30, 42, 30, 66, 2730, 6, 510, 798, 330))
 _FACTORIALS = np.array([float(math.factorial(n)) for n in range(MAX_ORDER + 1)])
 # Row n holds B₂ₖ (2k + n − 1)! / (2k)!, the coefficients of the asymptotic series of ψ⁽ⁿ⁾.
 _ASYMPTOTIC = _BERNOULLI * np.array(

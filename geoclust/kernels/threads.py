@@ -12,6 +12,7 @@ from time import perf_counter
 
 from geoclust.errors import InputError
 
+Work = Callable[[int, int], object]
 CHUNK_SECONDS = 0.02
 # Shorter jobs end before another thread has woken up.
 SOLO_SECONDS = 0.0003
@@ -48,12 +49,7 @@ def _with_threads(n_jobs: int) -> Iterator[None]:
 
 
 def run_chunks(
-    work: Callable[[int, int], object],
-    count: int,
-    *,
-    first: int = 1,
-    most: int = 1 << 16,
-    spent: float = 0.0,
+    work: Work, count: int, *, first: int = 1, most: int = 1 << 16, spent: float = 0.0
 ) -> None:
     """Call ``work(start, stop)`` on chunks that together cover ``range(count)``.
 
@@ -86,7 +82,7 @@ def run_chunks(
 class _Job:
     """A range of items that threads claim chunk by chunk."""
 
-    def __init__(self, work: Callable[[int, int], object], count: int, size: int, most: int):
+    def __init__(self, work: Work, count: int, size: int, most: int):
         self.work, self.count, self.size, self.most = work, count, size, most
         self.threads = 1
         self.claimed = 0

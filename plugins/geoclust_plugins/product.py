@@ -8,19 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from geoclust import InputError, Kind, Metric, PointError
+from geoclust import InputError, Kind, Metric, PointError, metric
 from geoclust.kernels import Floats, Indices
-from geoclust.metric import (
-    COST,
-    REST,
-    Batch,
-    Packed,
-    Point,
-    as_sequence,
-    as_weights,
-    measure,
-    resolve_metric,
-)
+from geoclust.metric import COST, REST, Batch, Packed, Point, as_sequence, as_weights
 
 
 class Product(Metric):
@@ -69,7 +59,7 @@ class Product(Metric):
 
     def distances(self, X: Packed, Y: Packed, i: Indices, j: Indices) -> Floats:
         parts = self._each(X.derived, Y.derived)
-        return self._mix(measure(factor, ours, theirs, i, j) for factor, ours, theirs in parts)
+        return self._mix(metric.measure(f, ours, theirs, i, j) for f, ours, theirs in parts)
 
     def lower_bounds(self, X: Packed, Y: Packed, i: Indices, j: Indices) -> Floats:
         return self._mix(
@@ -125,4 +115,4 @@ class Product(Metric):
 
 def _as_factor(item: Any) -> Metric:
     with_parameters = isinstance(item, list | tuple) and len(item) in (1, 2)
-    return resolve_metric(*item) if with_parameters else resolve_metric(item)
+    return metric.resolve_metric(*item) if with_parameters else metric.resolve_metric(item)

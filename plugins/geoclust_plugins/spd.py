@@ -37,10 +37,8 @@ class SPD(Metric):
             raise PointError(0, f"has shape {stack.shape[1:]}, but must be square")
         roots, whiteners, conditions, asymmetries = cholesky(stack)
         require(asymmetries <= _ROUNDING, "is not symmetric")
-        require(
-            conditions < _SINGULAR,
-            "is not positive definite: it is singular or has a negative eigenvalue",
-        )
+        definite = conditions < _SINGULAR
+        require(definite, "is not positive definite: it is singular or has a negative eigenvalue")
         return Packed(stack, roots, whiteners)
 
     def distances(self, X: Packed, Y: Packed, i: Indices, j: Indices) -> Floats:

@@ -1,11 +1,7 @@
 """Give a cached routine memory of its own, which threads may share."""
 
-from typing import TYPE_CHECKING, Any
-
 import llvmlite.binding as llvm
-from numba import types
 from numba.core.compiler_lock import global_compiler_lock
-from numba.extending import intrinsic
 
 from geoclust.kernels.arrays import Floats
 
@@ -38,20 +34,3 @@ def bind(routine: int, memory: Floats, size: int) -> int:
         engine.finalize_object()
         _alive.append((engine, memory))
         return int(engine.get_function_address("bound"))
-
-
-def _fence(_: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        builder.fence("acq_rel")
-        return context.get_dummy_value()
-
-    return types.void(), generate
-
-
-if TYPE_CHECKING:
-
-    def fence() -> None:
-        """In compiled code, keep reads and writes on their side of this point for other threads."""
-
-else:
-    fence = intrinsic(_fence)

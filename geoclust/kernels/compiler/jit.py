@@ -20,7 +20,7 @@ import numpy as np
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.serialize import dumps
-from numba.extending import is_jitted, register_jitable
+from numba.extending import is_jitted, lower_builtin, register_jitable, type_callable
 
 from geoclust.kernels import cache
 from geoclust.kernels.compiler.linking import LinkOnlyCompiler
@@ -61,6 +61,15 @@ def inlined(function: Function) -> Function:
     return _register(function, OPTIONS | _VECTORISED | {"forceinline": True})
 
 
+def intrinsic(emit: Callable[..., Any], typer: Callable[..., Any]) -> Any:
+    """Return an operation for kernels, whose code ``emit(context, builder, sig, values)`` writes.
+
+    ``typer`` maps the arguments' types to the result's type or a signature, or to None to refuse.
+    """
+    type_callable(emit)(lambda _: typer)
+    return lower_builtin(emit, numba.types.VarArg(numba.types.Any))(emit)
+
+
 def _register(function: Function, options: dict[str, Any]) -> Function:
     _name_closure(function)
     _subroutines.add(function)
@@ -85,10 +94,8 @@ class KernelCache(NullCache):  # type: ignore[misc]
     """Numba's cache interface over `geoclust.kernels.cache`."""
 
     def __init__(self, function: Callable[..., Any], title: str, source: str = "") -> None:
-        self._function = function
+        self._function, self._title, self._source = function, title, source
         self._name = function.__module__, function.__qualname__
-        self._title = title
-        self._source = source
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()
@@ -123,9 +130,10 @@ def _ingredients(function: Callable[..., Any], seen: set[Any]) -> Iterator[str]:
     seen.add(function)
     yield _source_digest(function.__code__)
     names = _names(function.__code__)
-    scopes = [function.__globals__]
-    scopes += [vars(m) for name in names if inspect.ismodule(m := function.__globals__.get(name))]
-    values = [(name, scope[name]) for scope in scopes for name in names & scope.keys()]
+    values = [(name, function.__globals__[name]) for name in names & function.__globals__.keys()]
+    # A lazy package, such as geoclust.kernels, has its names in dir() but not in vars().
+    modules = [value for _, value in values if inspect.ismodule(value)]
+    values += [(name, getattr(m, name)) for m in modules for name in names.intersection(dir(m))]
     for name, value in [*values, *inspect.getclosurevars(function).nonlocals.items()]:
         if is_jitted(value) or (inspect.isfunction(value) and value in _subroutines):
             callee = getattr(value, "py_func", value)

@@ -1,47 +1,40 @@
-"""Two operations for compiled code that Numba lacks: a call by address, and stack memory."""
+"""Operations for compiled code that Numba lacks: a call by address, stack memory and a fence."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from geoclust.kernels.arrays import Floats
+from geoclust.kernels.compiler.jit import intrinsic
 
 POINTER = types.CPointer(types.float64)
 
 
-def _call(_: Any, address: Any, a: Any, b: Any, c: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointers = [
-            context.make_array(kind)(context, builder, value).data
-            if isinstance(kind, types.Array)
-            else value
-            for kind, value in zip(signature.args[1:], arguments[1:], strict=True)
-        ]
-        function = ir.FunctionType(ir.VoidType(), [ir.DoubleType().as_pointer()] * 3)
-        builder.call(builder.inttoptr(arguments[0], function.as_pointer()), pointers)
-        return context.get_dummy_value()
-
-    return types.void(types.intp, a, b, c), generate
+def _call(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+    address, *pointers = arguments
+    for k, kind in enumerate(signature.args[1:]):
+        if isinstance(kind, types.Array):
+            pointers[k] = context.make_array(kind)(context, builder, pointers[k]).data
+    function = ir.FunctionType(ir.VoidType(), [ir.DoubleType().as_pointer()] * 3)
+    builder.call(builder.inttoptr(address, function.as_pointer()), pointers)
 
 
-def _stack(_: Any, size: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return cgutils.alloca_once(builder, ir.DoubleType(), size=size.literal_value)
-
-    return (POINTER(size), generate) if isinstance(size, types.IntegerLiteral) else None
+def _stack(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return cgutils.alloca_once(builder, ir.DoubleType(), size=signature.args[0].literal_value)
 
 
-if TYPE_CHECKING:
+def _fence(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+    builder.fence("acq_rel")
 
-    def call(address: int, a: Floats, b: Floats, c: Floats) -> None:
-        """In compiled code, run the routine at ``address`` on contiguous arrays or pointers."""
 
-    def stack(size: int) -> Floats:
-        """In compiled code, return a pointer to a constant number of floats on the stack."""
-
-else:
-    call = intrinsic(_call)
-    stack = intrinsic(prefer_literal=True)(_stack)
+call: Callable[[int, Floats, Floats, Floats], None]
+"""``call(address, a, b, c)`` runs the routine at ``address`` on contiguous arrays or pointers."""
+call = intrinsic(_call, lambda address, a, b, c: types.void(types.intp, a, b, c))
+stack: Callable[[int], Floats]
+"""``stack(size)`` is a pointer to a constant number of floats on the stack."""
+stack = intrinsic(_stack, lambda size: POINTER if isinstance(size, types.IntegerLiteral) else None)
+fence: Callable[[], None] = intrinsic(_fence, lambda: types.void)
+"""``fence()`` keeps reads and writes on their side of this point, as other threads see them."""

@@ -4,7 +4,6 @@ A routine takes three pointers to float64 and returns nothing. A solver that is 
 compiles once for all families, and costs no more to call from Python than any other kernel.
 """
 
-import functools
 import sys
 from collections.abc import Mapping
 from types import ModuleType
@@ -20,6 +19,8 @@ from geoclust.kernels.compiler.jit import OPTIONS, KernelCache, kernel
 from geoclust.kernels.compiler.pointers import POINTER, call
 from geoclust.kernels.compiler.scipy_functions import link
 
+_routines: dict[str, Any] = {}
+
 
 def compile_routine(source: str, names: Mapping[str, Any], title: str) -> int:
     """Return the address of the function ``routine(a, b, c)`` that ``source`` defines.
@@ -28,22 +29,18 @@ def compile_routine(source: str, names: Mapping[str, Any], title: str) -> int:
     routine must not allocate. The source is run, so no user's text may appear in it.
     """
     name = f"geoclust_routine_{cache.digest(source)}"
-    if name not in sys.modules:
+    if name not in _routines:
         link(source)
         module = ModuleType(name)
         vars(module).update(names)
         exec(compile(source, f"<{name}>", "exec"), vars(module))
         sys.modules[name] = module
-    return int(_compiled(name, source, title).address)
-
-
-@functools.cache
-def _compiled(name: str, source: str, title: str) -> Any:
-    function = sys.modules[name].routine
-    routine: Any = CFunc(function, ((POINTER,) * 3, types.void), {}, OPTIONS | {"_nrt": False})
-    routine._cache = KernelCache(function, title, source)
-    routine.compile()
-    return routine
+        signature = (POINTER,) * 3, types.void
+        routine: Any = CFunc(module.routine, signature, {}, OPTIONS | {"_nrt": False})
+        routine._cache = KernelCache(module.routine, title, source)
+        routine.compile()
+        _routines.setdefault(name, routine)
+    return int(_routines[name].address)
 
 
 def evaluate(address: int, A: Floats, B: Floats | None, count: int) -> Floats:

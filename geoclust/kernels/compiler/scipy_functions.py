@@ -1,11 +1,11 @@
 """SciPy's special functions, linked by name so that the code which calls them can be cached."""
 
-import ctypes
 import functools
 import re
 
 import llvmlite.binding
 from numba import types
+from numba.extending import get_cython_function_address
 
 _ARITIES = {
     **dict.fromkeys(["erfi", "erfinv", "expi", "i0e", "zetac"], 1),
@@ -30,15 +30,14 @@ def link(source: str) -> None:
 
 @functools.cache
 def _link(name: str) -> None:
+    from scipy import LowLevelCallable
     from scipy.special import cython_special
 
-    capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)
-    capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
-    wanted = f"double ({'double, ' * _ARITIES[name]}int __pyx_skip_dispatch)".encode()
+    wanted = f"double ({'double, ' * _ARITIES[name]}int __pyx_skip_dispatch)"
     for key, capsule in cython_special.__pyx_capi__.items():
-        signature = capsule_name(("PyCapsule_GetName", ctypes.pythonapi))(capsule)
-        if re.fullmatch(rf"(__pyx_fuse_[\d_]+)?{name}", key) and signature == wanted:
-            address = capsule_pointer(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, wanted)
+        named = re.fullmatch(rf"(__pyx_fuse_[\d_]+)?{name}", key)
+        if named and LowLevelCallable(capsule).signature == wanted:
+            address = get_cython_function_address(cython_special.__name__, key)
             llvmlite.binding.add_symbol(f"geoclust_scipy_{name}", address)
             return
     raise ImportError(f"This version of SciPy does not export {name} for real arguments.")

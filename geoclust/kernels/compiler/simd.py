@@ -13,10 +13,10 @@ from typing import Any, TypeAlias
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 from numba.np.arrayobj import populate_array
 
-from geoclust.kernels.compiler.jit import subroutine
+from geoclust.kernels.compiler.jit import intrinsic, subroutine
 
 WIDTH = 8
 
@@ -52,9 +52,7 @@ def _operation(function: Callable[..., Any], result: Callable[..., Any]) -> Any:
     def generate(_: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return function(builder, *arguments)
 
-    type_callable(function)(lambda _: result)
-    lower_builtin(function, types.VarArg(types.Any))(generate)
-    return function
+    return intrinsic(generate, result)
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -67,37 +65,20 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.bitcast(builder.gep(array.data, [start]), vector.as_pointer())
 
 
-def _load(_: Any, array: Any, start: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments), align=8)
-
-    return (_Lanes(array.dtype)(array, types.intp), generate) if array.is_c_contig else None
+def _load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return builder.load(_address(context, builder, signature, arguments), align=8)
 
 
-def _store(_: Any, array: Any, start: Any, values: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        builder.store(arguments[2], _address(context, builder, signature, arguments), align=8)
-
-    return (types.void(array, types.intp, values), generate) if array.is_c_contig else None
+def _store(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+    builder.store(arguments[2], _address(context, builder, signature, arguments), align=8)
 
 
-def _view(_: Any, array: Any) -> Any:
-    kind = types.Array(_FLOATS, array.ndim - 1, "C", aligned=False)
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        source = context.make_array(array)(context, builder, arguments[0])
-        view = context.make_array(kind)(context, builder)
-        populate_array(
-            view,
-            data=builder.bitcast(source.data, view.data.type),
-            shape=cgutils.unpack_tuple(builder, source.shape)[:-1],
-            strides=cgutils.unpack_tuple(builder, source.strides)[:-1],
-            itemsize=8 * WIDTH,
-            meminfo=None,
-        )
-        return view._getvalue()
-
-    return kind(array), generate
+def _view(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    source = context.make_array(signature.args[0])(context, builder, arguments[0])
+    view = context.make_array(signature.return_type)(context, builder)
+    data = builder.bitcast(source.data, view.data.type)
+    shape, strides = (cgutils.unpack_tuple(builder, x)[:-1] for x in (source.shape, source.strides))
+    return populate_array(view, data, shape, strides, itemsize=8 * WIDTH, meminfo=None)._getvalue()
 
 
 def _repeat(builder: Any, value: Any) -> Any:
@@ -125,12 +106,8 @@ def _lesser(builder: Any, a: Any, b: Any) -> Any:
     return _call(builder, f"minnum.v{WIDTH}f64", a.type, a, b, fastmath=("nnan", "nsz"))
 
 
-def _least(builder: Any, keys: Any) -> Any:
-    return _call(builder, f"vector.reduce.smin.v{WIDTH}i64", keys.type.element, keys)
-
-
-def _any(builder: Any, truths: Any) -> Any:
-    return _call(builder, f"vector.reduce.or.v{WIDTH}i1", ir.IntType(1), truths)
+def _across(name: str) -> Callable[..., Any]:
+    return lambda builder, lanes: _call(builder, f"vector.reduce.{name}", lanes.type.element, lanes)
 
 
 def _on_floats(name: str) -> Callable[..., Any]:
@@ -141,19 +118,20 @@ def _tagged(builder: Any, values: Any, mask: Any, tags: Any) -> Any:
     return builder.or_(builder.and_(builder.bitcast(values, tags.type), mask), tags)
 
 
-def _define_operator(symbol: Any, instruction: str) -> None:
+def _define_operator(instruction: str, *symbols: Any) -> None:
     def generate(_: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return getattr(builder, instruction)(*arguments, flags=["contract"])
 
-    type_callable(symbol)(lambda _: lambda a, b: _FLOATS if a == b == _FLOATS else None)
-    lower_builtin(symbol, _FLOATS, _FLOATS)(generate)
+    for symbol in symbols:
+        type_callable(symbol)(lambda _: lambda a, b: _FLOATS if a == b == _FLOATS else None)
+        lower_builtin(symbol, _FLOATS, _FLOATS)(generate)
 
 
-load: Any = intrinsic(_load)
+load = intrinsic(_load, lambda a, start: _Lanes(a.dtype)(a, types.intp) if a.is_c_contig else None)
 """``load(array, start)`` is ``array[start : start + WIDTH]``."""
-store: Any = intrinsic(_store)
+store = intrinsic(_store, lambda a, _, v: types.void(a, types.intp, v) if a.is_c_contig else None)
 """``store(array, start, lanes)`` writes them back."""
-as_lanes: Any = intrinsic(_view)
+as_lanes = intrinsic(_view, lambda array: types.Array(_FLOATS, array.ndim - 1, "C", aligned=False))
 """``as_lanes(array)`` views a contiguous (..., WIDTH) array as lanes, without keeping it alive."""
 repeat = _operation(_repeat, lambda value: _Lanes(types.unliteral(value)))
 """``repeat(value)`` has the value in every lane."""
@@ -161,7 +139,7 @@ ramp = _operation(_ramp, lambda start: _KEYS)
 """``ramp(start)`` counts up from ``start``."""
 lesser = _operation(_lesser, lambda a, b: a)
 """``lesser(a, b)`` is the lesser in each lane; neither may be NaN."""
-least = _operation(_least, lambda keys: types.int64)
+least = _operation(_across(f"smin.v{WIDTH}i64"), lambda keys: types.int64)
 """``least(keys)`` is the least of the integers in the lanes."""
 tagged = _operation(_tagged, lambda values, mask, tags: _KEYS)
 """``tagged(values, mask, tags)`` is ``bits & mask | tags``. Bits order as positive floats do."""
@@ -169,16 +147,14 @@ below = _operation(lambda builder, a, b: builder.fcmp_ordered("<", a, b), lambda
 """``below(a, b)`` is a < b in each lane."""
 where = _operation(lambda builder, *values: builder.select(*values), lambda truths, a, b: a)
 """``where(truths, a, b)`` chooses lane by lane."""
-any_lane = _operation(_any, lambda truths: types.boolean)
+any_lane = _operation(_across(f"or.v{WIDTH}i1"), lambda truths: types.boolean)
 sqrt = _operation(_on_floats("sqrt"), lambda a: a)
 copysign = _operation(_on_floats("copysign"), lambda a, b: a)
 
-_define_operator(operator.add, "fadd")
-_define_operator(operator.sub, "fsub")
-_define_operator(operator.mul, "fmul")
-_define_operator(operator.truediv, "fdiv")
-_define_operator(operator.iadd, "fadd")
-_define_operator(operator.isub, "fsub")
+_define_operator("fadd", operator.add, operator.iadd)
+_define_operator("fsub", operator.sub, operator.isub)
+_define_operator("fmul", operator.mul)
+_define_operator("fdiv", operator.truediv)
 
 
 @subroutine

@@ -5,17 +5,9 @@ Computations", section 8.3). The errors are about ε times the trace, for traces
 `SAFE_RANGE`. A lane that has converged is left untouched, so no result depends on its neighbours.
 """
 
+from geoclust.kernels.compiler import simd
 from geoclust.kernels.compiler.jit import subroutine
-from geoclust.kernels.compiler.simd import (
-    Lanes,
-    any_lane,
-    below,
-    copysign,
-    hypot,
-    repeat,
-    sqrt,
-    where,
-)
+from geoclust.kernels.compiler.simd import Lanes, copysign, hypot, repeat, sqrt, where
 
 SAFE_RANGE = 1e60
 _EPSILON = 2.0**-52
@@ -43,8 +35,8 @@ def diagonalise(A: Lanes, values: Lanes, vectors: Lanes, width: int, work: Lanes
         work[row] = A[row + 1, row] if row + 1 < size else repeat(0.0)
     for first in range(size - 1):
         for _ in range(_MAX_SWEEPS):
-            active = below(repeat(_EPSILON) * trace, copysign(work[first], trace))
-            if not any_lane(active):
+            active = simd.below(repeat(_EPSILON) * trace, copysign(work[first], trace))
+            if not simd.any_lane(active):
                 break
             _sweep(values, work, vectors, width, first, active)
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -36,7 +37,7 @@ def product_svd(
     hard = np.arange(len(i))
     if size <= _LARGEST_IN_LANES:
         scratch = np.empty((3, size, size, WIDTH)), np.empty((2, size, WIDTH))
-        hard = hard[: _in_lanes(F, G, i, j, values, rows, *scratch, hard)]
+        hard = hard[: _in_lanes((F, G, i, j), values, rows, scratch, hard)]
     for block in blocks(len(hard), size * size):
         k = hard[block]
         transposed = G[j[k]] @ F[i[k]].mT
@@ -48,18 +49,9 @@ def product_svd(
 
 
 @kernel
-def _in_lanes(
-    F: Floats,
-    G: Floats,
-    i: Indices,
-    j: Indices,
-    values: Floats,
-    rows: Floats,
-    matrices: Floats,
-    columns: Floats,
-    hard: Indices,
-) -> int:
+def _in_lanes(pairs: Any, values: Floats, rows: Floats, scratch: Any, hard: Indices) -> int:
     """Diagonalise M Mᵀ for each product M; list and count the pairs that this serves badly."""
+    (F, G, i, j), (matrices, columns) = pairs, scratch
     size, width = rows.shape[1:]
     lanes, squares, work = as_lanes(matrices), columns[0], columns[1]
     left, right, product, count = lanes[0], lanes[1], lanes[2], 0

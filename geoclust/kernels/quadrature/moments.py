@@ -11,13 +11,13 @@ logarithm L of its weight, the d scores s_i, the d derivatives D_m L and the d²
 import math
 from typing import NamedTuple
 
-from geoclust.errors import InputError
 from geoclust.kernels.arrays import Floats
 from geoclust.kernels.compiler.jit import subroutine
 from geoclust.kernels.compiler.pointers import call, stack
-from geoclust.kernels.quadrature import AXIS, MAX_AXES, MAX_PARAMETERS, PANEL, THETA
+from geoclust.kernels.quadrature import AXIS, MAX_PARAMETERS, PANEL, THETA
 
-# The plan is an array of floats. Its head holds:
+# The plan is an array of floats. It starts with the addresses of the integrand and of `line`, the
+# numbers of parameters, axes and panels, and the index of its (panels, axes) numbers of counts.
 INTEGRAND, LINE, SIZE, AXES, PANELS, STATES, HEAD = range(7)
 # A place holds the panel, the axes and θ for the integrand, and then the state of the work: the
 # axis in hand, the weight of those outside it, the effort, the scores' means and the sums' sizes.
@@ -46,14 +46,6 @@ class _Axis(NamedTuple):
     tail: bool
     peak: float
     width: float
-
-
-def head_of(integrand: int, line: int, size: int, states: Floats, start: int) -> list[int]:
-    """Return the head of a plan that has the (panels, axes) ``states`` from ``start`` on."""
-    panels, axes = states.shape
-    if size > MAX_PARAMETERS or axes > MAX_AXES:
-        raise InputError(f"Quadrature takes {MAX_PARAMETERS} parameters and {MAX_AXES} variables.")
-    return [integrand, line, size, axes, panels, start]
 
 
 @subroutine
@@ -174,8 +166,10 @@ def _integrate(plan: Floats, place: Floats, axis: int, tail: bool, sums: Floats)
             sums[i] = 0.5 * (sums[i] + fresh[i])
         hasty = halving < 5 and (not cubes_settled or (place[_EFFORT] == _THOROUGH and not axis))
         if settled and not hasty:
-            if not cubes_settled:
-                _spoil_cubes(d, sums)
+            # The metric can be finite where T is not, which is then marked as unknown.
+            for i in range(0 if cubes_settled else moment_count(d)):
+                if i % (1 + 2 * d) > d:
+                    sums[1 + 4 * d + i] = math.nan
             return
     sums[0] = math.nan
 
@@ -193,24 +187,14 @@ def _walk(plan: Floats, place: Floats, along: _Axis, t: float, step: float, sums
 
 
 @subroutine
-def _agree(
-    place: Floats, sums: Floats, fresh: Floats, start: int, stop: int, tolerance: float
-) -> bool:
-    """Return whether two rules differ so little that their mean's error is tolerance² overall."""
+def _agree(place: Floats, sums: Floats, fresh: Floats, start: int, stop: int, tol: float) -> bool:
+    """Return whether two rules differ so little that their mean's error is tol² overall."""
     agree = True
     for i in range(start, stop):
         own = sums[i] + fresh[i]
         scale = math.sqrt(own) * math.sqrt(max(own, place[_SIZES + i]))
-        agree &= abs(sums[i] - fresh[i]) <= tolerance * scale + 1e-290 and own < math.inf
+        agree &= abs(sums[i] - fresh[i]) <= tol * scale + 1e-290 and own < math.inf
     return agree
-
-
-@subroutine
-def _spoil_cubes(d: int, sums: Floats) -> None:
-    """Mark T as unknown. The metric can be finite where it is not."""
-    for i in range(moment_count(d)):
-        if i % (1 + 2 * d) > d:
-            sums[1 + 4 * d + i] = math.nan
 
 
 @subroutine

@@ -12,20 +12,12 @@ import numpy as np
 
 from geoclust.errors import InputError
 from geoclust.kernels.arrays import Floats
-from geoclust.kernels.compiler.binding import bind, fence
+from geoclust.kernels.compiler.binding import bind
 from geoclust.kernels.compiler.jit import reduction, subroutine
-from geoclust.kernels.compiler.pointers import call, stack
+from geoclust.kernels.compiler.pointers import call, fence, stack
 from geoclust.kernels.compiler.routines import compile_routine
-from geoclust.kernels.quadrature import MAX_PARAMETERS, MAX_SHAPES
-from geoclust.kernels.quadrature.moments import (
-    HEAD,
-    MOMENTS,
-    SIZE,
-    head_of,
-    line,
-    moment_count,
-    moments,
-)
+from geoclust.kernels.quadrature import MAX_AXES, MAX_PARAMETERS, MAX_SHAPES
+from geoclust.kernels.quadrature.moments import HEAD, MOMENTS, SIZE, line, moment_count, moments
 
 _ORDER = 14
 _BOTH_AXES, _PATCH_NODES = 2 * _ORDER, _ORDER**2
@@ -54,12 +46,15 @@ def tensor_quadrature(
     """
     if (shapes or 0) > MAX_SHAPES:
         raise InputError(f"A table of moments has at most {MAX_SHAPES} axes.")
+    panels, axes = states.shape
+    if size > MAX_PARAMETERS or axes > MAX_AXES:
+        raise InputError(f"Quadrature takes {MAX_PARAMETERS} parameters and {MAX_AXES} variables.")
     names = {"line": line, "tensors": _tensors}
     along_line, tensors = (
         compile_routine(f"def routine(a, b, c):\n    {name}(a, b, c)\n", names, "the quadrature")
         for name in names
     )
-    head = [*head_of(integrand, along_line, size, states, _END), reduce, reshape]
+    head = [integrand, along_line, size, axes, panels, _END, reduce, reshape]
     head += [-1 if shapes is None else shapes, _END + states.size, *states.flat]
     patch = 1 + _ORDER ** (varying := shapes or 0) * moment_count(size)
     # Only the pages of the table that are written to take up memory.
@@ -148,10 +143,9 @@ def _combine(
     first, second = _ORDER if shapes > 0 else 1, _ORDER if shapes > 1 else 1
     products = stack(_PATCH_NODES)
     for b in range(second):
+        across = weights[_ORDER + b] if shapes > 1 else 1.0
         for a in range(first):
-            products[b * first + a] = (weights[a] if shapes > 0 else 1.0) * (
-                weights[_ORDER + b] if shapes > 1 else 1.0
-            )
+            products[b * first + a] = (weights[a] if shapes > 0 else 1.0) * across
     nodes = first * second
     for i in range(count):
         total = 0.0

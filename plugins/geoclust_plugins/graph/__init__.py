@@ -1,5 +1,3 @@
 """Shortest paths between the nodes of a networkx graph."""
 
-from geoclust_plugins.graph.metric import Graph
-
-__all__ = ["Graph"]
+from geoclust_plugins.graph.metric import Graph as Graph

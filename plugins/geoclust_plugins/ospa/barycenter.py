@@ -8,8 +8,7 @@ from operator import attrgetter
 import numpy as np
 
 from geoclust.kernels import Floats
-from geoclust_plugins.ospa.averaging import shifted
-from geoclust_plugins.ospa.descent import Objective
+from geoclust_plugins.ospa.descent import Objective, shifted
 from geoclust_plugins.ospa.matching import ORDER
 
 # While searching, descents stop when the spread falls by less than this share.

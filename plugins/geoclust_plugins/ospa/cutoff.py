@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from geoclust.kernels import Floats, Indices
+from geoclust.kernels import Indices
 from geoclust.metric import Ragged
 from geoclust_plugins.ospa.matching import CUTOFF, Rule, combine
 from geoclust_plugins.ospa.pairs import measure_pairs
@@ -21,8 +21,10 @@ def suggest_cutoff(X: Ragged) -> float:
     rng = np.random.default_rng(0)
     i, j = _random_pairs(X, X.sizes.max(initial=0) * X.values.shape[1], rng)
     points = X.values[rng.integers(X.starts[i], X.stops[i])]
-    gaps = [_nearest(point, X[other]) for point, other in zip(points, j, strict=True)]
-    gaps = [gap for gap in gaps if gap < math.inf]
+    offsets = (X[other] - point for point, other in zip(points, j, strict=True))
+    lengths = (np.hypot.reduce(rows, axis=1, initial=0) for rows in offsets)
+    # Gaps of 0 are left out: a point that both sets share says nothing of scale.
+    gaps = [gap for x in lengths if (gap := x.min(initial=math.inf, where=x > 0)) < math.inf]
     return float(f"{np.quantile(gaps, _COVERED):.2g}") if gaps else 1.0
 
 
@@ -45,9 +47,3 @@ def _random_pairs(X: Ragged, work: int, rng: np.random.Generator) -> tuple[Indic
     first = rng.integers(len(filled), size=count)
     second = (first + rng.integers(1, len(filled), size=count)) % len(filled)
     return filled[first], filled[second]
-
-
-def _nearest(point: Floats, points: Floats) -> float:
-    """Return the least gap that is not 0: a point that both sets share says nothing of scale."""
-    gaps = np.hypot.reduce(points - point, axis=1, initial=0)
-    return float(gaps.min(initial=math.inf, where=gaps > 0))

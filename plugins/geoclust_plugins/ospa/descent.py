@@ -2,15 +2,14 @@
 
 import functools
 import math
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from geoclust.kernels import Floats, Indices, run_chunks
+from geoclust.kernels import Floats, Indices, kernel, root_power, run_chunks
 from geoclust.metric import Ragged
-from geoclust_plugins.ospa.averaging import add_offsets, shifted
 from geoclust_plugins.ospa.edits import edit
-from geoclust_plugins.ospa.matching import CUTOFF, ORDER, Rule
+from geoclust_plugins.ospa.matching import CUTOFF, ORDER, Rule, divisor, squared_gap
 from geoclust_plugins.ospa.pairs import measure_pairs
 
 # Sets are summed in blocks of about this many costs, the same for any number of threads.
@@ -27,6 +26,9 @@ _SLOW = 3e-3
 _MOMENTUM = 0.7
 _MAX_ROUNDS = 500
 _SHORTEST_STEP = 1e-3
+# For p < 2 a partner's weight grows without bound as it comes near; nearer than this share of
+# the distance between the sets, it grows no more.
+_NEAREST = 1e-8
 
 
 class Fit(NamedTuple):
@@ -66,8 +68,7 @@ class Objective:
 
     def random_set(self) -> Floats:
         """Return one of the sets, drawn by weight."""
-        points: Floats = self.X[_draw(self.weights, self.rng.random(1))[0]]
-        return points
+        return np.asarray(self.X[_draw(self.weights, self.rng.random(1))[0]])
 
     def fit(self, centre: Floats, weights: Floats | None = None) -> Fit:
         """Match every set with ``centre``, and sum under the objective's weights or others."""
@@ -84,7 +85,7 @@ class Objective:
                 matched, i, j = partners[block], self._indices[block], self._zeros[block]
                 distances = measure_pairs(X, Y, i, j, self.rule, matched)
                 sets = X.values, X.starts[block], X.stops[block], weights[block]
-                spreads[k] = add_offsets(sets, centre, (matched, distances), self.rule, offsets[k])
+                spreads[k] = _add_offsets(sets, centre, (matched, distances), self.rule, offsets[k])
 
         run_chunks(work, len(self._blocks))
         self.effort += 1
@@ -92,33 +93,28 @@ class Objective:
         return Fit(centre, math.hypot(*spreads), partners, total)
 
     def descend(
-        self,
-        centre: Floats,
-        tolerance: float = _FINE,
-        rounds: int = _MAX_ROUNDS,
-        *,
-        edits: bool = True,
+        self, centre: Floats, tol: float = _FINE, rounds: int = _MAX_ROUNDS, *, edits: bool = True
     ) -> Fit:
-        """Average and edit until the spread falls by less than the share ``tolerance``."""
+        """Average and edit until the spread falls by less than the share ``tol``."""
         fit = self.fit(centre)
         if len(centre) > self.max_size:
             fit = self._edited(fit)
         earlier = fit
         for left in reversed(range(rounds)):
             earlier, fit = fit, self._averaged(fit, earlier)
-            slow = fit.spread >= earlier.spread * (1 - max(_SLOW, tolerance))
+            slow = fit.spread >= earlier.spread * (1 - max(_SLOW, tol))
             if edits and (slow or not left) and self.resizable:
                 edited = self._edited(fit)
                 edits = edited.spread < fit.spread
                 if edits:
                     earlier = fit = edited
                     continue
-            if fit.spread >= earlier.spread * (1 - tolerance):
+            if fit.spread >= earlier.spread * (1 - tol):
                 break
         return fit
 
     def _averaged(self, fit: Fit, earlier: Fit) -> Fit:
-        """Return the fit after a step of Algorithm 2, or ``fit`` if no step lowers the cost.
+        """Return the fit after a step of Baum et al.'s Algorithm 2, or ``fit`` if none costs less.
 
         At p = 2 the step is exact. Below, it is safe but short, and momentum lengthens it. Above,
         it can overshoot, and is shortened until it does not.
@@ -161,3 +157,46 @@ def _draw(odds: Floats, marks: Floats) -> Indices:
     """Return the items at the ``marks``, from 0 to 1, of a line that they share by their odds."""
     ends = odds.cumsum()
     return np.asarray(ends[:-1].searchsorted(marks * ends[-1:], "right"))
+
+
+@kernel
+def _add_offsets(sets: Any, centre: Floats, matching: Any, rule: Rule, offsets: Floats) -> float:
+    """Add u·(x − y) and u to the row of ``offsets`` of each point y, for each of its partners x.
+
+    With u = w (‖x − y‖ / distance)ᵖ⁻² / divisor, the first sum is −½ the gradient of the cost
+    Σ w · distance². Return the square root of that cost.
+    """
+    (values, starts, stops, weights), (partners, distances) = sets, matching
+    size, dimension = centre.shape
+    p, spread = rule[ORDER], 0.0
+    for i in range(len(starts)):
+        spread = math.hypot(spread, math.sqrt(weights[i]) * distances[i])
+        share = weights[i] / divisor(stops[i] - starts[i], size, rule)
+        for point in range(size):
+            if partners[i, point] < 0:
+                continue
+            row, u = starts[i] + partners[i, point], share
+            if p != 2 and distances[i] > 0:
+                square = max(squared_gap(values, row, centre, point, distances[i]), _NEAREST**2)
+                u *= root_power(square, p) / square
+            for axis in range(dimension):
+                offsets[point, axis] += u * (values[row, axis] - centre[point, axis])
+            offsets[point, dimension] += u
+    return spread
+
+
+@kernel
+def shifted(centre: Floats, offsets: Floats, p: float, size: float) -> Floats:
+    """Return the centre with each point moved the fraction ``size`` of the way to its partners.
+
+    Above p = 2 the cost curves up to p − 1 times as fast as the offsets say, so the way is shorter.
+    """
+    size /= max(1.0, p - 1)
+    count, dimension = centre.shape
+    moved = np.empty((count, dimension))
+    for point in range(count):
+        mass = offsets[point, dimension]
+        for axis in range(dimension):
+            offset = offsets[point, axis] / mass if mass > 0 else 0.0
+            moved[point, axis] = centre[point, axis] + size * offset
+    return moved

@@ -11,18 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from geoclust.kernels import (
-    Floats,
-    Indices,
-    fill_costs,
-    kernel,
-    padded,
-    root_power,
-    subroutine,
-    transpose_points,
-)
-from geoclust_plugins.ospa.averaging import squared_gap
-from geoclust_plugins.ospa.matching import CUTOFF, ORDER, Rule, divisor, penalty
+from geoclust import kernels
+from geoclust.kernels import Floats, Indices, kernel, padded, root_power, subroutine
+from geoclust_plugins.ospa.matching import CUTOFF, ORDER, Rule, divisor, penalty, squared_gap
 
 # A move must gain more than rounding can.
 _LEAST_GAIN = 1e-10
@@ -62,7 +53,7 @@ def edit(sample: Any, start: Any, rule: Rule, max_size: int, seeds: Indices) -> 
     trial = _Draft(points, alive, np.empty(rows, np.intp), np.empty(rows))
     kept = _Draft(points, alive, np.empty(rows, np.intp), np.empty(rows))
     costs, sums = np.empty(padded(rows)), np.empty(len(points) + dimension)
-    transpose_points(values, sets.columns)
+    kernels.transpose_points(values, sets.columns)
     _match(sets, trial, partners)
     _copy_matching(trial, kept)
     cost = _cost(sets, trial, size)
@@ -209,7 +200,7 @@ def _insert(sets: _Sets, centre: _Draft, size: int, slot: int, costs: Floats, su
     alive[slot] = 1
     for shift in range(_SHIFTS + 1):
         reach = rule[CUTOFF] * (1 + (shift == 0))
-        fill_costs(points[slot : slot + 1], columns, rows, reach, rule[ORDER], 1.0, costs)
+        kernels.fill_costs(points[slot : slot + 1], columns, rows, reach, rule[ORDER], 1.0, costs)
         mass = 0.0
         for axis in range(dimension):
             sums[axis] = 0.0

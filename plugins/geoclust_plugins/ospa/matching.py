@@ -5,18 +5,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from geoclust.kernels import (
-    ASSIGNMENT_SCRATCH,
-    WIDTH,
-    Floats,
-    Indices,
-    assign,
-    fill_costs,
-    kernel,
-    padded,
-    subroutine,
-    transpose_points,
-)
+from geoclust import kernels
+from geoclust.kernels import ASSIGNMENT_SCRATCH, WIDTH, Floats, Indices, kernel, padded, subroutine
 
 Rule: TypeAlias = tuple[float, float, float, float]
 """The cutoff, the order p, GOSPA's alpha, and 1 to divide by the larger size as OSPA does.
@@ -80,6 +70,16 @@ def match_sets(
 
 
 @subroutine
+def squared_gap(a: Floats, i: int, b: Floats, j: int, unit: float) -> float:
+    """Return (‖a[i] − b[j]‖ / unit)²."""
+    total = 0.0
+    for axis in range(a.shape[1]):
+        offset = (a[i, axis] - b[j, axis]) / unit
+        total += offset * offset
+    return total
+
+
+@subroutine
 def penalty(pairs: float, m: int, n: int, rule: Rule) -> float:
     """Return what the points outside the pairs cost, in units of cutoffᵖ."""
     return min(m, n) - pairs + abs(m - n) / rule[ALPHA]
@@ -112,7 +112,7 @@ def _solve(a: Floats, b: Floats, rule: Rule, scratch: Any) -> float:
     (cutoff, p, _, _), (costs, columns, reals, integers) = rule, scratch
     small, large = (b, a) if len(b) <= len(a) else (a, b)
     m, n, column_of = len(small), len(large), integers[0]
-    transpose_points(large, columns)
+    kernels.transpose_points(large, columns)
     unit = cutoff
     if cutoff > _GREATEST_UNIT:
         for row in range(m):
@@ -120,8 +120,8 @@ def _solve(a: Floats, b: Floats, rule: Rule, scratch: Any) -> float:
         unit = min(_longest(small, large, column_of), _GREATEST_UNIT)
     while True:
         limit = 1.0 if unit == cutoff else math.pow(cutoff / unit, p)
-        fill_costs(small, columns, n, unit, p, limit, costs)
-        assign(costs, m, n, limit, reals, integers)
+        kernels.fill_costs(small, columns, n, unit, p, limit, costs)
+        kernels.assign(costs, m, n, limit, reals, integers)
         located, pairs = 0.0, 0
         for row in range(m):
             if column_of[row] >= 0:

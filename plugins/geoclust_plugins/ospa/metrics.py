@@ -14,13 +14,11 @@ from geoclust import GeoclustWarning, InputError, Kind, Metric
 from geoclust.errors import unknown_name
 from geoclust.kernels import Floats, Indices
 from geoclust.metric import REST, Ragged, as_weights, kinds
-from geoclust_plugins.ospa.averaging import shifted
 from geoclust_plugins.ospa.barycenter import paper, search
 from geoclust_plugins.ospa.cutoff import saturated_share, suggest_cutoff
-from geoclust_plugins.ospa.descent import Objective
+from geoclust_plugins.ospa.descent import Objective, shifted
 from geoclust_plugins.ospa.matching import LEAST_UNIT, ORDER, Rule
-from geoclust_plugins.ospa.pairs import measure_arrays, measure_pairs
-from geoclust_plugins.ospa.report import Match, report
+from geoclust_plugins.ospa.pairs import Match, measure_arrays, measure_pairs, report
 
 _BARYCENTERS = {"search": search, "paper": paper}
 _BLIND_SHARE = 0.9

@@ -2,15 +2,16 @@
 
 import math
 import sys
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from geoclust import InputError
 from geoclust.kernels import Floats, Indices
 from geoclust.metric import Ragged
+from geoclust_plugins.ospa import matching
 from geoclust_plugins.ospa.islands import islands
-from geoclust_plugins.ospa.matching import CUTOFF, ORDER, Rule, combine, comparable, match_sets
+from geoclust_plugins.ospa.matching import CUTOFF, ORDER, Rule, match_sets
 
 MAX_COSTS = 1 << 29
 """The most costs that one assignment problem may hold: 4 GiB, or two sets of 23,170 points."""
@@ -19,6 +20,27 @@ _WHOLE_COSTS = 1 << 24
 _NO_PARTNERS = np.empty((0, 0), np.intp)
 _FIRST, _ALL = np.zeros(1, np.intp), np.full(1, sys.maxsize, np.intp)
 _FLOAT = np.dtype(np.float64)
+
+
+class Match(NamedTuple):
+    """The optimal matching of the truth ``a`` with the estimate ``b``, as tracking reports it.
+
+    The three parts are p-th powers: distanceᵖ = localisation + missed + false.
+    """
+
+    distance: float
+    pairs: Indices
+    """A row (index in a, index in b) for each pair nearer than the cutoff, in the order of a."""
+    localisation: float
+    """What the pairs cost."""
+    missed: float
+    """What the points of ``a`` outside the pairs cost."""
+    false: float
+    """What the points of ``b`` outside the pairs cost."""
+    missed_points: Indices
+    """The indices of those points of ``a``."""
+    false_points: Indices
+    """The indices of those points of ``b``."""
 
 
 def measure_pairs(
@@ -41,7 +63,7 @@ def measure_arrays(a: Any, b: Any, rule: Rule) -> float:
         a, b = _as_rows(a), _as_rows(b)
     except (TypeError, ValueError):
         return math.inf
-    if not (a.ndim == b.ndim == 2 and comparable(a, b)):
+    if not (a.ndim == b.ndim == 2 and matching.comparable(a, b)):
         return math.inf
     out = np.empty(1)
     match_sets(
@@ -50,7 +72,31 @@ def measure_arrays(a: Any, b: Any, rule: Rule) -> float:
     return out.item()
 
 
-def pair_lengths(a: Floats, b: Floats, partners: Indices) -> Floats:
+def report(both: Ragged, rule: Rule) -> Match:
+    """Return the matching of a batch of two sets."""
+    cutoff, p, alpha, _ = rule
+    a, b = both
+    m, n = len(a), len(b)
+    partners = np.empty((1, n), np.intp)
+    distance = measure_pairs(both, both, np.array([0]), np.array([1]), rule, partners).item()
+    lengths = _pair_lengths(a, b, partners[0])
+    theirs = np.flatnonzero(partners[0] >= 0)[lengths < cutoff]
+    ours = partners[0, theirs]
+
+    # A pair that is cut off is half a missed point and half a false one.
+    halves = (min(m, n) - len(ours)) / 2
+    counts = halves + max(m - n, 0) / alpha, halves + max(n - m, 0) / alpha
+    share = 1 / matching.divisor(m, n, rule)
+    with np.errstate(over="ignore"):
+        located = share * float(np.sum(lengths[lengths < cutoff] ** p))
+        far = float(np.power(cutoff, p))
+    missed, false = (share * count * far if count else 0.0 for count in counts)
+    pairs = np.column_stack((ours, theirs))[ours.argsort()]
+    unpaired = np.delete(np.arange(m), ours), np.delete(np.arange(n), theirs)
+    return Match(distance, pairs, located, missed, false, *unpaired)
+
+
+def _pair_lengths(a: Floats, b: Floats, partners: Indices) -> Floats:
     """Return how far each point of ``b`` that has a partner in ``a`` is from it."""
     matched = partners >= 0
     if not matched.any():
@@ -85,7 +131,7 @@ def _match_by_islands(a: Floats, b: Floats, rule: Rule) -> tuple[float, Indices]
         match_sets(*sets, _FIRST, _FIRST, rule, MAX_COSTS, found, np.empty(1))
         matched = found[0] >= 0
         partners[theirs[matched]] = ours[found[0, matched]]
-    lengths = pair_lengths(a, b, partners)
+    lengths = _pair_lengths(a, b, partners)
     unit = lengths.max(initial=sys.float_info.min)
     located = np.sum((lengths / unit) ** rule[ORDER])
-    return combine(unit, located, len(lengths), len(a), len(b), rule), partners
+    return matching.combine(unit, located, len(lengths), len(a), len(b), rule), partners

@@ -1,5 +1,3 @@
 """The exact Wasserstein distance between discrete measures, and its barycenters."""
 
-from geoclust_plugins.wasserstein.metric import Wasserstein
-
-__all__ = ["Wasserstein"]
+from geoclust_plugins.wasserstein.metric import Wasserstein as Wasserstein

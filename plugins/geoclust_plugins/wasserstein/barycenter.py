@@ -6,6 +6,7 @@ barycenters". Masses change by cutting atoms into slices, which move and join th
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -86,7 +87,7 @@ def _regrouped(coupling: Coupling, positions: Floats, sites: Floats) -> Coupling
     count = 8 if len(coupling.shares) <= _FEW else 4
     slices = coupling.sliced(positions, count)
     moved = slices.best_positions(np.repeat(positions, count, axis=0))
-    return slices.merged(nearest_sites(sites, moved))
+    return replace(slices, atoms=nearest_sites(sites, moved)[slices.atoms])
 
 
 def _cheapest(options: list[tuple[Coupling, Floats]]) -> Centre:

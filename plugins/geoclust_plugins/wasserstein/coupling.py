@@ -1,6 +1,6 @@
 """Plans from all measures to one centre, held fixed while the centre's atoms move or split."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
@@ -69,10 +69,6 @@ class Coupling:
         slices = np.repeat(self.atom_masses() / count, count)
         owners, rows, atoms, masses = _arcs(arcs, _on_a_line(slices, np.array([len(slices)])), 1.0)
         return type(self)(self.p, self.shares, owners, self.sources[order[rows]], atoms, masses)
-
-    def merged(self, atom_of: Indices) -> Self:
-        """Return the coupling in which atom k has joined atom ``atom_of[k]``."""
-        return replace(self, atoms=atom_of[self.atoms])
 
     def _lengths(self, positions: Floats) -> Floats:
         offsets = self.sources - positions[self.atoms]

@@ -58,9 +58,8 @@ def read_bins(support: Any) -> Floats:
 def pack_histograms(counts: Floats, support: Floats) -> tuple[Measures, Indices]:
     """Return the measures of (n, bins) counts, and the bin of each of their atoms."""
     if len(counts) and counts.shape[1] != len(support):
-        raise PointError(
-            0, f"has {counts.shape[1]} counts, but the support has {len(support)} bins"
-        )
+        reason = f"has {counts.shape[1]} counts, but the support has {len(support)} bins"
+        raise PointError(0, reason)
     order = np.argsort(support[:, 0], kind="stable")
     weights = counts.reshape(-1, len(support))[:, order].ravel()
     bins, stops = np.tile(order, len(counts)), len(order) * np.arange(1, len(counts) + 1)

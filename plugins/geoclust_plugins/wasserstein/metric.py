@@ -62,8 +62,7 @@ class Wasserstein(Metric):
         return Packed(counts, pack_histograms(counts, self._bins)[0])
 
     def distances(self, X: Batch, Y: Batch, i: Indices, j: Indices) -> Floats:
-        distances, _, _, _ = transport(_measures(X), _measures(Y), i, j, float(self.p))
-        return distances
+        return transport(_measures(X), _measures(Y), i, j, float(self.p))[0]
 
     def plan(self, a: Point, b: Point) -> Floats:
         """Return an optimal plan π, with a row for each point or bin of ``a`` as it was given."""

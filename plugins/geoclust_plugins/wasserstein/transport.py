@@ -5,18 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from geoclust import ConvergenceError, InputError
-from geoclust.kernels import (
-    WIDTH,
-    Floats,
-    Indices,
-    fill_costs,
-    kernel,
-    padded,
-    root_power,
-    subroutine,
-    transpose_points,
-)
+from geoclust import ConvergenceError, InputError, kernels
+from geoclust.kernels import WIDTH, Floats, Indices, kernel, padded, root_power, subroutine
 from geoclust_plugins.wasserstein.measures import Measures
 from geoclust_plugins.wasserstein.simplex import Plan, read_plan, solve
 from geoclust_plugins.wasserstein.tree import NODE, ROUNDING, Basis
@@ -129,10 +119,10 @@ def _optimal_plan(a: Floats, b: Floats, p: float, work: Any, plan: Plan) -> tupl
     """
     costs, columns, basis = work
     m, n, supply, demand = len(a), len(b), a[:, -1], b[:, -1]
-    transpose_points(b[:, :-1], columns)
+    kernels.transpose_points(b[:, :-1], columns)
     unit, cap = _diameter(a, b), 2.0 * min(m, n)
     while True:
-        fill_costs(a[:, :-1], columns, n, unit, p, cap, costs)
+        kernels.fill_costs(a[:, :-1], columns, n, unit, p, cap, costs)
         for cell in range(m * padded(n)):
             costs[cell] = costs[cell] if costs[cell] < cap else cap
         if not solve(costs, supply, demand, basis):
