@@ -60,9 +60,7 @@ def densities(
 def _allowed(x: Floats, domain: Domain) -> Floats:
     """Return the values that lie in the domain, in order, and rounded if it is discrete."""
     lower, upper = domain.bounds
-    if domain.shape == "integers":
-        origin = next(end for end in (lower, upper, 0) if np.isfinite(end))
-        x = origin + domain.step * np.round((x - origin) / domain.step)
+    x = domain.rounded(x)
     return np.unique(x[(x >= lower) & (x <= upper)])
 
 

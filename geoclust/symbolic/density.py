@@ -15,7 +15,7 @@ from geoclust.inputs.labelled import explained, observations
 from geoclust.kernels.cache import digest
 from geoclust.symbolic.blockwise import placed
 from geoclust.symbolic.derivation.pipeline import derive
-from geoclust.symbolic.domains import declare
+from geoclust.symbolic.domains import SIMPLEX_TOLERANCE, declare
 from geoclust.symbolic.expectations import plain
 from geoclust.symbolic.formulas import Array, array_function, parse_formula
 from geoclust.symbolic.geometry import Geometry
@@ -114,6 +114,10 @@ class Density(Geometry):
         inside = ~np.isnan(logs)
         for column, domain in zip(columns, self.sample_space.domains.values(), strict=True):
             inside &= domain.admits(column)
+        for (symbols, domain), own in self.sample_space.columns():
+            excess = np.sum(columns[own], axis=0) - 1
+            if domain.shape == "simplex" and (abs(excess) > SIMPLEX_TOLERANCE).any():
+                raise InputError(f"The variables {listed([*map(str, symbols)])} must add up to 1.")
         return np.where(inside, np.exp(logs), 0.0)
 
     def point_of(self, law: Any) -> Array:

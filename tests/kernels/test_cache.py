@@ -16,6 +16,10 @@ def outer(x):
 
 print(outer(1.0))
 """
+LAZY = """
+import callee
+__getattr__, __dir__ = lambda name: getattr(callee, name), lambda: ["inner"]
+"""
 CALLEE = """
 from geoclust.kernels import subroutine
 
@@ -36,8 +40,13 @@ def start(tmp_path, *arguments):
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 
 
-def test_processes_share_a_kernel_until_its_callee_changes(tmp_path, folder):
-    (tmp_path / "caller.py").write_text(CALLER)
+@pytest.mark.parametrize("lazily", [False, True])
+def test_processes_share_a_kernel_until_its_callee_changes(tmp_path, folder, lazily):
+    caller = CALLER.replace("from callee import inner", "import lazy").replace(
+        "inner", "lazy.inner"
+    )
+    (tmp_path / "caller.py").write_text(caller if lazily else CALLER)
+    (tmp_path / "lazy.py").write_text(LAZY)
     (tmp_path / "callee.py").write_text(CALLEE.format(1))
     racers = [start(tmp_path), start(tmp_path)]
     assert [racer.communicate()[0] for racer in racers] == ["2.0\n"] * 2

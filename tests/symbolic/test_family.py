@@ -28,6 +28,20 @@ def test_a_discrete_density_is_zero_between_the_steps_of_its_domain(first, step)
     assert family.pdf(x, 0.3) == pytest.approx([masses.get(value, 0) for value in x], rel=1e-12)
 
 
+def test_a_range_that_ends_at_a_constant_keeps_its_step():
+    evens = sympy.Range(0, sympy.Symbol("n"), 2)
+    density = "binomial(2, x/2) * p^(x/2) * (1 - p)^(2 - x/2)"
+    family = gc.Family(density, {"x": evens}, {"p": "(0, 1)"}, {"n": 6})
+    assert family.pdf([0, 1, 2, 4, 6], 0.5) == pytest.approx([0.25, 0, 0.5, 0.25, 0])
+
+
+def test_a_density_on_a_simplex_refuses_other_shares():
+    dirichlet = gc.get_family("dirichlet")
+    assert dirichlet.pdf([0.2, 0.3, 0.5], [1, 2, 3]) == pytest.approx(60 * 0.3 * 0.25)
+    with pytest.raises(gc.InputError, match="add up to 1"):
+        dirichlet.pdf([0.5, 0.5, 0.5], [1, 2, 3])
+
+
 def test_parameters_may_bear_the_names_of_functions_and_keywords():
     density = "lambda^gamma * x^(gamma - 1) * exp(-lambda*x) / gamma(gamma)"
     family = gc.Family(density, {"x": P}, {"gamma": P, "lambda": P})

@@ -116,10 +116,12 @@ def threads_agree(subject: Subject, points: list[Point]) -> str | None:
 
 
 def _race(subject: Subject, start: Barrier, job: Callable[[], Any], expected: Any) -> str | None:
-    """Repeat a job, giving way at each of its first lines so that Python code interleaves."""
+    """Repeat a job, giving way at the author's first lines so that they interleave."""
     interruptions = iter(range(_INTERRUPTIONS))
 
-    def give_way(*_: Any) -> Any:
+    def give_way(frame: Any, *_: Any) -> Any:
+        if frame.f_globals.get("__name__", "").startswith(("geoclust.", "numpy.")):
+            return None
         if next(interruptions, None) is None:
             return sys.settrace(None)
         time.sleep(1e-6)

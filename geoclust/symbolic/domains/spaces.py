@@ -265,7 +265,11 @@ def _describe(description: Any) -> tuple[Any, ...]:
     if isinstance(description, sympy.Interval):
         return "interval", description.start, description.end, 1
     if isinstance(description, sympy.Range) and description.free_symbols:
-        return "integers", description.start, description.stop - 1, 1
+        start, stop, step = description.args
+        if not (step.is_Integer and step > 0):
+            raise InputError(f"The step of {description} must be a positive whole number.")
+        last = stop - 1 if step == 1 else start + step * sympy.floor((stop - 1 - start) / step)
+        return "integers", start, last, int(step)
     if isinstance(description, sympy.Range) and description:
         return "integers", description.inf, description.sup, abs(int(description.step))
     if any(description is s for s in (sympy.S.Naturals0, sympy.S.Naturals, sympy.S.Integers)):
