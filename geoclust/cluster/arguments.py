@@ -1,6 +1,5 @@
 """Check the parameters that estimators share."""
 
-import copy
 import warnings
 from collections.abc import Mapping
 from numbers import Integral, Real
@@ -13,7 +12,7 @@ from geoclust.cluster.data.on_dask import is_dask
 from geoclust.cluster.precomputed import is_precomputed
 from geoclust.cluster.seeding import Seeding, greedy_seeds, random_seeds
 from geoclust.errors import GeoclustWarning, InputError, PointError, unknown_name
-from geoclust.inputs.labelled import Seen
+from geoclust.inputs.labelled import Seen, copied
 from geoclust.kernels import Floats
 from geoclust.metric import Metric, Point, admit, as_weights, resolve_metric
 
@@ -70,7 +69,7 @@ def as_init(init: Any, part: Part, n_clusters: int) -> Seeding | list[Point]:
             raise unknown_name("init", init, _SEEDINGS)
         return _SEEDINGS[init]
     try:
-        centres = admit(part.metric, init, copy.deepcopy(part.seen or {}))
+        centres = admit(part.metric, init, copied(part.seen or {}))
     except PointError as error:
         raise InputError(f"Centre {error.index} of init {error.reason}.") from error
     except InputError as error:
@@ -89,7 +88,7 @@ def as_start(init: Any, part: Part, n_clusters: int) -> Seeding | list[Point]:
 
 def as_part(metric: Metric, X: Any, weights: Any, fitted: Seen | None = None) -> Part:
     """Return points and their weights, prepared like those that were ``fitted`` if any were."""
-    batch = admit(metric, X, seen := copy.deepcopy(fitted or {}), first=fitted is None)
+    batch = admit(metric, X, seen := copied(fitted or {}), first=fitted is None)
     return Part(metric, batch, as_weights(weights, len(batch)), seen=seen)
 
 

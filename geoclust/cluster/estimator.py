@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from geoclust.cluster.data.in_memory import Assigned, Part
 from geoclust.cluster.data.on_dask import Partitions, is_dask
-from geoclust.inputs.labelled import Seen
+from geoclust.inputs.labelled import Seen, copied
 from geoclust.kernels import Floats, use_threads
 from geoclust.metric import Batch, Metric, Packed, Point, admit, as_weights
 from geoclust.metric.distances.pairs import matrix
@@ -99,7 +99,7 @@ class CentreEstimator(
     def _with_centres(self, X: Any) -> tuple[Metric, Batch, Batch]:
         check_is_fitted(self, "cluster_centers_")
         metric: Metric = self.metric_
-        batch = admit(metric, X, copy.deepcopy(self._seen))
+        batch = admit(metric, X, copied(self._seen))
         centres = pack_centres(metric, list(self.cluster_centers_), isinstance(batch, np.ndarray))
         metric.check_comparable(batch, centres)
         return metric, batch, centres
@@ -113,7 +113,9 @@ class CentreEstimator(
     def _note_input(self, X: Any, seen: Seen) -> None:
         """Keep what later points are matched to, and scikit-learn's record of the columns."""
         self._seen = seen
+        for stale in ("n_features_in_", "feature_names_in_"):
+            self.__dict__.pop(stale, None)
         if hasattr(X, "columns"):
             validate_data(self, X, skip_check_array=True)
         elif len(shape := seen.get("shape", ())) == 1:
-            validate_data(self, np.empty((0, *shape)), skip_check_array=True)
+            self.n_features_in_ = shape[0]

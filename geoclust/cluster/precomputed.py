@@ -29,6 +29,9 @@ class Precomputed(Metric):
     def distances(self, X: Indices, Y: Indices, i: Indices, j: Indices) -> Floats:
         return self.table[X[i], Y[j]]
 
+    def quick_pairs(self, X: Indices) -> int:
+        return 1 << 16
+
     def fill_matrix(self, X: Indices, Y: Indices, out: Floats) -> None:
         out[:] = self.table[X[:, None], Y]
 
@@ -51,7 +54,7 @@ def as_table(X: Any, seen: Seen, columns: int | None = None) -> Floats:
             if columns is not None
             else f"With metric='precomputed', X must be square, but its shape is {table.shape}."
         )
-    if columns is None and (own := table.diagonal()).any():
+    if columns is None and np.count_nonzero(own := table.diagonal()):
         require(
             own <= _ROUNDING * table.max(),
             "is not at distance 0 from itself. If these are similarities, turn them into "

@@ -1,6 +1,7 @@
 """Data frames, Series, dicts, named tuples and masked arrays, as plain numbers in one order."""
 
 import contextlib
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -12,16 +13,27 @@ from geoclust.inputs.names import Names, Naming, name_key, order_by_name, presen
 Seen = dict[Any, Any]
 """The names that earlier points had along each axis, which later points are matched to."""
 
-_PLAIN = frozenset({np.ndarray, list, tuple, float, int, str, np.float64, np.int64})
+_NESTED = frozenset({list, tuple})
+_PLAIN = _NESTED | {np.ndarray, float, int, str, np.float64, np.int64}
+are_flat, are_plain = (_PLAIN - _NESTED).issuperset, _PLAIN.issuperset
+"""Both take types. They are the quickest tests for the usual points."""
 
 
 def is_plain(values: Any, depth: int) -> bool:
     """Return whether surely no name or mask is among some values, or so many lists below them."""
-    if not _PLAIN.issuperset(types := set(map(type, values))):
-        return False
-    if depth > 1 and (list in types or tuple in types):
-        return is_plain([x for v in values if type(v) in (list, tuple) for x in v], depth - 1)
-    return True
+    if depth == 1:
+        return are_plain(map(type, values))
+    if (types := set(map(type, values))).isdisjoint(_NESTED):
+        return types <= _PLAIN
+    if types <= _NESTED and are_flat(map(type, itertools.chain.from_iterable(values))):
+        return True
+    nested = values if types <= _NESTED else [v for v in values if type(v) in _NESTED]
+    return types <= _PLAIN and is_plain([*itertools.chain.from_iterable(nested)], depth - 1)
+
+
+def copied(seen: Seen) -> Seen:
+    """Return a record of names that can be added to without changing the original."""
+    return {key: copied(value) if type(value) is dict else value for key, value in seen.items()}
 
 
 def refuse_masks(value: Any) -> Any:

@@ -10,12 +10,20 @@ wins a tie, and lengths within about 4·columns roundings of each other count as
 """
 
 import math
-from typing import Any
 
 from geoclust.kernels.arrays import Floats, Indices
-from geoclust.kernels.compiler import simd
 from geoclust.kernels.compiler.jit import subroutine
-from geoclust.kernels.compiler.simd import WIDTH, lesser, load, padded, repeat, store, tagged
+from geoclust.kernels.compiler.simd import (
+    WIDTH,
+    least,
+    lesser,
+    load,
+    padded,
+    ramp,
+    repeat,
+    store,
+    tagged,
+)
 
 ASSIGNMENT_SCRATCH = 5
 """The rows of each of the scratch arrays of `assign`."""
@@ -41,7 +49,7 @@ def assign(
     for j in range(0, stride, WIDTH):
         store(price, j, repeat(0.0))
         store(row_of, j, repeat(-1))
-        store(tags, j, simd.ramp(j))
+        store(tags, j, ramp(j))
     # An infinite price keeps a column out of reach.
     store(price, columns, repeat(math.inf))
 
@@ -50,7 +58,7 @@ def assign(
         for j in range(0, stride, WIDTH):
             lengths = load(costs, row * stride + j) + load(price, j)
             nearest = lesser(tagged(lengths, repeat(-2 * taken), load(tags, j)), nearest)
-        column_of[row] = simd.least(nearest) & (taken - 1)
+        column_of[row] = least(nearest) & (taken - 1)
     waiting = 0
     for row in range(rows):
         # No branches: who wins a column is too random to be predicted.
@@ -63,13 +71,20 @@ def assign(
         queue[waiting] = row
         waiting += near & (holder >= 0)
     if waiting:
-        _join(costs, stride, taken, limit, waiting, (reals, integers))
+        _join(costs, stride, taken, limit, waiting, reals, integers)
 
 
 @subroutine
-def _join(costs: Floats, stride: int, taken: int, limit: float, waiting: int, scratch: Any) -> None:
+def _join(
+    costs: Floats,
+    stride: int,
+    taken: int,
+    limit: float,
+    waiting: int,
+    reals: Floats,
+    integers: Indices,
+) -> None:
     """Add the rows of the queue to an assignment that is optimal without them."""
-    reals, integers = scratch
     price, reach, bases, rebates = reals[0], reals[1], reals[2], reals[3]
     column_of, row_of, tags, tree = integers[0], integers[1], integers[2], integers[4]
     for turn in range(waiting):
@@ -88,7 +103,7 @@ def _join(costs: Floats, stride: int, taken: int, limit: float, waiting: int, sc
                 lengths = lesser(lengths, load(reach, j))
                 store(reach, j, lengths)
                 nearest = lesser(tagged(lengths, repeat(-2 * taken), load(tags, j)), nearest)
-            column = simd.least(nearest) & (taken - 1)
+            column = least(nearest) & (taken - 1)
             length, row = reach[column], row_of[column]
             if row < 0 or not length < leaving:
                 break

@@ -47,13 +47,8 @@ def fill_costs(
                 offset = (load(columns, axis * stride + j) - repeat(points[i, axis])) * inverse
                 total = total + offset * offset
             store(costs, i * stride + j, total)
-    if p == 1:
-        for k in range(len(points) * stride):
-            costs[k] = math.sqrt(costs[k])
-    elif p != 2:
-        bound = limit ** (2 / p)
-        for k in range(len(points) * stride):
-            costs[k] = root_power(costs[k], p) if costs[k] < bound else math.inf
+    if p != 2:
+        _raise_squares(costs, len(points) * stride, p, limit)
 
 
 @subroutine
@@ -67,3 +62,14 @@ def root_power(square: float, p: float) -> float:
             power *= square
         return power
     return math.pow(square, p / 2)
+
+
+@subroutine
+def _raise_squares(squares: Floats, count: int, p: float, limit: float) -> None:
+    if p == 1:
+        for k in range(count):
+            squares[k] = math.sqrt(squares[k])
+        return
+    bound = limit ** (2 / p)
+    for k in range(count):
+        squares[k] = root_power(squares[k], p) if squares[k] < bound else math.inf

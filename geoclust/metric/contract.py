@@ -6,12 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from geoclust.errors import InputError
+from geoclust.inputs.labelled import Seen
 from geoclust.kernels import Floats, use_threads
 from geoclust.metric import inheritance
 from geoclust.metric.batches import Batch, Point
 from geoclust.metric.declarations import defaults, written
 from geoclust.metric.distances import authored, pairs
-from geoclust.metric.door import guarded
+from geoclust.metric.door import guarded, prepared
 from geoclust.metric.fast_paths import FastPaths
 from geoclust.metric.means import choice, karcher, medoid
 from geoclust.metric.point_hooks import PointHooks
@@ -19,7 +20,6 @@ from geoclust.metric.validation import as_weights
 
 
 @defaults
-@guarded
 class Metric(FastPaths, PointHooks):
     """A distance between points of one kind, from point to centre. Only `distance` must be written.
 
@@ -45,7 +45,8 @@ class Metric(FastPaths, PointHooks):
 
     def paired(self, X: Any, Y: Any, *, n_jobs: int | None = None) -> Floats:
         """Return the (len(X),) distances from each ``X[i]`` to ``Y[i]``."""
-        X, Y = self.prepare(X), self.prepare(Y)
+        seen: Seen = {}
+        X, Y = prepared(self, X, seen), prepared(self, Y, seen)
         if len(X) != len(Y):
             raise InputError(
                 f"paired needs as many points in X as in Y, not {len(X)} and {len(Y)}."
@@ -57,18 +58,19 @@ class Metric(FastPaths, PointHooks):
 
     def pairwise(self, X: Any, Y: Any = None, *, n_jobs: int | None = None) -> Floats:
         """Return the (len(X), len(Y)) distances from each ``X[i]`` to each ``Y[j]``."""
-        alone = Y is None or Y is X
-        X = self.prepare(X)
-        Y = X if alone else self.prepare(Y)
+        seen: Seen = {}
+        alone, X = Y is None or Y is X, prepared(self, X, seen)
+        Y = X if alone else prepared(self, Y, seen)
         self.check_comparable(X, Y)
         with use_threads(n_jobs):
             return pairs.matrix(self, X, Y)
 
     def lower_bound(self, a: Point, b: Point) -> float:
         """Return a cheap number that is at most ``distance(a, b)``."""
+        both = self.prepare([a, b])
         if not pairs.paths_of(type(self)).bounds:
             return 0.0
-        return float(self.lower_bounds(both := self.prepare([a, b]), both, *authored.PAIR)[0])
+        return float(self.lower_bounds(both, both, *authored.PAIR)[0])
 
     def exp(self, a: Point, v: Any) -> Point:
         """Return the end of the geodesic that leaves ``a`` with velocity ``v``."""
@@ -96,7 +98,7 @@ class Metric(FastPaths, PointHooks):
 
     def improve_mean(self, X: Batch, weights: Floats, start: Point) -> Point:
         """Return a centre that costs less than ``start``, if a step finds one."""
-        X, centre = self.prepare(X), self.prepare([start])
+        X, centre = prepared(self, X, seen := Seen()), prepared(self, [start], seen)
         self.check_comparable(X, centre)
         return choice.mean_of(self).step(X, as_weights(weights, len(X)), centre[0])
 

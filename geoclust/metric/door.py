@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from geoclust.errors import InputError
-from geoclust.inputs.labelled import Seen
+from geoclust.inputs.labelled import Seen, are_flat
 from geoclust.metric.batches import Batch, Packed, Prepared, Ragged
 from geoclust.metric.declarations import Class, MetricBase
 from geoclust.metric.kinds import kind_of
 from geoclust.metric.validation import as_sequence
 
+_ARRAY, _FLOAT = np.ndarray, np.dtype(float)
 _ONE, _MANY, _WEIGHTS = range(3)
 # What the leading arguments of each method are.
 _ARGUMENTS = {
@@ -24,13 +25,22 @@ _ARGUMENTS = {
 }
 
 
+def prepared(metric: MetricBase, X: Any, seen: Seen) -> Batch:
+    """Return the metric's batch of points, whose names are matched to those ``seen``."""
+    if type(X) is _ARRAY and X.dtype is _FLOAT:
+        return metric.prepare(X)
+    if hasattr(metric.prepare, "takes_seen"):
+        return metric.prepare(X, _seen=seen)
+    return metric.prepare(kind_of(metric).unlabel(X, seen))
+
+
 def admit(metric: MetricBase, X: Any, seen: Seen, *, first: bool = False) -> Batch:
     """Prepare points that must be like those ``seen`` or, if they are the ``first``, note how.
 
     An array or a frame fixes the shape of points, whatever the metric, and a list does not.
     """
     kind = kind_of(metric)
-    batch = metric.prepare(kind.unlabel(X, seen))
+    batch = prepared(metric, X, seen)
     shape: Any = getattr(batch, "shape", (0, None))[1:]
     if first and len(batch) and None not in shape:
         if kind.axes == 1 or (hasattr(X, "ndim") and getattr(X, "dtype", None) != np.dtype(object)):
@@ -53,19 +63,29 @@ def guarded(cls: Class) -> Class:
     return cls
 
 
+def _is_bare(value: Any) -> bool:
+    """Return whether a value is an array of floats, or a list of arrays or numbers."""
+    if type(value) is list:
+        return are_flat(map(type, value))
+    return value is None or (type(value) is _ARRAY and value.dtype is _FLOAT)
+
+
 def _stamping(method: Callable[..., Batch]) -> Callable[..., Batch]:
     @functools.wraps(method)
-    def prepare(self: MetricBase, X: Any, *rest: Any, **options: Any) -> Batch:
-        if isinstance(X, Prepared):
-            if X.packer is vars(self):
-                return X
-            if isinstance(X, Packed) or X.packer is not None or type(X) is not Ragged:
-                X = as_sequence(X)
-        batch = method(self, kind_of(self).unlabel(X, {}), *rest, **options)
-        if isinstance(batch, Prepared):
+    def prepare(self: MetricBase, X: Any, *rest: Any, _seen: Any = None, **options: Any) -> Batch:
+        if not (type(X) is _ARRAY and X.dtype is _FLOAT) and not _is_bare(X):
+            if isinstance(X, Prepared):
+                if X.packer is vars(self):
+                    return X
+                if isinstance(X, Packed) or X.packer is not None or type(X) is not Ragged:
+                    X = as_sequence(X)
+            X = kind_of(self).unlabel(X, {} if _seen is None else _seen)
+        batch = method(self, X, *rest, **options) if rest or options else method(self, X)
+        if type(batch) is not _ARRAY and isinstance(batch, Prepared):
             batch.packer = vars(self)
         return batch
 
+    vars(prepare)["takes_seen"] = True
     return prepare
 
 
@@ -74,6 +94,8 @@ def _unlabelling(method: Callable[..., Any], roles: tuple[int, ...]) -> Callable
 
     @functools.wraps(method)
     def unlabelled(self: MetricBase, *given: Any, **options: Any) -> Any:
+        if not options and all(map(_is_bare, given)):
+            return method(self, *given)
         arguments, seen = list(given), Seen()
         for k, role in enumerate(roles):
             holder: Any = arguments if k < len(given) else options

@@ -1,5 +1,6 @@
 """A function of two points as a metric."""
 
+import functools
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -23,7 +24,7 @@ class FunctionMetric(Metric):
             for name in sorted(arguments.keys() - declared.keys()):
                 raise unknown_name("parameter", name, declared)
 
-    @property
+    @functools.cached_property
     def compiled_distance(self) -> Compiled | None:
         return bind(self.function, self.arguments or {}) if is_compiled(self.function) else None
 

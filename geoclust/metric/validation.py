@@ -13,6 +13,7 @@ from geoclust.kernels import Floats
 from geoclust.metric.batches import Batch, Packed, Point, Ragged
 from geoclust.metric.faults import all_within
 
+_LEAST = -sys.float_info.max
 _SHAPES = {1: "a vector", 2: "a two-dimensional array"}
 
 
@@ -67,7 +68,7 @@ def as_numbers(item: Any) -> Floats:
 
 def as_stack(X: Any, ndim: int) -> Floats:
     """Return finite points of one shape, each with ``ndim`` axes, as one contiguous array."""
-    points = as_sequence(X)
+    points = X if type(X) is list else as_sequence(X)
     stack = _floats(points)
     if stack is None or stack.ndim != ndim + 1:
         if len(points) == 0:
@@ -77,7 +78,8 @@ def as_stack(X: Any, ndim: int) -> Floats:
     if stack.size == 0 and len(stack):
         found = f"0 feature(s) (shape={stack.shape}) while a minimum of 1 is required"
         raise PointError(0, f"has no coordinates: {found}")
-    if not _all_finite(stack := _for_kernels(stack)):
+    stack = stack if stack.flags.carray else _for_kernels(stack)
+    if not all_within(stack.ravel(), _LEAST):
         require(np.isfinite(stack), "contains NaN or infinity")
     return stack
 
@@ -140,7 +142,7 @@ def as_weights(weights: ArrayLike | None, count: int) -> Floats:
 
 
 def _all_finite(array: Floats) -> bool:
-    return all_within(array.ravel(), -sys.float_info.max)
+    return all_within(array.ravel(), _LEAST)
 
 
 def _for_kernels(array: Floats) -> Floats:

@@ -40,11 +40,17 @@ class Product(Metric):
     has_lower_bound = property(lambda self: any(factor.has_lower_bound for factor in self.factors))
 
     def prepare(self, X: Any) -> Packed:
-        points = [self._as_tuple(index, point) for index, point in enumerate(as_sequence(X))]
-        batches = []
-        for k, factor in enumerate(self.factors):
+        points, batches = as_sequence(X), []
+        try:
+            parts = [*zip(*points, strict=True)] if {*map(type, points)} == {tuple} else []
+        except ValueError:
+            parts = []
+        if len(parts) != len(self.factors):
+            points = [self._as_tuple(index, point) for index, point in enumerate(points)]
+            parts = [*zip(*points, strict=True)] or [()] * len(self.factors)
+        for k, (factor, part) in enumerate(self._each(parts)):
             try:
-                batches.append(factor.prepare([point[k] for point in points]))
+                batches.append(factor.prepare(list(part)))
             except PointError as error:
                 raise PointError(error.index, f"has a part {k} that {error.reason}") from None
         return Packed(points, *batches)

@@ -94,7 +94,8 @@ class NumericGeometry(BlockGeometry):
     def _trace(self, a: Floats, b: Floats, times: Floats) -> Floats:
         """Return the first velocity, and then the points at these times."""
         problem = self.problem(0.01 * self.tol, max(self.tol**0.85, 1e-9))
-        ends = np.stack(np.broadcast_arrays(a.T, b.T, self.periods), axis=1).copy()
+        ends = np.empty((a.shape[1], 3, len(a)))
+        ends[:, 0], ends[:, 1], ends[:, 2] = a.T, b.T, self.periods
 
         def attempt(work: Work, copies: Indices | slice) -> tuple[Floats, Floats]:
             out = np.empty((len(ends[copies]), 1 + len(times), problem.d))

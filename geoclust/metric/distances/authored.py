@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from geoclust.errors import ConvergenceError, InputError
-from geoclust.inputs.labelled import is_plain
+from geoclust.inputs.labelled import are_plain
 from geoclust.kernels import Floats, Indices
 from geoclust.kernels.compiler.user_functions import is_compiled
 from geoclust.metric.batches import Batch, Point, stack_alike, take
@@ -40,14 +40,15 @@ def one_pair(metric: MetricBase, both: Batch) -> float:
     """Return the distance within a batch of two points, by a batched method of the author's."""
     beneath = paths_of(type(metric)).beneath
     if "distances" in beneath:
-        values = np.ascontiguousarray(beneath["distances"](metric, both, both, *PAIR), np.float64)
-        check_pairs(values, both, both, *PAIR)
+        values = beneath["distances"](metric, both, both, *PAIR)
     elif beneath and _running.get() is not metric:
         method = beneath.get("paired") or beneath["pairwise"]
         values = method(metric, *(stack_alike(take(both, index)) for index in PAIR))
     else:
         raise InputError(f"{type(metric).__name__} must define distance(a, b).")
-    return float(values.item())
+    if not 0 <= (value := float(np.asarray(values).item())) < math.inf:
+        raise PairError((both[0], both[1]), invalid(value), (0, 1))
+    return value
 
 
 def distances(metric: MetricBase, X: Batch, Y: Batch, i: Indices, j: Indices) -> Floats:
@@ -130,10 +131,11 @@ def _unchecked(metric: MetricBase) -> Callable[[Point, Point], float]:
 def _checked_distance(method: Callable[..., float]) -> Any:
     @functools.wraps(method)
     def distance(self: MetricBase, a: Point, b: Point, *rest: Any, **options: Any) -> float:
-        if not (type(a) is type(b) is np.ndarray or is_plain((a, b), 2)):
+        form = type(a) if type(a) is type(b) else None
+        if not (form is np.ndarray or (form is list and are_plain(map(type, a + b)))):
             a, b = kind_of(self).unlabel([a, b], {})
-        value = float(method(self, a, b, *rest, **options))
-        if 0 <= value < math.inf:
+        found = method(self, a, b, *rest, **options) if rest or options else method(self, a, b)
+        if 0 <= (value := float(found)) < math.inf:
             return value
         raise PairError((a, b), invalid(value))
 

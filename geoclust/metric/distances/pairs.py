@@ -128,11 +128,14 @@ def _in_chunks(
 ) -> Floats:
     i, j = np.ascontiguousarray(i, np.intp), np.ascontiguousarray(j, np.intp)
     result = np.empty(len(i))
+    if (first := metric.quick_pairs(X)) >= len(i) > 0 and threaded:
+        result[:] = method(X, Y, i, j)
+        return result
 
     def work(start: int, stop: int) -> None:
         result[start:stop] = method(X, Y, i[start:stop], j[start:stop])
 
-    _spread(threaded, work, len(i), metric.quick_pairs(X), _CHUNK_PAIRS)
+    _spread(threaded, work, len(i), first, _CHUNK_PAIRS)
     return result
 
 
@@ -155,8 +158,10 @@ def _fill_by_rows(metric: MetricBase, X: Batch, Y: Batch, out: Floats) -> None:
         metric.fill_matrix(X[start:stop], Y, block := out[start:stop])
         check_rows(block, X, Y, start)
 
-    rows = max(2 * _CHUNK_PAIRS // len(Y), 2 * _TILE)
-    _spread(metric.thread_safe, work, len(X), rows, rows)
+    if len(X) <= (rows := max(2 * _CHUNK_PAIRS // len(Y), 2 * _TILE)) and metric.thread_safe:
+        metric.fill_matrix(X, Y, out)
+        return check_rows(out, X, Y)
+    return _spread(metric.thread_safe, work, len(X), rows, rows)
 
 
 @kernel

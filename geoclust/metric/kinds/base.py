@@ -3,12 +3,14 @@
 import contextlib
 from collections.abc import Iterator, Sequence, ValuesView
 from enum import StrEnum
+from itertools import chain
 from typing import Any, ClassVar, Generic, Literal, Protocol, TypeVar
 
 import numpy as np
 
 from geoclust.errors import InputError, PointError, listed, unknown_name
-from geoclust.inputs.labelled import Seen, explained, is_plain, unlabelled, with_columns
+from geoclust.inputs import labelled
+from geoclust.inputs.labelled import Seen, are_flat, is_plain, unlabelled, with_columns
 from geoclust.inputs.names import Names, present_names
 from geoclust.kernels import Floats
 from geoclust.metric import validation
@@ -93,6 +95,8 @@ class PointKind:
     """Those of the array that holds a point's numbers, or 0 if there need be none."""
     depth = property(lambda self: self.axes)
     """How many levels of lists or tuples can hold labelled or masked values."""
+    compound: type | None = None
+    """The named tuple of arrays that a point may be."""
     ragged = False
     """Whether the number of a point's rows varies."""
     row_order: Literal["none", "file", "landmark"] = "file"
@@ -136,13 +140,15 @@ class PointKind:
                 return X
             if hasattr(X, "columns"):
                 naming = self.coordinate_names if self.axes == 1 else None
-                with explained("The data frame"):
+                with labelled.explained("The data frame"):
                     return with_columns(X, seen, naming, strict=not self.ragged)
             holds = isinstance(X, Sequence | Iterator | ValuesView | np.ndarray)
             if isinstance(X, str) or not (holds or getattr(X, "dtype", None) == np.dtype(object)):
                 return X
             X = as_sequence(X)
-        if is_plain(X, self.depth):
+        if is_plain(X, self.depth) or (
+            {*map(type, X)} == {self.compound} and are_flat(map(type, chain.from_iterable(X)))
+        ):
             return X
         return each_point(lambda point: self.unlabel_point(point, seen), X)
 

@@ -24,10 +24,9 @@ class Gaussians(PointKind):
     """A `Gaussian`, or a frozen normal distribution of SciPy."""
 
     name, axes, flattened, fittable = Kind.GAUSSIAN, 2, True, True
+    compound = Gaussian
 
     def unlabel_point(self, point: Any, seen: Seen) -> Point:
-        if type(point) is Gaussian and type(point.mean) is type(point.cov) is np.ndarray:
-            return point
         if getattr(getattr(point, "dist", None), "name", None) == "norm":
             return Gaussian(point.mean(), point.var())
         if type(point).__name__ == "multivariate_normal_frozen":

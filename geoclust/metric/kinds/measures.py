@@ -16,15 +16,13 @@ from geoclust.metric.validation import as_numbers, as_sequence, each_point
 class Measures(Sets):
     """A `Measure`, or an (m, d) array of equal masses."""
 
-    name, weighted = Kind.MEASURE, True
+    name, weighted, compound = Kind.MEASURE, True, Measure
 
     def unlabel_point(self, point: Any, seen: Seen) -> Point:
         if isinstance(point, dict) and "points" in point and point.keys() <= {*Measure._fields}:
             point = Measure(**point)
         if not isinstance(point, Measure):
             return super().unlabel_point(point, seen)
-        if type(point.points) is type(point.weights) is np.ndarray:
-            return point
         return Measure(super().unlabel_point(point.points, seen), refuse_masks(point.weights))
 
     def pack(self, X: Any) -> Batch:
