@@ -4,6 +4,7 @@ from .batches import (
     Packed as Packed,
     Point as Point,
     Ragged as Ragged,
+    Unlabelled as Unlabelled,
     take as take,
 )
 from .check import check_metric as check_metric

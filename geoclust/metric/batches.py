@@ -28,6 +28,10 @@ def stack_alike(X: Batch) -> Batch:
     return np.array(X) if numeric and len({np.shape(x) for x in X}) == 1 else X
 
 
+class Unlabelled(list[Point]):
+    """Points that are known to hold no name or mask, and need not be searched for any again."""
+
+
 class Prepared:
     """A batch that knows who packed it. Any other metric packs its points anew."""
 

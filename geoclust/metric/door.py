@@ -9,7 +9,7 @@ import numpy as np
 
 from geoclust.errors import InputError
 from geoclust.inputs.labelled import Seen, are_flat
-from geoclust.metric.batches import Batch, Packed, Prepared, Ragged
+from geoclust.metric.batches import Batch, Packed, Prepared, Ragged, Unlabelled
 from geoclust.metric.declarations import Class, MetricBase
 from geoclust.metric.kinds import kind_of
 from geoclust.metric.validation import as_sequence
@@ -65,6 +65,8 @@ def guarded(cls: Class) -> Class:
 
 def _is_bare(value: Any) -> bool:
     """Return whether a value is an array of floats, or a list of arrays or numbers."""
+    if type(value) is Unlabelled:
+        return True
     if type(value) is list:
         return are_flat(map(type, value))
     return value is None or (type(value) is _ARRAY and value.dtype is _FLOAT)

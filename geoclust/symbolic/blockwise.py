@@ -31,7 +31,7 @@ def placed(blocks: Iterable[tuple[Block, Space]], whole: Space) -> tuple[Factor,
     factors = []
     for block, part in blocks:
         free = tuple(column[symbol] for symbol in part.coordinates)
-        implied = tuple(column[symbol] for symbol in part.implied_values)
+        implied = tuple(column[own[-1]] for own, domain in part if domain.shape == "simplex")
         factors.append(Factor(block, free, implied))
     return tuple(factors)
 

@@ -136,8 +136,9 @@ class Density(Geometry):
         )
 
     def full_point(self, theta: ArrayLike) -> Array:
-        with explained("The point"):
-            theta = self.point_of(theta) if hasattr(theta, "rvs") else theta
+        if hasattr(theta, "rvs"):
+            with explained("The point"):
+                theta = self.point_of(theta)
         return super().full_point(theta)
 
     def _log_pdf(self, *values: ArrayLike) -> Array:

@@ -92,10 +92,11 @@ class Geometry:
 
     def full_point(self, theta: ArrayLike) -> Array:
         """Return a checked point with all its entries; a simplex's last one may be left out."""
-        free = self._free_names
-        names = free if {*getattr(theta, "keys", tuple)()} == {*free} else self.names
-        with explained("The point"):
-            theta = unlabelled(theta, 1, {}, lambda _: names)
+        if type(theta) not in (list, tuple, np.ndarray):
+            free = self._free_names
+            names = free if {*getattr(theta, "keys", tuple)()} == {*free} else self.names
+            with explained("The point"):
+                theta = unlabelled(theta, 1, {}, lambda _: names)
         try:
             point = np.atleast_1d(np.asarray(theta, dtype=float))
         except (TypeError, ValueError):

@@ -40,9 +40,10 @@ class Product(Metric):
     has_lower_bound = property(lambda self: any(factor.has_lower_bound for factor in self.factors))
 
     def prepare(self, X: Any) -> Packed:
-        points, batches = as_sequence(X), []
+        points, batches, form = as_sequence(X), [], list
         try:
             parts = [*zip(*points, strict=True)] if {*map(type, points)} == {tuple} else []
+            form = metric.Unlabelled if parts and type(X) is metric.Unlabelled else list
         except ValueError:
             parts = []
         if len(parts) != len(self.factors):
@@ -50,7 +51,7 @@ class Product(Metric):
             parts = [*zip(*points, strict=True)] or [()] * len(self.factors)
         for k, (factor, part) in enumerate(self._each(parts)):
             try:
-                batches.append(factor.prepare(list(part)))
+                batches.append(factor.prepare(form(part)))
             except PointError as error:
                 raise PointError(error.index, f"has a part {k} that {error.reason}") from None
         return Packed(points, *batches)

@@ -8,7 +8,7 @@ import numpy as np
 from geoclust.errors import PointError
 from geoclust.inputs.labelled import Seen, unlabelled
 from geoclust.inputs.names import Names
-from geoclust.metric.batches import Point
+from geoclust.metric.batches import Point, Unlabelled
 from geoclust.metric.kinds.base import Kind, Need, PointKind, Rows, kind_of
 
 
@@ -21,6 +21,10 @@ class Tuples(PointKind):
     @property
     def leaves(self) -> list[PointKind]:
         return [leaf for kind in map(kind_of, self.factors) for leaf in kind.leaves]
+
+    def unlabel(self, X: Any, seen: Seen) -> Any:
+        points = super().unlabel(X, seen)
+        return Unlabelled(points) if type(points) is list and hasattr(self, "factors") else points
 
     def unlabel_point(self, point: Any, seen: Seen) -> Point:
         parts = point if isinstance(point, tuple) else unlabelled(point, 1, seen)
