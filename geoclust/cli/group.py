@@ -1,6 +1,8 @@
 """Find a command, import it only when it runs, and turn errors into exit statuses."""
 
+import atexit
 import contextlib
+import gc
 import importlib
 import logging
 import warnings
@@ -49,7 +51,7 @@ class LazyGroup(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            with _plain_messages():
+            with _plain_messages(), _few_collections():
                 return super().invoke(ctx)
         except GeoclustError as error:
             message, status = str(error), BAD_INPUT if isinstance(error, InputError) else FAILED
@@ -70,6 +72,18 @@ def main() -> None:
 
     The exit status is 0 for success, 1 for a failed check or solver, and 2 for bad input.
     """
+
+
+@contextlib.contextmanager
+def _few_collections() -> Iterator[None]:
+    """Looking for cycles among the libraries' objects would take a third of a short command."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 @contextlib.contextmanager
