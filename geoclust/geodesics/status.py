@@ -1,6 +1,6 @@
 """How a solve can end. Kernels return a code, and one table turns it into a message."""
 
-SOLVED, DIVERGED, UNRESOLVED, NOT_SHORTEST, NO_ROOT, LEFT_DOMAIN, NOT_UNIQUE = range(7)
+SOLVED, DIVERGED, UNRESOLVED, NOT_SHORTEST, NO_ROOT, LEFT_DOMAIN, NOT_UNIQUE, STUCK = range(8)
 
 REASONS = {
     DIVERGED: (
@@ -11,6 +11,10 @@ REASONS = {
     NOT_SHORTEST: (
         "a path shorter than every geodesic found runs towards the edge of the domain; "
         "widen the domain, or try points further from its edge"
+    ),
+    STUCK: (
+        "the shortest path found is no geodesic; it may run towards the edge of the domain or a "
+        "singularity, along a kink of the metric or across a jump, so smooth the metric there"
     ),
     NO_ROOT: 'the equation of the Taylor curve has no root; use solver="exact", the default',
     LEFT_DOMAIN: "the curve leaves the domain; try a shorter one",

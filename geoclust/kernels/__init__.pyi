@@ -32,6 +32,7 @@ from .linalg.svd import blocks as blocks, product_svd as product_svd
 from .linalg.triangular import cholesky as cholesky
 from .quadrature.tables import tensor_quadrature as tensor_quadrature
 from .threads import (
+    interruptibly as interruptibly,
     run_chunks as run_chunks,
     thread_count as thread_count,
     use_threads as use_threads,

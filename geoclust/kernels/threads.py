@@ -5,13 +5,15 @@ import functools
 import os
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextvars import ContextVar, copy_context
 from numbers import Integral
 from time import perf_counter
+from typing import TypeVar
 
 from geoclust.errors import InputError
 
+Result = TypeVar("Result")
 Work = Callable[[int, int], object]
 CHUNK_SECONDS = 0.02
 # Shorter jobs end before another thread has woken up.
@@ -20,6 +22,7 @@ _GROWTH = 8
 _UNCHANGED = contextlib.nullcontext()
 
 _threads: ContextVar[int | None] = ContextVar("threads", default=None)
+_job: ContextVar["_Job | None"] = ContextVar("job", default=None)
 
 
 def thread_count() -> int:
@@ -67,16 +70,30 @@ def run_chunks(
     with use_threads(1):
         job.run(until=perf_counter() + SOLO_SECONDS - spent)
         job.threads = min(threads, count - job.claimed)
-        helpers = [_pool().submit(copy_context().run, job.run) for _ in range(job.threads - 1)]
+        helpers = [_pool().submit(copy_context().run, job.help) for _ in range(job.threads - 1)]
         try:
             job.run()
+            wait([helper for helper in helpers if not helper.cancel()])
         finally:
-            job.stopped = True
+            job.stopped = job.abandoned = True
             for helper in helpers:
                 if not helper.cancel():
                     helper.result()
     if job.errors:
         raise job.errors[min(job.errors)]
+
+
+def interruptibly(call: Callable[[], Result], cancel: Callable[[], object]) -> Result:
+    """Run a slow kernel on another thread, so that Ctrl-C is heard and can ``cancel`` it."""
+    running, job = _pool("slow").submit(call), _job.get()
+    try:
+        while not wait([running], 0.1).done:
+            if job and job.abandoned:
+                raise InterruptedError
+    except BaseException:
+        cancel()
+        raise
+    return running.result()
 
 
 class _Job:
@@ -86,10 +103,14 @@ class _Job:
         self.work, self.count, self.size, self.most = work, count, size, most
         self.threads = 1
         self.claimed = 0
-        self.stopped = False
+        self.stopped = self.abandoned = False
         self.errors: dict[int, Exception] = {}
         self._seconds_each = CHUNK_SECONDS
         self._lock = threading.Lock()
+
+    def help(self) -> None:
+        _job.set(self)
+        self.run()
 
     def run(self, until: float = float("inf")) -> None:
         while (began := perf_counter()) < until and (chunk := self._claim()):
@@ -119,8 +140,8 @@ def _cores() -> int:
 
 
 @functools.cache
-def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(max(_cores(), 32), thread_name_prefix="geoclust")
+def _pool(name: str = "chunks") -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(max(_cores(), 32), thread_name_prefix=f"geoclust-{name}")
 
 
 if hasattr(os, "register_at_fork"):

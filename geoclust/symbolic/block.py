@@ -73,6 +73,8 @@ class Block:
     """
     origin: str = ""
     """Tells apart blocks whose forms are None, such as a digest of their density."""
+    log_density: sympy.Expr = field(default=sympy.S.Zero, compare=False)
+    """Set if the forms are None. It shows where the geometry can change quickly."""
 
     @functools.cached_property
     def key(self) -> str:

@@ -28,10 +28,11 @@ def _join(problem: Problem, work: Work, ends: Ends, tol: float, record: Floats) 
 @subroutine
 def _squared_speeds(
     problem: Problem, work: Work, record: Floats, start: float, width: float, out: Floats
-) -> None:
+) -> bool:
     for node in range(NODES):
         slowness = affine_time.locate(work, record, node_time(work, start, width, node)[0])[1]
         out[node] = record[affine_time.LENGTH] ** 2 * math.exp(-2 * slowness)
+    return True
 
 
 EXACT = Method(curve_kernel(_join, _squared_speeds), lambda d, top: affine_time.timing_size(top))

@@ -14,12 +14,13 @@ from geoclust.geodesics.charts import Chart
 from geoclust.geodesics.manifold import Encoded, Gradients, Manifold
 from geoclust.geodesics.solver.collocation import Problem
 from geoclust.geodesics.solver.explicit import STRAIGHT
+from geoclust.geodesics.solver.features import gauge_routine
 from geoclust.geodesics.solver.flow import Flow
 from geoclust.geodesics.solver.lengths import BlockRow, block_row, measure
 from geoclust.geodesics.solver.numeric import NumericGeometry
 from geoclust.geodesics.status import Unsolved
 from geoclust.kernels import NAMES, Floats, Indices, compile_routine
-from geoclust.symbolic import Geometry
+from geoclust.symbolic import Block, Geometry
 
 # The gradient is a difference over this Fisher length, of curves placed far more accurately.
 _NUDGE = 2e-6
@@ -107,16 +108,18 @@ class AlphaManifold(Manifold):
         """Return the blocks for the solver at this accuracy or, given None, for straight lines."""
         if accuracy not in self._products:
             if accuracy is None:
-                speeds = {
-                    block: compile_routine(source, NAMES, "the speed along straight lines")
-                    for block, (_, source) in self._lines.items()
-                }
-                problems = [Problem(speeds[p.flow.block], 0, p.flow.d) for p in self._each_block]
+                lines = {block: _straight(block, *line) for block, line in self._lines.items()}
+                problems = [lines[p.flow.block] for p in self._each_block]
             else:
                 problems = [factor.problem(accuracy) for factor in self._each_block]
             periods = np.concatenate([factor.periods for factor in self._each_block])
             self._products[accuracy] = block_row(problems, periods * bool(accuracy), self._tol)
         return self._products[accuracy]
+
+
+def _straight(block: Block, chart: Chart, source: str) -> Problem:
+    speed = compile_routine(source, NAMES, "the speed along straight lines")
+    return Problem(speed, 0, len(block.coordinates), gauge_routine(block, chart))
 
 
 def _side_by_side(batches: list[Floats]) -> Floats:

@@ -39,6 +39,9 @@ def closed_form_of(block: Block) -> BlockGeometry | None:
     if any(f.free_symbols and not isinstance(f, _ELEMENTARY) for f in functions):
         return None
     samples = _samples(block)
+    # A feature far from the samples is too faint there to be told from nothing in good time.
+    if any(abs(f.exp.xreplace(samples[0])) > 40 for f in functions if f.func is sympy.exp):
+        return None
     return _sphere(block, samples) or _half_space(block, samples)
 
 

@@ -8,11 +8,12 @@ import numpy as np
 from geoclust.geodesics.solver import collocation, row, spectral
 from geoclust.geodesics.solver.collocation import Problem, Work, accept, assess, displace, moments
 from geoclust.geodesics.solver.spectral import COUNTS, apply, combine, copy, entry
+from geoclust.geodesics.solver.surroundings import EVEN, RUGGED, SMOOTH, examine
 from geoclust.geodesics.status import DIVERGED, NOT_SHORTEST, SOLVED, UNRESOLVED
 from geoclust.kernels import Floats, subroutine
 
 _FIRST_LEVEL = 1
-# Where a metric may hide a narrow feature, fewer nodes could step over it.
+# For a search without a first solution to start from.
 _CAUTIOUS_LEVEL = 7
 _SEARCH_LEVEL = 4
 _ROUGH = 0.02
@@ -44,8 +45,11 @@ def connect(problem: Problem, work: Work, a: Floats, b: Floats, periods: Floats)
         rows[row.BUDGET, 0] = budget = _PATIENCE * COUNTS[work.top]
         if not _choose_chord(d, a, b, periods, way, rows[row.CHORD]):
             return _standstill(problem, work)
+        around = examine(problem, work) if problem.reach == 0 else SMOOTH
+        if around == RUGGED and not problem.gradual:
+            return Solution(UNRESOLVED, 0, math.inf, 0.0)
         first = _from_chord(problem, work)
-        near = first.status == SOLVED and first.length < problem.reach
+        near = first.status == SOLVED and (around == EVEN or first.length < problem.reach)
         trusted = near or problem.reach == math.inf
         if trusted and ways == 1:
             return first
@@ -105,7 +109,7 @@ def _standstill(problem: Problem, work: Work) -> Solution:
 def _from_chord(problem: Problem, work: Work) -> Solution:
     """Solve from the straight line or, failing that, by moving the end point out along it."""
     d, curve, old, older = problem.d, work.rows[row.CURVE], work.rows[row.OLD], work.rows[row.OLDER]
-    level = _CAUTIOUS_LEVEL if problem.reach == 0 else _FIRST_LEVEL
+    level = _FIRST_LEVEL
     reached, stride, last_stride, steps = 0.0, 1.0, 0.0, 0
     while True:
         final = reached + stride >= 1

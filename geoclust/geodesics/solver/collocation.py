@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from geoclust.geodesics.solver import row, spectral
+from geoclust.geodesics.solver.features import SEEN, movement
 from geoclust.geodesics.solver.spectral import COUNTS, apply, combine, copy, dot, entry
 from geoclust.geodesics.solver.state import ACCELERATION, SPEED, enframe, state_size, unframe
 from geoclust.kernels import Floats, call, inlined, subroutine
@@ -23,13 +24,20 @@ class Problem(NamedTuple):
     flow: int
     quadrature: int
     d: int
+    gauges: int = 0
+    """The routine of `features.movement`."""
     alpha: float = 0.0
     accuracy: float = 0.0
     """The misplacement allowed, relative to the length."""
     resolution: float = 0.0
     """The `roughness` allowed."""
     reach: float = math.inf
-    """The length beyond which there may be a shorter geodesic than the first one found."""
+    """The length beyond which there may be a shorter geodesic than the first one found.
+
+    It is 0 if the metric is not tame, and must be examined around each pair.
+    """
+    gradual: bool = True
+    """Whether detours suffice as a search, whatever that examination finds."""
 
 
 class Work(NamedTuple):
@@ -45,7 +53,18 @@ class Work(NamedTuple):
 def workspace(d: int, top: int) -> Work:
     """Return scratch memory for blocks of up to d coordinates, and levels up to ``top``."""
     rows = np.empty((row.IMAGES + row.KRYLOV, COUNTS[top] * d + 8))
+    rows[row.BUDGET, 1] = False
     return Work(top, spectral.tables(top), rows, np.empty((2, COUNTS[top], state_size(d))))
+
+
+def cancel(work: Work) -> None:
+    """Make a kernel that another thread is running on this memory fail soon."""
+    work.rows[row.BUDGET, 1] = True
+
+
+@subroutine
+def cancelled(work: Work) -> bool:
+    return bool(work.rows[row.BUDGET, 1])
 
 
 @subroutine
@@ -63,7 +82,7 @@ def assess(problem: Problem, work: Work, level: int, trial: int) -> float:
     """
     d, count, rows = problem.d, COUNTS[level], work.rows
     rows[row.BUDGET, 0] -= count
-    if rows[row.BUDGET, 0] < 0:
+    if rows[row.BUDGET, 0] < 0 or cancelled(work):
         return math.nan
     curve, misplacement = rows[row.CURVE + 2 * trial], rows[row.MISPLACEMENT + 2 * trial]
     slopes, defects = rows[row.SLOPES], rows[row.DEFECTS]
@@ -87,7 +106,8 @@ def _subtract_flow(problem: Problem, work: Work, d: int, count: int, trial: int)
             at = np.uintp(k * count + node)
             rows[row.POSITION, k] = rows[row.START, k] + rows[np.uintp(row.CURVE + 2 * trial), at]
             rows[row.VELOCITY, k] = rows[row.SLOPES, at]
-        flow_at(problem, rows[row.POSITION], rows[row.VELOCITY], work.states[trial, node])
+        if not cancelled(work):
+            flow_at(problem, rows[row.POSITION], rows[row.VELOCITY], work.states[trial, node])
     for node in range(count):
         state = work.states[trial, node]
         for k in range(d):
@@ -119,7 +139,22 @@ def roughness(problem: Problem, work: Work, level: int) -> float:
     for k in range(problem.d):
         ends += defects[k * count] ** 2 + defects[k * count + count - 1] ** 2
     length, deviation = moments(work, level, 0)
-    return max(entry(work.table, level, spectral.WEIGHTS, 0) * math.sqrt(ends), deviation) / length
+    rough = max(entry(work.table, level, spectral.WEIGHTS, 0) * math.sqrt(ends), deviation) / length
+    blind = problem.gauges and rough <= problem.resolution and _steps_over(problem, work, count)
+    return 1.5 * problem.resolution if blind else rough
+
+
+@subroutine
+def _steps_over(problem: Problem, work: Work, count: int) -> bool:
+    """Return whether a feature of the metric may lie between two nodes of the curve."""
+    here, before = work.rows[row.POSITION], work.rows[row.VELOCITY]
+    for node in range(count):
+        for k in range(problem.d):
+            before[k] = here[k]
+            here[k] = work.rows[row.START, k] + work.rows[row.CURVE, k * count + node]
+        if node and movement(problem.gauges, before, here) > SEEN:
+            return True
+    return False
 
 
 @subroutine

@@ -6,9 +6,10 @@ import math
 import numpy as np
 
 from geoclust.geodesics.charts import Chart, Pole, free_chart, own_chart
+from geoclust.geodesics.solver.features import gauge_routine
 from geoclust.geodesics.solver.sources import flow_source
 from geoclust.geodesics.solver.state import ACCELERATION, complete, state_size
-from geoclust.kernels import NAMES, Floats, compile_routine, evaluate
+from geoclust.kernels import NAMES, Floats, compile_routine, evaluate, interruptibly, run_chunks
 from geoclust.symbolic import Block
 from geoclust.symbolic.store import memoised
 
@@ -35,16 +36,37 @@ class Flow:
         needed = self.block.quadratic is None or (self.alpha != 0 and self.block.cubic is None)
         return self.block.quadrature() if needed and self.block.quadrature else 0
 
+    @functools.cached_property
+    def gauges(self) -> int:
+        """The address of the routine that tells how far the metric's gauges move, or 0."""
+        return gauge_routine(self.block, self.chart)
+
+    def movements(self, x: Floats, y: Floats) -> Floats:
+        """Return the most that any gauge moves between positions, whose last axis is d long."""
+        if not self.gauges:
+            return np.zeros(x.shape[:-1])
+        moved = evaluate(self.gauges, x.reshape(-1, self.d), y.reshape(-1, self.d), 1)
+        return moved.reshape(x.shape[:-1])
+
     def states(self, x: Floats, v: Floats) -> Floats:
         """Return the state for each row of positions and velocities."""
-        extended = np.empty((len(v), self.d + 2))
+        extended = np.empty((len(x), self.d + 2))
         extended[:, : self.d], extended[:, self.d :] = v, (self.alpha, self.quadrature)
-        return evaluate(self.address, x, extended, state_size(self.d))
+        if not self.quadrature:
+            return evaluate(self.address, x, extended, state_size(self.d))
+        states = np.empty((len(x), state_size(self.d)))
+
+        def work(start: int, stop: int) -> None:
+            rows = self.address, x[start:stop], extended[start:stop], states.shape[1]
+            states[start:stop] = interruptibly(lambda: evaluate(*rows), lambda: None)
+
+        run_chunks(work, len(x))
+        return states
 
     def frames(self, x: Floats) -> Floats:
-        """Return for each row of positions the upper triangular F with FᵀF = g."""
-        frames = self.states(x, np.zeros_like(x))[:, ACCELERATION + self.d :]
-        return np.triu(frames.reshape(-1, self.d, self.d))
+        """Return for each position the upper triangular F with FᵀF = g."""
+        states = self.states(x.reshape(-1, self.d), np.zeros((1, self.d)))
+        return np.triu(states[:, ACCELERATION + self.d :].reshape(*x.shape, self.d))
 
 
 @memoised

@@ -12,9 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from geoclust.geodesics.solver import spectral
+from geoclust.geodesics.solver.attempts import with_retry
 from geoclust.geodesics.solver.boundary import Solution
-from geoclust.geodesics.solver.collocation import Problem, Work
-from geoclust.geodesics.solver.numeric import Pairs, with_retry
+from geoclust.geodesics.solver.collocation import Problem, Work, cancelled
+from geoclust.geodesics.solver.numeric import Pairs
 from geoclust.geodesics.solver.spectral import COUNTS, integral, tail
 from geoclust.geodesics.status import LEFT_DOMAIN, SOLVED, UNRESOLVED
 from geoclust.kernels import Floats, Indices, kernel, subroutine
@@ -22,15 +23,15 @@ from geoclust.kernels import Floats, Indices, kernel, subroutine
 PANEL = 5
 NODES = int(COUNTS[PANEL])
 _STATUS, _LENGTH, _CHANGES = range(3)
-_FLOW, _QUADRATURE, _SIZE, _FIRST = range(4)
-_SMALLEST_PANEL = 2.0**-50
+_FLOW, _QUADRATURE, _SIZE, _GAUGES, _FIRST = range(5)
+_NARROWEST_FEATURE, _SMALLEST_PANEL = 2.0**-36, 2.0**-50
 
 
 class BlockRow(NamedTuple):
     """Blocks side by side in one row of coordinates."""
 
     blocks: Indices
-    """For each block its flow, its quadrature, its size and its first coordinate."""
+    """For each block its flow, its quadrature, its size, its gauges and its first coordinate."""
     periods: Floats
     alpha: float
     tol: float
@@ -60,7 +61,7 @@ class Method(NamedTuple):
 def block_row(problems: Sequence[Problem], periods: Floats, tol: float) -> BlockRow:
     """Return the product of blocks that share their settings."""
     firsts = np.cumsum([0, *(problem.d for problem in problems)])
-    rows = [(p.flow, p.quadrature, p.d, first) for p, first in zip(problems, firsts, strict=False)]
+    rows = [(*p[:_FIRST], first) for p, first in zip(problems, firsts, strict=False)]
     shared = problems[0]
     return BlockRow(np.array(rows), periods, shared.alpha, tol, shared.accuracy, shared.resolution)
 
@@ -82,25 +83,28 @@ def measure(
         method.kernel(product, work, (X, ends, i[pairs], j[pairs]), records, speeds, out)
         return out, out[:, _STATUS]
 
-    out = with_retry(attempt, d)
+    out = with_retry(attempt, d, any(product.blocks[:, _QUADRATURE]))
     return out[:, _LENGTH], out[:, _CHANGES:].reshape(len(out), variants - 1, count)
 
 
 @subroutine
 def _problem(product: BlockRow, block: int) -> Problem:
     row, settings = product.blocks[block], (product.alpha, product.accuracy, product.resolution)
-    return Problem(row[_FLOW], row[_QUADRATURE], row[_SIZE], *settings, math.inf)
+    return Problem(
+        row[_FLOW], row[_QUADRATURE], row[_SIZE], row[_GAUGES], *settings, math.inf, True
+    )
 
 
 def curve_kernel(
-    join: Callable[..., Solution], squared_speeds: Callable[..., None]
+    join: Callable[..., Solution], squared_speeds: Callable[..., bool]
 ) -> Callable[..., None]:
     """Return the kernel that measures one kind of curve, given its two subroutines.
 
     ``join(problem, work, ends, tol, record)`` finds a block's curve between `Ends`, and records
     what its speed needs. The `Solution` has the length NaN if that is not known. It is called for
     each variant in turn, with a ``tol`` of 0 if the block is alone.
-    ``squared_speeds(problem, work, record, start, width, out)`` writes σ² at a panel's nodes.
+    ``squared_speeds(problem, work, record, start, width, out)`` writes σ² at a panel's nodes, and
+    returns whether they step over no feature of the metric.
     """
 
     @subroutine
@@ -129,16 +133,21 @@ def curve_kernel(
     ) -> int:
         count, variants = records.shape[:2]
         total, spare = speeds[count], speeds[count + 1]
-        start, width, allowed = 0.0, 1.0, math.pow(product.tol, 0.75)
-        for _ in range(10_000):
+        start, width, whole, allowed = 0.0, 1.0, 0.0, math.pow(product.tol, 0.75)
+        for _ in range(100_000):
+            seen = True
             for block in range(count):
-                problem = _problem(product, block)
-                squared_speeds(problem, work, records[block, 0], start, width, speeds[block])
+                problem, record = _problem(product, block), records[block, 0]
+                seen &= squared_speeds(problem, work, record, start, width, speeds[block])
             _add_in_squares(speeds, count)
             mean = integral(work.table, PANEL, total)
-            if not mean < math.inf:
+            if not mean < math.inf or cancelled(work):
                 return LEFT_DOMAIN
-            if tail(work.table, PANEL, total) > allowed * mean:
+            whole = mean if width == 1 else max(whole, out[_LENGTH])
+            # A panel on a kink or a jump is never resolved, but becomes too narrow to matter.
+            narrow = width < _NARROWEST_FEATURE
+            smooth = tail(work.table, PANEL, total) <= allowed * mean and (seen or narrow)
+            if not (smooth or (narrow and width * mean <= 0.01 * product.tol * whole)):
                 width *= 0.5
                 if width < _SMALLEST_PANEL:
                     break

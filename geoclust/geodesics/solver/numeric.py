@@ -1,21 +1,23 @@
 """The geometry of a block that has no closed form, by the boundary-value solver."""
 
 import math
-from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from geoclust.geodesics.block_geometry import BlockGeometry
 from geoclust.geodesics.solver import affine_time, row, spectral
+from geoclust.geodesics.solver.attempts import Attempt, Rescue, with_retry
 from geoclust.geodesics.solver.boundary import connect
 from geoclust.geodesics.solver.collocation import Problem, Work, workspace
 from geoclust.geodesics.solver.curvature import sample_curvature
+from geoclust.geodesics.solver.features import features_of
 from geoclust.geodesics.solver.flow import Flow
 from geoclust.geodesics.solver.shooting import shoot
 from geoclust.geodesics.solver.spectral import COUNTS, cardinals, dot, entry
 from geoclust.geodesics.solver.state import enframe
-from geoclust.geodesics.status import DIVERGED, LEFT_DOMAIN, SOLVED, UNRESOLVED, Unsolved
+from geoclust.geodesics.status import LEFT_DOMAIN, SOLVED, Unsolved
 from geoclust.kernels import Floats, Indices, kernel, subroutine
 
 STATUS, LENGTH, DEPARTURE = range(3)
@@ -31,7 +33,8 @@ class NumericGeometry(BlockGeometry):
     def __init__(self, flow: Flow, tol: float) -> None:
         self.flow, self.tol, self.chart = flow, tol, flow.chart
         self.periods = np.array(self.chart.periods)
-        self.curvature, self.reach = (0.0, math.inf) if flow.alpha else sample_curvature(flow)
+        self.curvature, self.reach = (0.0, math.inf) if flow.alpha else sample_curvature(flow.block)
+        self.gradual = features_of(flow.block).gradual
         self.convex = self.reach == math.inf and not self.periods.any()
 
     def problem(self, accuracy: float, resolution: float | None = None) -> Problem:
@@ -39,8 +42,10 @@ class NumericGeometry(BlockGeometry):
         flow = self.flow
         # A length's relative error has been seen to be so many times the roughness squared.
         resolution = resolution or math.sqrt(self.tol / (60 if flow.alpha else 10))
-        wanted = accuracy, resolution, self.reach
-        return Problem(flow.address, flow.quadrature, flow.d, flow.alpha, *wanted)
+        # That fails for the faint tail of a feature, which is as small as it is unresolved.
+        resolution = min(resolution, self.tol**0.75) if flow.gauges else resolution
+        routines = flow.address, flow.quadrature, flow.d, flow.gauges
+        return Problem(*routines, flow.alpha, accuracy, resolution, self.reach, self.gradual)
 
     def solve(self, X: Floats, Y: Floats, i: Indices, j: Indices, accuracy: float) -> Floats:
         """Return for each pair and copy a status, the length and the first velocity."""
@@ -51,7 +56,12 @@ class NumericGeometry(BlockGeometry):
             _solve(problem, work, (X, Y, i[pairs], j[pairs]), self.periods, out)
             return out, out[:, STATUS].max(axis=1)
 
-        return with_retry(attempt, problem.d)
+        def rescue(pair: int, out: Floats) -> None:
+            for c in out[STATUS].nonzero()[0]:
+                path = self._search(X[i[pair], :, c], Y[j[pair], :, c], self.tol)
+                out[:, c] = SOLVED, path.length, *path.departure
+
+        return self._run(attempt, rescue)
 
     def defined(self, X: Floats) -> NDArray[np.bool_]:
         runs = np.array_split(X, 1 + X.size * self.flow.d // (1 << 20))
@@ -103,19 +113,21 @@ class NumericGeometry(BlockGeometry):
             each = zip(ends[copies], out, strict=True)
             return out, np.array([_trace(problem, work, e, times, timing, o) for e, o in each])
 
-        return with_retry(attempt, problem.d).transpose(1, 2, 0)
+        def rescue(copy: int, out: Floats) -> None:
+            path = self._search(a[:, copy], b[:, copy], max(self.tol**1.5, 1e-14))
+            out[0], out[1:] = path.departure, path.at(times)
 
+        return self._run(attempt, rescue).transpose(1, 2, 0)
 
-def with_retry(attempt: Callable[[Work, Indices | slice], tuple[Floats, Floats]], d: int) -> Floats:
-    """Return the results of ``attempt``, repeated with the highest degrees for those that fail."""
-    usual, highest = spectral.TOPS
-    results, statuses = attempt(workspace(d, usual), slice(None))
-    for item in statuses.nonzero()[0]:
-        if statuses[item] in (DIVERGED, UNRESOLVED):
-            results[[item]], statuses[[item]] = attempt(workspace(d, highest), np.array([item]))
-        if statuses[item]:
-            raise Unsolved(int(item), int(statuses[item]))
-    return results
+    def _run(self, attempt: Attempt, rescue: Rescue) -> Floats:
+        slow = bool(self.flow.quadrature)
+        return with_retry(attempt, self.flow.d, slow, None if self.reach else rescue)
+
+    def _search(self, a: Floats, b: Floats, tol: float) -> Any:
+        # SciPy takes a while to load, and tame metrics never need it.
+        from geoclust.geodesics.solver.roadmap import shortest_path
+
+        return shortest_path(self.flow, a, b, tol)
 
 
 @kernel

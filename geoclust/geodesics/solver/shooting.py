@@ -6,6 +6,7 @@ import numpy as np
 
 from geoclust.geodesics.solver import row
 from geoclust.geodesics.solver.collocation import Problem, Work, flow_at
+from geoclust.geodesics.solver.features import SEEN, movement
 from geoclust.geodesics.solver.spectral import combine, copy, dot
 from geoclust.geodesics.solver.state import ACCELERATION, GROWTH, SPEED, enframe
 from geoclust.kernels import Floats, kernel, subroutine
@@ -23,6 +24,7 @@ _STAGES = np.array(
 )
 _ERROR = np.array([71 / 57600, 0, -71 / 16695, 71 / 1920, -17253 / 339200, 22 / 525, -1 / 40])
 _MAX_STEPS = 20_000
+_NARROWEST_FEATURE = 1e-9
 
 
 @kernel
@@ -61,6 +63,8 @@ def _try_step(problem: Problem, work: Work, phase: Floats, step: float) -> float
             combine(
                 trial, step * _STAGES[stage, earlier], rows[row.DIRECTIONS + earlier], trial, 2 * d
             )
+        if step > _NARROWEST_FEATURE and movement(problem.gauges, phase, trial) > SEEN:
+            return math.inf
         copy(trial[d:], rows[row.VELOCITY], d)
         flow_at(problem, trial, rows[row.VELOCITY], state)
         slope = rows[row.DIRECTIONS + stage]

@@ -110,7 +110,8 @@ def _block(component: Component, forms: Forms) -> Block:
     if not compiled.is_small_enough(component) or validation.keeps_its_digits(component, forms):
         return block(forms.quadratic, forms.cubic, forms.natural, forms.expectation)
     routine = functools.partial(compiled.quadrature, component, symmetry.reduce(component))
-    return block(None, None, quadrature=routine, origin=digest(component.key))
+    origin, formula = digest(component.key), component.in_coordinates
+    return block(None, None, quadrature=routine, origin=origin, log_density=formula)
 
 
 def _narrowed(component: Component) -> Component:

@@ -186,7 +186,9 @@ def _apply(name: str, arguments: list[sympy.Expr]) -> Any:
 
 def _check_exponential(argument: sympy.Expr) -> None:
     for term in sympy.Add.make_args(argument):
-        _check_power(sympy.E, term)
+        # The offset in exp(500 x − 30000) is never exponentiated alone.
+        if argument.is_number or not term.is_Rational:
+            _check_power(sympy.E, term)
         # SymPy turns exp(n log c) into the power c**n.
         for logarithm in term.atoms(sympy.log):
             _check_power(logarithm.args[0], term.as_coeff_Mul()[0])
