@@ -13,7 +13,7 @@ from geoclust.cluster.data.on_dask import is_dask
 from geoclust.cluster.kmeans.estimator import FrechetKMeans
 from geoclust.cluster.kmedoids import FrechetKMedoids
 from geoclust.cluster.precomputed import Precomputed, is_precomputed, metric_and_points
-from geoclust.cluster.silhouette import sample_rows, silhouettes
+from geoclust.cluster.silhouette import sample_rows, silhouettes, with_every_cluster
 from geoclust.errors import InputError
 from geoclust.kernels import Floats, use_threads
 from geoclust.metric import take
@@ -59,8 +59,8 @@ def choose_n_clusters(
 ) -> Choice:
     """Fit each number of clusters in ``ks``, by default 2 to 10, and compare their silhouettes.
 
-    All fits are judged on one matrix of distances between at most ``silhouette_size`` random
-    points, each counting once; k = 1 scores 0. ``estimator`` is the class that takes the other
+    All fits are judged on one matrix of distances between ``silhouette_size`` random points,
+    each counting once; k = 1 scores 0. ``estimator`` is the class that takes the other
     ``parameters``: `FrechetKMeans`, or `FrechetKMedoids` if the metric is ``"precomputed"``.
     """
     if is_dask(X):
@@ -72,9 +72,14 @@ def choose_n_clusters(
     parameters["metric"] = metric if is_precomputed(metric) else resolved
     models = [estimator(k, **parameters).fit(data, sample_weight=sample_weight) for k in counts]
     rows = sample_rows(len(batch), silhouette_size, parameters.get("random_state"))
+    samples = [with_every_cluster(rows, model.labels_) for model in models]
+    used = np.unique(np.concatenate(samples))
     with use_threads(parameters.get("n_jobs")), naming_pairs(batch):
-        table = Precomputed(matrix(resolved, sample := take(batch, rows), sample))
-        scores = [silhouettes(table, np.arange(len(rows)), m.labels_[rows]).mean() for m in models]
+        table = Precomputed(matrix(resolved, sample := take(batch, used), sample))
+        scores = [
+            silhouettes(table, used.searchsorted(own), model.labels_[own])[: len(rows)].mean()
+            for model, own in zip(models, samples, strict=True)
+        ]
     return Choice(counts, np.array(scores), np.array([m.inertia_ for m in models]), models)
 
 

@@ -33,13 +33,14 @@ _QUIET_BATCHES = 2
 class MiniBatchFrechetKMeans(CentreEstimator):
     """Approximate `FrechetKMeans` from batches, for data that are large or come as a stream.
 
-    The first batch is clustered in full. Afterwards a centre that has gathered the weight W, and
-    gets w more, moves the fraction w / (W + w) of the way to the new points' mean.
+    The first batch is clustered in full; `fit` draws it so that rare, distant groups are in it.
+    Afterwards a centre that has gathered the weight W, and gets w more, moves the fraction
+    w / (W + w) of the way to the new points' mean.
 
     :param n_clusters: The number of clusters, k.
     :param metric: A `Metric`, a registered name, or a function of two points.
     :param metric_params: The parameters of a metric given by name.
-    :param init: ``"k-means++"``, ``"random"``, or k points, from which batches start directly.
+    :param init: ``"k-means++"``, ``"random"``, or k points, which are not swapped.
     :param n_init: The number of starts on the first batch.
     :param local_search: Whether to try swapping centres on the first batch.
     :param batch_size: The points in each batch of `fit`.
@@ -66,8 +67,10 @@ class MiniBatchFrechetKMeans(CentreEstimator):
         rng = arguments.as_generator(self.random_state)
         order = rng.permutation(part.weights.nonzero()[0])
         with use_threads(self.n_jobs), progress("k-means", self.verbose), naming_pairs(part.X):
-            first = part.subset(order[: max(self.batch_size, sample_size(self.n_clusters))])
-            self._begin(first, rng)
+            if len(order) <= max(self.batch_size, sample_size(self.n_clusters)):
+                self._begin(first := part.subset(order), rng)
+            else:
+                first = self._begin_on_sample(part, rng)
             self._absorb(first, reseed=True)
             seen, size, quiet = len(first.X), min(self.batch_size, len(order)), 0
             while seen < self.max_iter * len(order) and quiet < _QUIET_BATCHES:
@@ -107,14 +110,34 @@ class MiniBatchFrechetKMeans(CentreEstimator):
 
     def _begin(self, part: Part, rng: np.random.Generator) -> None:
         """Take the first centres from ``init``, or from clustering the first batch."""
-        metric, k = part.metric, self.n_clusters
-        centres = arguments.as_start(self.init, part, k)
-        if not isinstance(centres, list):
-            settings = self.n_init, self.local_search, _FIRST_ITERATIONS, rng
-            state = Search(metric, k, centres, *settings).run(part, *part.extent())
-            centres = lloyd(state, _FIRST_ITERATIONS, 0.01).centres
-        self._keep(metric, centres, part.X)
-        self.cluster_weights_, self.n_steps_ = np.zeros(k), 0
+        search = self._search(part, rng)
+        if not isinstance(centres := search.init, list):
+            centres = lloyd(search.run(part, *part.extent()), _FIRST_ITERATIONS, 0.01).centres
+        self._start_from(centres, part)
+
+    def _begin_on_sample(self, part: Part, rng: np.random.Generator) -> Part:
+        """Take the first centres from a sample that is drawn by cost, and return it as a batch."""
+        mass = part.extent()[1]
+        whole, best = self._search(part, rng).on_samples(part, mass)
+        state = best or whole
+        self._start_from(state.centres, part)
+        # A point of the sample stands for many or for few. A centre's gathered weight says how well
+        # it is known, so each cluster counts as the points that were drawn from it.
+        sample, (masses, sizes, _) = state.in_memory, state.tally
+        usual = mass / np.count_nonzero(part.weights)
+        scales = usual * sizes / np.where(masses > 0, masses, 1)
+        return Part(part.metric, sample.X, sample.weights * scales[sample.labels])
+
+    def _search(self, part: Part, rng: np.random.Generator) -> Search:
+        init = arguments.as_start(self.init, part, self.n_clusters)
+        swaps = self.local_search and not isinstance(init, list)
+        return Search(
+            part.metric, self.n_clusters, init, self.n_init, swaps, _FIRST_ITERATIONS, rng
+        )
+
+    def _start_from(self, centres: list[Point], part: Part) -> None:
+        self._keep(part.metric, centres, part.X)
+        self.cluster_weights_, self.n_steps_ = np.zeros(self.n_clusters), 0
         self._remembered: dict[int, tuple[Batch, Floats]] = {}
 
     def _absorb(self, part: Part, *, reseed: bool) -> tuple[float, float]:

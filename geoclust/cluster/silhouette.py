@@ -15,6 +15,8 @@ from geoclust.metric.distances.pairs import matrix
 from geoclust.metric.faults import naming_pairs
 
 _BLOCK = 512
+# The fewest points that stand for a cluster in a sample.
+_WITNESSES = 2
 
 
 def silhouette_samples(
@@ -50,7 +52,8 @@ def silhouette_score(
     resolved, X = metric_and_points(metric, metric_params, X, {})
     codes, rows = _as_codes(labels, len(X)), sample_rows(len(X), sample_size, random_state)
     with use_threads(n_jobs), naming_pairs(X):
-        return float(silhouettes(resolved, take(X, rows), codes[rows]).mean())
+        both = with_every_cluster(rows, codes)
+        return float(silhouettes(resolved, take(X, both), codes[both])[: len(rows)].mean())
 
 
 def sample_rows(count: int, size: int | None, random_state: Any) -> Indices:
@@ -60,6 +63,18 @@ def sample_rows(count: int, size: int | None, random_state: Any) -> Indices:
     if size is None or size >= count:
         return np.arange(count)
     return np.sort(as_generator(random_state).choice(count, size, replace=False))
+
+
+def with_every_cluster(rows: Indices, labels: Indices) -> Indices:
+    """Return a sample's rows, followed by members of the clusters that it has all but missed.
+
+    They do not count towards the mean, but the silhouettes of the others are measured against them.
+    """
+    drawn = np.bincount(labels[rows], minlength=labels.max() + 1)
+    left = np.setdiff1d((drawn[labels] < _WITNESSES).nonzero()[0], rows)
+    left = np.random.default_rng(0).permutation(left)
+    found = (left[labels[left] == j][: _WITNESSES - drawn[j]] for j in np.unique(labels[left]))
+    return np.concatenate((rows, *found))
 
 
 def silhouettes(metric: Metric, X: Batch, labels: Indices) -> Floats:

@@ -1,7 +1,17 @@
 """The Fisher–Rao distance between the distributions of one family."""
 
+import functools
+import math
+from typing import Any
+
+import numpy as np
+
 from geoclust import Family, Kind
+from geoclust.geodesics import Manifold
+from geoclust.kernels import Floats, Indices, cholesky
+from geoclust.metric import Packed, as_sequence
 from geoclust.symbolic import resolve_family
+from geoclust_plugins.definiteness import refuse_rounded
 from geoclust_plugins.geodesic import GeodesicMetric
 
 
@@ -21,3 +31,27 @@ class FisherRao(GeodesicMetric):
 
     def geometry(self, width: int | None = None) -> Family:
         return resolve_family(self.family, width)
+
+    def prepare(self, X: Any) -> Packed:
+        batch = super().prepare(given := as_sequence(X))
+        for entries in _matrix_entries(self.manifold(batch.points.shape[1])):
+            stack = batch.points.take(entries, axis=1)
+            refuse_rounded(given, stack, cholesky(stack)[2])
+        return batch
+
+    def convex_at(self, summary: Floats, centre: Floats) -> bool:
+        return all(factor.convex for factor in self.manifold(len(centre)).shortest.factors)
+
+
+@functools.lru_cache(maxsize=256)
+def _matrix_entries(manifold: Manifold) -> list[Indices]:
+    """Return, for each positive definite parameter, the (d, d) columns that hold its entries."""
+    space, matrices = manifold.shortest.geometry.parameter_space, []
+    for group, columns in space.columns():
+        if group.domain.shape == "positive-definite":
+            triangle = np.arange(len(space.symbols))[columns]
+            entries = np.zeros((math.isqrt(2 * len(triangle)),) * 2, np.intp)
+            i, j = np.tril_indices(len(entries))
+            entries[i, j] = entries[j, i] = triangle
+            matrices.append(entries)
+    return matrices

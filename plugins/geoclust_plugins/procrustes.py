@@ -7,8 +7,12 @@ from numpy.typing import ArrayLike
 
 from geoclust import Kind, Metric
 from geoclust.kernels import Floats, Indices
-from geoclust.metric import REST, WEIGHT, Packed, as_stack
+from geoclust.metric import WEIGHT, Packed, as_stack
 from geoclust.shapes import check_switches, preshapes, residuals, rotate_onto, warn_of_mirrors
+
+# After the cost and the weight, a summary has Σ wᵢ (dᵢ / size)¹⁶ and Σ wᵢ log(centre, xᵢ). So high
+# a power stands in for the greatest distance, which does not add up over the points.
+_REACH, _LOGS, _POWER = 2, 3, 16
 
 
 class Procrustes(Metric):
@@ -57,12 +61,27 @@ class Procrustes(Metric):
         return self._preshape(super().initial_mean(X, weights))
 
     def summarize(self, X: Packed, weights: Floats, centre: Floats) -> Floats:
-        logs, distances = self._logs(self._preshape(centre), *X.derived)
+        logs, distances = self._logs(base := self._preshape(centre), *X.derived)
+        squares, size = distances**2, np.vdot(base, base)
+        reach = weights @ (squares / size) ** (_POWER // 2) if size else np.inf
         descent = weights @ logs.reshape(len(logs), np.size(centre))
-        return np.concatenate(([weights @ distances**2, weights.sum()], descent))
+        return np.concatenate((np.array([weights @ squares, weights.sum(), reach]), descent))
 
     def step(self, summary: Floats, centre: Floats, size: float = 1.0) -> Floats:
-        return self.exp(centre, (size * summary[REST] / summary[WEIGHT]).reshape(np.shape(centre)))
+        velocity = size * summary[_LOGS:] / summary[WEIGHT]
+        return self.exp(centre, velocity.reshape(np.shape(centre)))
+
+    def convex_at(self, summary: Floats, centre: Floats) -> bool:
+        """Whether the points keep well short of the shapes whose best rotation is not unique.
+
+        Those lack the centre's two least principal axes or, if they may be mirrored, the least.
+        """
+        lost, share = 1 if self.reflect else 2, 1.0
+        if np.shape(centre)[1] > lost and np.isfinite(summary[_REACH]):
+            base = self._preshape(centre)
+            moments = np.linalg.eigvalsh(base.T @ base)
+            share = moments[:lost].sum() / moments.sum()
+        return bool(summary[_REACH] < summary[WEIGHT] * (share / 2) ** (_POWER // 2))
 
     def _preshape(self, a: ArrayLike) -> Floats:
         return np.asarray(preshapes([a], keep_size=self.keep_size)[0][0])

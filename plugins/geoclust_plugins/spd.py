@@ -6,7 +6,8 @@ import numpy as np
 
 from geoclust import InputError, Kind, Metric, PointError
 from geoclust.kernels import Floats, Indices, blocks, cholesky, product_svd
-from geoclust.metric import Packed, as_stack, require
+from geoclust.metric import Packed, as_sequence, as_stack, require
+from geoclust_plugins.definiteness import REMEDY, SAFE_CONDITION, refuse_rounded
 
 # Asymmetry up to this size is taken for rounding, as in float32.
 _ROUNDING = 1e-6
@@ -32,13 +33,15 @@ class SPD(Metric):
     exact_mean = True
 
     def prepare(self, X: Any) -> Packed:
-        stack = as_stack(X, 2)
+        stack = as_stack(given := as_sequence(X), 2)
         if stack.shape[1] != stack.shape[2]:
             raise PointError(0, f"has shape {stack.shape[1:]}, but must be square")
         roots, whiteners, conditions, asymmetries = cholesky(stack)
         require(asymmetries <= _ROUNDING, "is not symmetric")
-        definite = conditions < _SINGULAR
-        require(definite, "is not positive definite: it is singular or has a negative eigenvalue")
+        if conditions.max(initial=0) >= SAFE_CONDITION:
+            cause = "it is singular or has a negative eigenvalue"
+            require(conditions < _SINGULAR, f"is not positive definite: {cause}. {REMEDY}")
+            refuse_rounded(given, stack, conditions)
         return Packed(stack, roots, whiteners)
 
     def distances(self, X: Packed, Y: Packed, i: Indices, j: Indices) -> Floats:
@@ -72,7 +75,7 @@ class SPD(Metric):
         shares, size = weights / weights.sum(), X.shape[-1]
         _, whiteners = X.derived
         arithmetic = np.tensordot(shares, X.points, 1)
-        (root,), _ = self.prepare([arithmetic]).derived
+        root = cholesky(arithmetic[None])[0][0]
         rows = (np.sqrt(shares)[:, None, None] * whiteners).reshape(-1, size) @ root.T
         values, vectors = np.linalg.eigh(rows.T @ rows)
         # The harmonic mean is the smaller one, so the values are at least 1.

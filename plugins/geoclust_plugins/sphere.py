@@ -7,7 +7,7 @@ import numpy as np
 
 from geoclust import InputError, Kind, Metric, PointError
 from geoclust.kernels import Floats, Indices, inlined, kernel, reduction, subroutine
-from geoclust.metric import COST, REST, WEIGHT, as_stack
+from geoclust.metric import COST, WEIGHT, as_stack
 
 # A length this close to 1 is that of a unit vector written with few digits.
 _ROUNDING = 1e-3
@@ -17,6 +17,8 @@ _ANTIPODAL = 1e-14
 _TERMS = 17
 # asin(x) / x in falling powers of x², exact to rounding up to x = sin(π / 8).
 _ARCSINE = np.array([math.comb(2 * n, n) / 4**n / (2 * n + 1) for n in range(_TERMS)][::-1])
+# After the cost and the weight, a summary has Σ wᵢ θᵢ cot θᵢ and Σ wᵢ log(centre, xᵢ).
+_CONVEXITY, _LOGS = 2, 3
 
 
 class Sphere(Metric):
@@ -59,8 +61,8 @@ class Sphere(Metric):
             raise InputError(
                 "The logarithm of opposite points is not unique: any direction will do."
             )
-        _add_logs(b[None], np.ones(1), a, summary := np.zeros(2 + len(a)))
-        return summary[REST]
+        _add_logs(b[None], np.ones(1), a, summary := np.zeros(_LOGS + len(a)))
+        return summary[_LOGS:]
 
     def initial_mean(self, X: Floats, weights: Floats) -> Floats:
         """Return the direction of the average; if that nearly cancels, a central point."""
@@ -72,12 +74,16 @@ class Sphere(Metric):
     def summarize(self, X: Floats, weights: Floats, centre: Floats) -> Floats:
         centres = self.prepare([centre])
         self.check_comparable(X, centres)
-        summary = np.zeros(2 + X.shape[1])
+        summary = np.zeros(_LOGS + X.shape[1])
         _add_logs(X, weights, centres[0], summary)
         return summary
 
     def step(self, summary: Floats, centre: Floats, size: float = 1.0) -> Floats:
-        return self.exp(centre, summary[REST] * (size / summary[WEIGHT]))
+        return self.exp(centre, summary[_LOGS:] * (size / summary[WEIGHT]))
+
+    def convex_at(self, summary: Floats, centre: Floats) -> bool:
+        """The Hessian of θ²/2 has the eigenvalues 1 and θ cot θ, which is the lesser."""
+        return bool(summary[_CONVEXITY] > 0)
 
 
 @inlined
@@ -158,7 +164,7 @@ def _lesser_chords(
 
 @kernel
 def _add_logs(X: Floats, weights: Floats, centre: Floats, summary: Floats) -> None:
-    logs = summary[WEIGHT + 1 :]
+    logs, convexity = summary[_LOGS:], 0.0
     for k in range(len(X)):
         near, far = _chords(centre, X[k])
         angle, weight = _angle(min(near, far), far < near), weights[k]
@@ -167,10 +173,15 @@ def _add_logs(X: Floats, weights: Floats, centre: Floats, summary: Floats) -> No
         if far <= _ANTIPODAL**2:
             # Every direction leads to the antipode; the part along the centre is dropped later.
             logs[0 if abs(centre[0]) < 0.7 else 1] += weight * angle
-        elif near > 0:
+            convexity -= weight * angle / _ANTIPODAL
+        elif near == 0:
+            convexity += weight
+        else:
             # x − c cos θ, from whichever of c and −c is nearer to x.
             side, scale = 1.0 if near <= far else -1.0, 2 * weight * angle / math.sqrt(near * far)
+            convexity += scale * (1 - near / 2)
             for axis in range(len(centre)):
                 pole = side * centre[axis]
                 logs[axis] += scale * (X[k, axis] - pole + pole * min(near, far) / 2)
+    summary[_CONVEXITY] = convexity
     _make_tangent(centre, logs)

@@ -51,3 +51,13 @@ def test_distances_alone_are_enough_to_choose():
 def test_an_impossible_range_is_refused(ks):
     with pytest.raises(gc.InputError, match=r"ks must|Cannot make"):
         gc.choose_n_clusters(np.eye(5), ks)
+
+
+def test_a_sampled_silhouette_knows_of_a_cluster_that_the_sample_missed():
+    rng = np.random.default_rng(0)
+    X = np.vstack([rng.normal(at, 1, (n, 2)) for at, n in [(0, 1000), (9, 1000), (3000, 3)]])
+    choice = gc.choose_n_clusters(X, [2, 3], silhouette_size=100, random_state=0)
+    exact = [metrics.silhouette_score(X, model.labels_) for model in choice.models]
+    assert choice.silhouettes == pytest.approx(exact, abs=0.02)
+    sampled = gc.silhouette_score(X, choice.models[0].labels_, sample_size=100, random_state=0)
+    assert sampled == pytest.approx(exact[0], abs=0.02)

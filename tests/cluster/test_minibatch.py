@@ -65,3 +65,38 @@ def test_a_bad_batch_leaves_the_model_as_it_was():
 def test_a_fit_reseeds_a_given_centre_that_attracts_nothing():
     model = gc.MiniBatchFrechetKMeans(3, init=[[0], [10], [100]], random_state=0)
     assert set(model.fit([[0], [1], [10], [11]]).labels_) == {0, 1, 2}
+
+
+def with_a_rare_group(seed, count=100_000, rare=50, width=1):
+    rng = np.random.default_rng(seed)
+    groups = [rng.normal(at, 1, (count, 2)) for at in (0, 10)]
+    groups.append(rng.normal([400, -400], width, (rare, 2)))
+    return np.vstack(groups), np.array([group.mean(axis=0) for group in groups])
+
+
+@pytest.mark.parametrize(("rare", "width"), [(50, 1), (50, 100), (2, 1)])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_fit_finds_a_rare_and_distant_group(seed, rare, width):
+    X, means = with_a_rare_group(seed, rare=rare, width=width)
+    model = gc.MiniBatchFrechetKMeans(3, random_state=seed).fit(X)
+    assert model.inertia_ < 1.02 * inertia(X, means)
+    assert model.cluster_weights_.sum() < len(X) / 4
+
+
+def test_a_fit_keeps_the_given_centre_of_a_rare_group():
+    X, means = with_a_rare_group(0, rare=5)
+    model = gc.MiniBatchFrechetKMeans(3, init=means, random_state=0).fit(X)
+    assert model.cluster_centers_ == pytest.approx(means, abs=0.2)
+
+
+@pytest.mark.parametrize("make", [plugins.WithMean, plugins.WithLogarithm, plugins.DistanceOnly])
+def test_every_kind_of_mean_finds_a_rare_group(make):
+    X, means = with_a_rare_group(0, count=4000, rare=2)
+    model = gc.MiniBatchFrechetKMeans(3, metric=make(), random_state=0).fit(X)
+    assert model.inertia_ < 1.05 * inertia(X, means)
+
+
+def test_a_fit_finds_a_rare_point_that_is_heavy():
+    X, weights = np.arange(5000.0)[:, None] / 5000, np.r_[1e5, np.ones(4999)]
+    model = gc.MiniBatchFrechetKMeans(1, random_state=0).fit(X, sample_weight=weights)
+    assert model.cluster_centers_[0] == pytest.approx(np.average(X, 0, weights), abs=0.02)

@@ -109,3 +109,14 @@ def test_metrics_compare_by_their_edges_and_survive_pickling():
 def test_it_passes_check_metric(kind):
     report = gc.check_metric(on(random_graph(np.random.default_rng(0), kind)))
     assert report.passed, report
+
+
+def test_lengths_are_not_silently_taken_for_1():
+    roads = nx.Graph([(0, 1, {"length": 5}), (1, 2, {"length": 70})])
+    assert gc.get_metric("graph", graph=roads, weight="length").distance(0, 2) == 75
+    assert gc.get_metric("graph", graph=roads, weight=None).distance(0, 2) == 2
+    with pytest.raises(gc.InputError, match="weight='length' reads that one"):
+        gc.get_metric("graph", graph=roads)
+    roads.add_edge(0, 2)
+    with pytest.raises(gc.InputError, match="from 0 to 2 has no 'length'"):
+        gc.get_metric("graph", graph=roads, weight="length")

@@ -49,7 +49,13 @@ class Search:
         given = [self.init] if isinstance(self.init, list) else []
         if isinstance(data, Part) and count <= 2 * self._size:
             return self._best(data, given)
-        return self._on_samples(data, mass)
+        state, best = self.on_samples(data, mass)
+        if best is None:
+            return state
+        stage("all points")
+        after = state.moved(dict(enumerate(best.centres)))
+        # Given centres may be better than any sample can tell.
+        return min(after, state, key=_inertia) if given else after
 
     @property
     def _size(self) -> int:
@@ -59,11 +65,14 @@ class Search:
     def _by_pam(self) -> bool:
         return self.local_search and self.metric.mean_kind == "medoid"
 
-    def _on_samples(self, data: Holder, mass: float) -> Clustering:
+    def on_samples(self, data: Holder, mass: float) -> tuple[Clustering, Clustering | None]:
         """Seed by k-means‖ (Bahmani et al. 2012), reducing the candidates to k after each round.
 
         All parts draw candidates at once: first by weight, then by their cost at the centres so
         far, which brings in the small and distant groups that the first round missed.
+
+        Return all the data at the first round's centres and, unless those cost nothing, the best
+        clustering of the second round's weighted sample.
         """
         size, centres = self._size, self.init
         stage("sampling")
@@ -72,14 +81,10 @@ class Search:
             centres = self._rough(sample, self._seeds(sample)).centres
         state = Clustering.start(self.metric, data, centres)
         if (cost := total(state.data, Assigned.costs).sum()) == 0:
-            return state
+            return state, None
         rates = size / 2 / self.n_clusters / np.where(state.tally.mass > 0, state.tally.mass, mass)
         sample = self._draw(state.data, Assigned.draw_by_cost, rates, size / 2 / cost)
-        best = self._best(sample, [centres])
-        stage("all points")
-        after = state.moved(dict(enumerate(best.centres)))
-        # Given centres may be better than any sample can tell.
-        return min(after, state, key=_inertia) if centres is self.init else after
+        return state, self._best(sample, [centres])
 
     def _best(self, part: Part, starts: list[list[Point]]) -> Clustering:
         """Return the best of the given starts and any restarts, after the local search."""

@@ -93,12 +93,8 @@ def _descend(state: Clustering, clusters: list[int]) -> Clustering:
         j: karcher.Descent(state.metric, state.centres[j], summaries[j], _FINISHED_STEP)
         for j in clusters
     }
-    going = descents
-    while going := {j: descent for j, descent in going.items() if descent.propose()}:
-        found = state.summaries_at({j: descent.candidate for j, descent in going.items()})
-        for j, descent in going.items():
-            descent.judge(found[j])
-    changes = {j: descent.centre for j, descent in descents.items() if descent.taken}
+    descents = karcher.minimise(descents, state.summaries_at)
+    changes = {j: d.centre for j, d in descents.items() if d.summary is not summaries[j]}
     if not changes:
         return state.unmoved()
     after = state.moved(changes)

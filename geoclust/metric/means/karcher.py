@@ -1,6 +1,8 @@
 """Karcher's iteration, on summaries of the points, and the costs that it lowers."""
 
 import math
+from collections.abc import Callable, Generator, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +11,7 @@ from geoclust.kernels import Floats
 from geoclust.metric.batches import Batch, Point, stack_alike, take
 from geoclust.metric.declarations import MetricBase
 from geoclust.metric.distances import pairs
+from geoclust.metric.means.saddles import may_be_saddle, perturbed
 
 COST, WEIGHT, REST = 0, 1, slice(2, None)
 """The parts of a summary: Σ wᵢ d(xᵢ, centre)², Σ wᵢ, and what a step needs."""
@@ -23,6 +26,11 @@ _SLOW_STEPS, _LONGEST_STEP = 20, 64.0
 _CREEPING_STEPS = 200
 # Nearer than this, a textbook logarithm divides zero by zero.
 _COINCIDENT = 1e-7
+# A settled centre is perturbed by this share of the spread. It is a minimum once the descent from
+# there has undone all but a share of that, or has found nothing cheaper in so many steps.
+_PERTURBATION, _RETURNED, _PROBING_STEPS = 0.05, 1e-3, 60
+# A smaller relative gain shows only that the first descent had stopped short.
+_ESCAPE_GAIN = 1e-7
 
 
 def cost(metric: MetricBase, X: Batch, weights: Floats, centre: Point) -> float:
@@ -47,9 +55,11 @@ def tangent_summary(metric: MetricBase, X: Batch, weights: Floats, centre: Point
     with np.errstate(invalid="ignore", divide="ignore"):
         logs = np.array([np.ravel(metric.log(centre, point)) for point in X], np.float64)
     broken = ~np.isfinite(logs).all(axis=1)
-    if (distances[broken] > _COINCIDENT).any():
-        point = X[int((broken * distances).argmax())]
-        raise InputError(f"{type(metric).__name__}.log({centre!r}, {point!r}) is not finite.")
+    for i in (broken & (distances > _COINCIDENT)).nonzero()[0].tolist():
+        # At an antipode, and not beside it, all directions lead to the point, and they average 0.
+        beside = perturbed(metric, centre, _PERTURBATION * distances[i])
+        if beside is None or not np.isfinite(metric.log(beside, X[i])).all():
+            raise InputError(f"{type(metric).__name__}.log({centre!r}, {X[i]!r}) is not finite.")
     logs[broken] = 0.0
     return np.concatenate(([weights @ distances**2, weights.sum()], weights @ logs))
 
@@ -66,11 +76,59 @@ def tangent_step(metric: MetricBase, summary: Floats, centre: Point, size: float
 def karcher(
     metric: MetricBase, X: Batch, weights: Floats, centre: Point, steps: int | None = None
 ) -> Point:
-    """Descend from ``centre`` until it settles, or for so many accepted ``steps``."""
+    """Descend from ``centre`` to a minimum, or for so many accepted ``steps``."""
     descent = Descent(metric, centre, metric.summarize(X, weights, centre))
+    if steps is None:
+        found = minimise({0: descent}, lambda at: {0: metric.summarize(X, weights, at[0])})
+        return found[0].centre
     while descent.taken != steps and descent.propose():
         descent.judge(metric.summarize(X, weights, descent.candidate))
     return descent.centre
+
+
+def minimise(
+    descents: Mapping[int, "Descent"],
+    summaries_at: Callable[[dict[int, Point]], Mapping[int, Floats]],
+) -> dict[int, "Descent"]:
+    """Take several means to their minima in step, so that each pass over the points serves all."""
+    runs = {j: _to_minimum(descent) for j, descent in descents.items()}
+    found: Mapping[int, Any] = dict.fromkeys(runs)
+    ended = {}
+    while found:
+        candidates = {}
+        for j, summary in found.items():
+            try:
+                candidates[j] = runs[j].send(summary)
+            except StopIteration as end:
+                ended[j] = end.value
+        found = summaries_at(candidates) if candidates else {}
+    return ended
+
+
+def _to_minimum(descent: "Descent") -> Generator[Point, Floats, "Descent"]:
+    """Yield each point whose summary is needed, and return the descent that ends at a minimum.
+
+    A descent never breaks a symmetry that the points share with its start, so it can settle on a
+    saddle. From a generic point nearby, a second one returns to a minimum but runs off a saddle.
+    """
+    metric = descent.metric
+    while True:
+        while descent.propose():
+            descent.judge((yield descent.candidate))
+        centre, summary = descent.centre, descent.summary
+        if not may_be_saddle(metric, summary, centre):
+            return descent
+        gap = _PERTURBATION * math.sqrt(summary[COST] / summary[WEIGHT])
+        if (start := perturbed(metric, centre, gap)) is None:
+            return descent
+        probe = Descent(metric, start, (yield start), descent.tolerance)
+        while probe.summary[COST] >= summary[COST] * (1 - _ESCAPE_GAIN):
+            going = probe.tried < _PROBING_STEPS and probe.propose()
+            if not going or metric.distance(centre, probe.candidate) < _RETURNED * gap:
+                return descent
+            probe.judge((yield probe.candidate))
+        probe.tried += descent.tried + 1
+        descent = probe
 
 
 class Descent:
@@ -85,7 +143,7 @@ class Descent:
     ) -> None:
         self.metric, self.summary, self.tolerance = metric, summary, tolerance
         self.centre = self.candidate = centre
-        self.taken = self._tried = 0
+        self.taken = self.tried = 0
         self._size, self._moved, self._previous = 1.0, math.inf, math.inf
         self._stalled = False
 
@@ -94,12 +152,12 @@ class Descent:
         cost, total = self.summary[: REST.start].tolist()
         if self._stalled or cost == 0:
             return False
-        if self._tried == MAX_STEPS:
+        if self.tried >= MAX_STEPS:
             raise ConvergenceError(
                 f"A mean did not settle in {MAX_STEPS} steps; the points may be spread too widely "
                 "to have one, so try FrechetKMedoids."
             )
-        self._tried += 1
+        self.tried += 1
         self.candidate = self.metric.step(self.summary, self.centre, self._size)
         self._moved = self.metric.distance(self.centre, self.candidate)
         return self._moved > self.tolerance * math.sqrt(cost / total)

@@ -13,6 +13,7 @@ from geoclust.kernels import Floats, Indices
 from geoclust_plugins.graph.dijkstra import Arcs
 
 _REMEMBERED_BYTES = 128 << 20
+_LENGTH_NAMES = {"weight", "length", "distance", "dist", "cost"}
 
 
 class Network:
@@ -47,15 +48,15 @@ class Network:
 
 
 def read_graph(graph: Any, weight: Hashable) -> Network:
-    """Return the network of a networkx graph. As there, an edge without a weight has length 1."""
+    """Return the network of a networkx graph. As there, an edge without "weight" has length 1."""
     if not hasattr(graph, "is_directed"):
         raise InputError(f"graph must be a networkx graph, not {type(graph).__name__}.")
     if not (count := len(graph)):
         raise InputError("The graph has no nodes.")
     index = {node: number for number, node in enumerate(graph)}
     edges = list(graph.edges(data=True))
-    if edges and weight not in (None, "weight") and not any(weight in data for *_, data in edges):
-        raise InputError(f"No edge has the attribute {weight!r}; weight=None counts the edges.")
+    if edges and weight is not None:
+        _check_attribute(edges, weight)
     tails = np.array([index[tail] for tail, _, _ in edges], np.intp)
     heads = np.array([index[head] for _, head, _ in edges], np.intp)
     lengths = np.array([_length(tail, head, data.get(weight, 1)) for tail, head, data in edges])
@@ -65,6 +66,21 @@ def read_graph(graph: Any, weight: Hashable) -> Network:
         return Network(nodes, *(Arcs.from_ends(count, *ends, lengths) for ends in ways))
     both = Arcs.from_ends(count, np.r_[tails, heads], np.r_[heads, tails], np.tile(lengths, 2))
     return Network(nodes, both, both)
+
+
+def _check_attribute(edges: list[tuple[Any, Any, dict[Any, Any]]], weight: Hashable) -> None:
+    """Raise where a length of 1 would stand in for one that the user surely meant to give."""
+    bare = [(tail, head) for tail, head, data in edges if weight not in data]
+    if len(bare) == len(edges):
+        names = dict.fromkeys(name for *_, data in edges for name in data)
+        meant = [name for name in names if str(name).lower() in _LENGTH_NAMES]
+        if meant or weight != "weight":
+            remedy = "".join(f"weight={name!r} reads that one, and " for name in meant[:1])
+            remedy += "weight=None counts the edges"
+            raise InputError(f"No edge has the attribute {weight!r}; {remedy}.")
+    elif bare and weight != "weight":
+        tail, head = bare[0]
+        raise InputError(f"The edge from {tail!r} to {head!r} has no {weight!r}; give it a length.")
 
 
 def _length(tail: Hashable, head: Hashable, weight: Any) -> float:
