@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from geoclust.cluster import arguments
 from geoclust.cluster.data.in_memory import Part
 from geoclust.cluster.estimator import CentreEstimator
-from geoclust.cluster.kmeans.lloyd import lloyd
+from geoclust.cluster.kmeans.lloyd import converge, lloyd
 from geoclust.cluster.kmeans.search import Search, sample_size
 from geoclust.cluster.kmeans.state import Clustering, joined
 from geoclust.cluster.kmeans.updates import repair
@@ -112,14 +112,14 @@ class MiniBatchFrechetKMeans(CentreEstimator):
         """Take the first centres from ``init``, or from clustering the first batch."""
         search = self._search(part, rng)
         if not isinstance(centres := search.init, list):
-            centres = lloyd(search.run(part, *part.extent()), _FIRST_ITERATIONS, 0.01).centres
+            centres = _settled(search.run(part, *part.extent())).centres
         self._start_from(centres, part)
 
     def _begin_on_sample(self, part: Part, rng: np.random.Generator) -> Part:
         """Take the first centres from a sample that is drawn by cost, and return it as a batch."""
         mass = part.extent()[1]
         whole, best = self._search(part, rng).on_samples(part, mass)
-        state = best or whole
+        state = _settled(best) if best else whole
         self._start_from(state.centres, part)
         # A point of the sample stands for many or for few. A centre's gathered weight says how well
         # it is known, so each cluster counts as the points that were drawn from it.
@@ -181,3 +181,10 @@ class MiniBatchFrechetKMeans(CentreEstimator):
         centres = pack_centres(part.metric, list(self.cluster_centers_), part.stacked)
         self.labels_, distances = part.metric.nearest(part.X, centres)
         self.inertia_ = float(part.weights @ distances**2)
+
+
+def _settled(state: Clustering) -> Clustering:
+    """Bring the first batch to rest. Summed steps alone would never leave a saddle."""
+    if state.mean.summed and not state.metric.exact_mean:
+        return converge(state, _FIRST_ITERATIONS, 0.01)[0]
+    return lloyd(state, _FIRST_ITERATIONS, 0.01)

@@ -1,7 +1,7 @@
 import dask.array as da
 import numpy as np
 import pytest
-from scipy.linalg import expm, logm
+from scipy.linalg import expm, logm, solve
 from scipy.optimize import minimize_scalar
 from scipy.spatial.transform import Rotation
 
@@ -67,6 +67,28 @@ def test_partitions_reach_the_pole():
     assert model.inertia_ == pytest.approx(10 * np.pi**2)
 
 
+def test_mini_batches_reach_the_pole():
+    model = gc.MiniBatchFrechetKMeans(1, metric="sphere", random_state=0).fit(CROSS)
+    assert model.inertia_ == pytest.approx(np.pi**2)
+
+
+@pytest.mark.filterwarnings("ignore:logm")
+@pytest.mark.parametrize("seed", range(3))
+def test_the_mean_of_symmetric_matrices_stays_symmetric(seed):
+    class Covariances(gc.Metric):
+        def distance(self, a, b):
+            return np.sqrt(abs((np.log(np.linalg.eigvals(solve(a, b))) ** 2).sum().real))
+
+        def log(self, a, b):
+            return a @ logm(solve(a, b))
+
+        def exp(self, a, v):
+            return a @ expm(solve(a, v))
+
+    X = [np.cov(x) for x in np.random.default_rng(seed).normal(size=(6, 3, 6))]
+    assert Covariances().mean(X) == pytest.approx(gc.get_metric("spd").mean(X), abs=1e-7)
+
+
 def test_two_stragglers_make_a_saddle_of_a_tight_cluster():
     X = np.array([[0, 0, 1]] * 60 + [[s * np.sin(0.01), 0, -np.cos(0.01)] for s in (1, -1)])
     least = minimize_scalar(
@@ -83,14 +105,17 @@ def test_the_mean_of_collinear_triangles_is_equilateral(d, reflect):
     assert costs_of_means(metric, X) == pytest.approx(4 * (np.pi / 4) ** 2)
 
 
-def test_a_mean_leaves_the_equator_of_a_tensor():
-    coordinates = {"t": (0, np.pi), "p": "circle"}
-    metric = gc.get_metric("riemannian", tensor=[[1, 0], [0, "sin(t)**2"]], coordinates=coordinates)
+@pytest.mark.parametrize("unit", [1, 10**6])
+def test_a_mean_leaves_the_equator_of_a_tensor(unit):
+    tensor = [[f"1/{unit}**2", 0], [0, f"sin(t/{unit})**2"]]
+    coordinates = {"t": (0, np.pi * unit), "p": "circle"}
+    metric = gc.get_metric("riemannian", tensor=tensor, coordinates=coordinates)
     angles = np.array([0, 1.9, -1.9])
     least = minimize_scalar(
         lambda t: (np.arccos(np.sin(t) * np.cos(angles)) ** 2).sum(), bounds=(0, np.pi / 2)
     )
-    assert costs_of_means(metric, [[np.pi / 2, p] for p in angles]) == pytest.approx(least.fun)
+    X = [[np.pi / 2 * unit, p] for p in angles]
+    assert costs_of_means(metric, X) == pytest.approx(least.fun)
 
 
 def test_a_mean_leaves_a_ridge_of_the_cost():

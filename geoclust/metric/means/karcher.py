@@ -27,7 +27,7 @@ _CREEPING_STEPS = 200
 # Nearer than this, a textbook logarithm divides zero by zero.
 _COINCIDENT = 1e-7
 # A settled centre is perturbed by this share of the spread. It is a minimum once the descent from
-# there has undone all but a share of that, or has found nothing cheaper in so many steps.
+# there has undone all but a share of that, or has not run off to a lower cost in so many steps.
 _PERTURBATION, _RETURNED, _PROBING_STEPS = 0.05, 1e-3, 60
 # A smaller relative gain shows only that the first descent had stopped short.
 _ESCAPE_GAIN = 1e-7
@@ -122,9 +122,11 @@ def _to_minimum(descent: "Descent") -> Generator[Point, Floats, "Descent"]:
         if (start := perturbed(metric, centre, gap)) is None:
             return descent
         probe = Descent(metric, start, (yield start), descent.tolerance)
-        while probe.summary[COST] >= summary[COST] * (1 - _ESCAPE_GAIN):
-            going = probe.tried < _PROBING_STEPS and probe.propose()
-            if not going or metric.distance(centre, probe.candidate) < _RETURNED * gap:
+        away = 0.0
+        while probe.summary[COST] >= summary[COST] * (1 - _ESCAPE_GAIN) or away < gap:
+            if not (probe.tried < _PROBING_STEPS and probe.propose()):
+                return descent
+            if (away := metric.distance(centre, probe.candidate)) < _RETURNED * gap:
                 return descent
             probe.judge((yield probe.candidate))
         probe.tried += descent.tried + 1

@@ -11,6 +11,8 @@ from geoclust.metric.batches import Point
 
 # What an author's methods raise for a velocity that is not tangent, or that leaves the space.
 _REFUSALS = (GeoclustError, ValueError, ArithmeticError, AssertionError)
+# Up to so many coordinates are each measured, since their units may differ by any factor.
+_FEW_AXES = 6
 
 
 def may_be_saddle(metric: Any, summary: Floats, centre: Point) -> bool:
@@ -23,19 +25,43 @@ def may_be_saddle(metric: Any, summary: Floats, centre: Point) -> bool:
 def perturbed(metric: Any, centre: Point, gap: float) -> Point | None:
     """Return a point about ``gap`` from ``centre`` in a generic direction, if one can be found.
 
-    The directions to the data will not do, since they share its symmetry. An arbitrary array need
-    not be tangent, so it goes through `exp` and `log`, and the result must act like a geodesic.
+    The directions to the data will not do, since they share its symmetry.
     """
-    size = float(np.abs(centre).max()) if isinstance(centre, np.ndarray | float) else 1.0
-    for scale in (1e-3 * size, -1e-3 * size, 1e-3, -1e-3, 1e-7 * size):
-        with contextlib.suppress(*_REFUSALS), np.errstate(all="ignore"):
-            noise = np.random.default_rng(0).normal(size=np.shape(metric.log(centre, centre)))
-            velocity = np.asarray(metric.log(centre, metric.exp(centre, (scale * noise)[()])))
-            behind = metric.exp(centre, -velocity[()])
-            length = metric.distance(centre, behind)
-            if length > 100 * metric.distance(behind, behind):
-                point = metric.exp(centre, (velocity * gap / length)[()])
-                on_course = abs(metric.distance(centre, point) - gap) < 0.2 * gap
-                if on_course and gap > 100 * metric.distance(point, point):
-                    return point
+    with contextlib.suppress(*_REFUSALS), np.errstate(all="ignore"):
+        if (unit := _generic_direction(metric, centre)) is not None:
+            length = metric.distance(centre, metric.exp(centre, (gap / 2 * unit)[()])) * 2 / gap
+            point = metric.exp(centre, (gap / length * unit)[()])
+            on_course = abs(metric.distance(centre, point) - gap) < 0.2 * gap
+            if on_course and gap > 100 * metric.distance(point, point):
+                return point
+    return None
+
+
+def _generic_direction(metric: Any, centre: Point) -> Floats | None:
+    """Return a velocity of about unit length that favours no axis."""
+    noise = np.random.default_rng(0).normal(size=np.shape(metric.log(centre, centre)))
+    if noise.ndim == 1 and len(noise) <= _FEW_AXES:
+        axes = (_unit_tangent(metric, centre, axis) for axis in np.eye(len(noise)))
+        parts = [np.cos(k + 1) * axis for k, axis in enumerate(axes) if axis is not None]
+        return np.sum(parts, axis=0) if parts else None
+    if noise.ndim == 2 and np.shape(centre) == noise.T.shape == noise.shape:
+        # Formulas for symmetric matrices go on working for others, but mean nothing there.
+        symmetric = np.abs(centre - np.transpose(centre)).max() <= 1e-6 * np.abs(centre).max()
+        if symmetric and (unit := _unit_tangent(metric, centre, noise + noise.T)) is not None:
+            return unit
+    return _unit_tangent(metric, centre, noise)
+
+
+def _unit_tangent(metric: Any, centre: Point, array: Floats) -> Floats | None:
+    """Return the unit velocity that `exp` and then `log` make of an array, tangent or not."""
+    alike = isinstance(centre, np.ndarray | float) and np.shape(centre) == array.shape
+    size = float(np.abs(centre * array).max()) if alike else 1.0
+    for scale in (1e-3 * size, -1e-3 * size, 1e-3, -1e-3, 1e-8):
+        with contextlib.suppress(*_REFUSALS):
+            velocity = np.asarray(metric.log(centre, metric.exp(centre, (scale * array)[()])))
+            ends = (metric.exp(centre, (t * velocity)[()]) for t in (1, -2))
+            ahead, behind = (metric.distance(centre, end) for end in ends)
+            # Along a geodesic, twice the velocity goes twice as far, either way.
+            if abs(behind - 2 * ahead) < 0.1 * ahead:
+                return np.asarray(velocity / ahead)
     return None
