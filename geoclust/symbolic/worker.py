@@ -13,8 +13,15 @@ import subprocess
 import sys
 import threading
 import time
+import traceback
 from collections.abc import Callable
 from typing import Any
+
+from mpmath.libmp import NoConvergence
+from sympy.core.evalf import PrecisionExhausted
+from sympy.matrices.exceptions import NonInvertibleMatrixError
+from sympy.polys.polyerrors import BasePolynomialError
+from sympy.solvers.solveset import NonlinearError
 
 from geoclust.errors import GeoclustError
 from geoclust.symbolic.store import Result, dumps
@@ -29,6 +36,17 @@ _START = (
 
 class OutOfTime(GeoclustError):
     """Symbolic work reached its time limit."""
+
+
+class GaveUp(GeoclustError):
+    """Symbolic work found that it cannot be done."""
+
+
+_REFUSALS = (
+    *(NotImplementedError, RecursionError, BasePolynomialError, NonInvertibleMatrixError),
+    *(NonlinearError, PrecisionExhausted, NoConvergence),
+)
+"""The ways in which SymPy and mpmath say that a problem is beyond them."""
 
 
 class _Child:
@@ -96,11 +114,24 @@ def limited(seconds: float, function: Callable[..., Result], *arguments: Any) ->
 
 
 def attempted(seconds: float, function: Callable[..., Result], *arguments: Any) -> Result | None:
-    """Return what `limited` does, or None if the time runs out."""
+    """Return what `limited` does, or None if the time runs out or the work is given up.
+
+    Any other exception is a fault, and is raised.
+    """
     try:
-        return limited(seconds, function, *arguments)
-    except OutOfTime:
+        return limited(seconds, _unless_refused, function, *arguments)
+    except (OutOfTime, GaveUp):
         return None
+
+
+def _unless_refused(function: Callable[..., Result], *arguments: Any) -> Result:
+    try:
+        return function(*arguments)
+    except _REFUSALS as error:
+        *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+        if frame.f_globals.get("__name__", "").partition(".")[0] in ("sympy", "mpmath"):
+            raise GaveUp from None
+        raise
 
 
 def serve() -> None:
@@ -117,6 +148,7 @@ def serve() -> None:
         try:
             reply = dumps((function(*arguments), None))
         except Exception as error:
+            error.add_note(f"In the process for symbolic work:\n{traceback.format_exc()}")
             reply = dumps((None, error))
         done.set()
         replies.write(reply)

@@ -8,6 +8,7 @@ import sympy
 from scipy import integrate, special, stats
 
 import geoclust as gc
+from geoclust.symbolic.derivation.routes import exponential, integration
 
 P, R, UNIT = "positive", "real", "(0, 1)"
 EXPONENTIAL, STANDARDISED = "exponential family", "standardised variable"
@@ -148,3 +149,21 @@ def test_independent_factors_take_their_own_routes():
     assert family.fisher_metric == sympy.diag(s**-2, k**-2, s**-2)
     mixed = (i for i in itertools.product(range(3), repeat=3) if 0 < i.count(1) < 3)
     assert all(family.skewness_tensor[index] == 0 for index in mixed)
+
+
+def faulty_route(component):
+    return component.variables[7]
+
+
+def test_a_bug_in_a_route_is_not_taken_for_a_missing_closed_form(monkeypatch):
+    monkeypatch.setattr(exponential, "derive", faulty_route)
+    with pytest.raises(IndexError) as caught:
+        gc.Family("17*r * exp(-17*r*x)", {"x": P}, {"r": P})
+    assert "faulty_route" in caught.value.__notes__[0]
+
+
+def test_sympys_integrator_may_give_up_in_any_way(monkeypatch):
+    (part,) = gc.get_family("exponential").parts
+    assert integration.integrated(part.component, [(0, 0)])
+    monkeypatch.setattr(sympy.Integral, "doit", lambda *_, **__: {}["antiderivative"])
+    assert integration.integrated(part.component, [(0, 0)]) == {}

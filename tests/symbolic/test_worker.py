@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import sympy
 
-from geoclust.symbolic.worker import OutOfTime, limited
+from geoclust.symbolic.worker import OutOfTime, attempted, limited
 
 SCRIPT = """
 import multiprocessing, sys
@@ -58,3 +58,21 @@ def test_a_script_without_a_main_guard_and_a_daemon_can_derive(tmp_path):
 def test_a_family_from_the_cache_needs_neither_scipy_nor_a_child(tmp_path):
     cold, warm = run(tmp_path, "gamma"), run(tmp_path, "gamma")
     assert warm == [cold[0], "False False"]
+
+
+def test_sympy_giving_up_is_no_error():
+    x = sympy.Symbol("x")
+    assert attempted(5, sympy.Poly, sympy.sin(x) + x, x) is None
+    assert attempted(5, sympy.solve, sympy.cos(x) - x, x) is None
+
+
+def unfinished():
+    raise NotImplementedError
+
+
+@pytest.mark.parametrize(
+    ("call", "error"), [((unfinished,), NotImplementedError), ((sympy.eye, 1, 2, 3), TypeError)]
+)
+def test_a_fault_of_our_own_is_not_taken_for_giving_up(call, error):
+    with pytest.raises(error):
+        attempted(5, *call)

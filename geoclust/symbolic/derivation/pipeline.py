@@ -161,14 +161,6 @@ def _entry_by_entry(component: Component, probes: Probes) -> tuple[str, Forms]:
 
 def _attempt(seconds: float, function: Callable[..., Any], *arguments: Any) -> Any:
     """Return what a route gives, or None if it runs out of time or SymPy gives up."""
-    found = attempted(seconds, _guarded, function, *arguments)
+    found = attempted(seconds, function, *arguments)
     warm_up()  # Running out of time ends the child.
     return found
-
-
-def _guarded(function: Callable[..., Any], *arguments: Any) -> Any:
-    try:
-        return function(*arguments)
-    except Exception:
-        # SymPy has no one way of saying that it cannot do something.
-        return None

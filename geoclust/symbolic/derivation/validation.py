@@ -1,6 +1,7 @@
 """Numerical checks of a density, and of every closed form that is derived from it."""
 
 import functools
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
@@ -12,7 +13,7 @@ from geoclust.symbolic.domains import MOVING_SUPPORT, describe
 from geoclust.symbolic.expectations import plain
 from geoclust.symbolic.formulas import Entries, entries_of
 from geoclust.symbolic.formulas.evaluation import Array, array_function, ordinary, precise_values
-from geoclust.symbolic.log_densities import pieces, with_limits_at_zero
+from geoclust.symbolic.log_densities import nesting, pieces, unlocated, with_limits_at_zero
 from geoclust.symbolic.log_densities.components import Component, is_positive_definite
 from geoclust.symbolic.worker import attempted
 
@@ -106,12 +107,18 @@ def _agree(comparisons: Iterable[tuple[float, tuple[float, float, float]]]) -> b
 
 def check_support(component: Component, names: Names) -> None:
     """Refuse a density that is negative or undefined somewhere, or whose support moves."""
-    for axis, group in enumerate(component.sample_space):
-        boxes = [piece.domains[axis] for piece in pieces(component)]
-        edges = {box.lower for box in boxes} ^ {box.upper for box in boxes}
-        moving = {symbol for edge in edges for symbol in edge.free_symbols}
-        if moving and group.domain.shape != "circle":
-            raise InputError(f"The support depends on {names[moving.pop()]}. {MOVING_SUPPORT}")
+    order = nesting(component.sample_space)
+    for depth, axis in enumerate(order):
+        edges: dict[object, set[sympy.Expr]] = defaultdict(set)
+        for *outer, own in {
+            tuple(box[i] for i in order[: depth + 1]) for box, _ in pieces(component)
+        }:
+            edges[tuple(outer)] ^= {own.lower} ^ {own.upper}
+        moving = [
+            t for t in component.coordinates if any(sympy.Tuple(*e).has(t) for e in edges.values())
+        ]
+        if moving and component.sample_space[axis].domain.shape != "circle":
+            raise InputError(f"The support depends on {names[moving[0]]}. {MOVING_SUPPORT}")
     space = component.sample_space + component.parameter_space
     symbols, rng = space.symbols, np.random.default_rng(0)
     points = np.vstack([space.random_points(rng, 200, spread) for spread in (1, 3, 6)])
@@ -138,8 +145,10 @@ def check_total(probed: Sequence[tuple[Probes, Names]], constant: sympy.Expr) ->
             continue
         symbols = [names[t] for probes, names in probed for t in probes.component.coordinates]
         where = describe(symbols, np.concatenate([probes.points[probe] for probes, _ in probed]))
-        converged = doubt < 1e-3 and total < 1e15
-        found = f"it gives {total:.7g}" if converged else "the integral diverges"
+        rough = doubt < 0.1 and any(unlocated(probes.component) for probes, _ in probed)
+        given = f"about {total:.2g}" if rough else f"{total:.7g}"
+        converged = (doubt < 1e-3 or rough) and total < 1e15
+        found = f"it gives {given}" if converged else "the integral diverges"
         raise InputError(
             f"The density does not integrate to 1: {found} at {where}. "
             f"Check its normalising factor and the domains. {_HINT}"

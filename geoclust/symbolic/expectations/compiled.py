@@ -12,16 +12,30 @@ import numpy as np
 import sympy
 
 from geoclust import kernels
+from geoclust.errors import ConvergenceError
 from geoclust.kernels.quadrature import AXIS, MAX_AXES, MAX_PARAMETERS, MAX_SHAPES, PANEL, THETA
 from geoclust.symbolic.domains import Domain, interval_map
 from geoclust.symbolic.expectations.symmetry import Reduction
-from geoclust.symbolic.log_densities import LogSum, Piece, compilable, pieces, rewriting
+from geoclust.symbolic.log_densities import (
+    LogSum,
+    Piece,
+    compilable,
+    nesting,
+    pieces,
+    rewriting,
+    unlocated,
+)
 from geoclust.symbolic.log_densities.components import Component, smooth_part
 from geoclust.symbolic.store import memoised
 
 TOO_LARGE = (
     "This density has no closed form, and quadrature takes an independent factor of at "
     f"most {MAX_PARAMETERS} parameters and {MAX_AXES} variables, with no matrix."
+)
+_UNLOCATED = (
+    "The metric cannot be computed accurately: this density has no closed form, and a kink or "
+    "jump that cannot be solved for a variable. Change variables so that each abs, min, max or "
+    "condition holds a variable once or is quadratic in it, and floor only whole numbers."
 )
 
 
@@ -58,6 +72,9 @@ def quadrature(component: Component, reduction: Reduction) -> int:
 @memoised
 def _integrand_source(component: Component, reduction: Reduction) -> tuple[str, list[list[float]]]:
     """Return the routine for all panels, and for each the `Domain.states` along each axis."""
+    if unlocated(component):
+        # Refinement converges slowly and unevenly across a kink, and can stop at a wrong value.
+        raise ConvergenceError(_UNLOCATED)
     theta = component.coordinates
     axes = [sympy.Dummy(real=True) for _ in component.sample_space.coordinates]
     fixed = {t: x for t, x in zip(theta, reduction.standard, strict=True) if x.is_number}
@@ -124,18 +141,22 @@ def _chart(
     component: Component, piece: Piece, axes: list[sympy.Symbol]
 ) -> tuple[dict[sympy.Symbol, sympy.Expr], sympy.Expr]:
     """Return each variable as a function of the axes, and log |∂x/∂u|."""
-    change, log_volume, unused = {}, sympy.S.Zero, iter(axes)
-    for symbols, domain in component.sample_space.within(piece.domains):
+    change: dict[sympy.Symbol, sympy.Expr] = {}
+    space, log_volume = component.sample_space.within(piece.domains), sympy.S.Zero
+    axis = dict(zip(space.coordinates, axes, strict=True))
+    for symbols, domain in map(space.__getitem__, nesting(space)):
         if domain.shape == "simplex":
             left = sympy.S.Zero
-            for x, u in zip(symbols[:-1], unused, strict=False):
+            for x, u in ((x, axis[x]) for x in symbols[:-1]):
                 change[x] = sympy.exp(left - LogSum(0, -u))
                 log_volume += left - LogSum(0, -u)
                 left -= LogSum(0, u)
             change[symbols[-1]] = sympy.exp(left)
             log_volume += left
         else:
-            change[symbols[0]], log_slope = _line(domain, next(unused))
+            lower, upper = (end.xreplace(change) for end in domain.ends)
+            line = domain._replace(lower=lower, upper=upper)
+            change[symbols[0]], log_slope = _line(line, axis[symbols[0]])
             log_volume += log_slope
     return change, log_volume
 

@@ -4,34 +4,44 @@ import functools
 from collections.abc import Callable
 
 import numpy as np
+import sympy
 
 from geoclust.symbolic.domains.spaces import Domain, Space, matrix_order
-from geoclust.symbolic.formulas import Array
+from geoclust.symbolic.formulas import Array, array_function
+from geoclust.symbolic.log_densities import nesting
 
 Height = Callable[[Array], Array]
 """The logarithm of a density in y, for a column of coordinates at each point."""
 
 
 def place(space: Space, y: Array) -> tuple[Array, Array]:
-    """Return the points that unconstrained coordinates stand for, and log |∂x/∂y|."""
-    x, log_volume, start = [], np.zeros(y.shape[1]), 0
-    for group in space:
-        own, domain = y[start : (start := start + len(group.coordinates))], group.domain
+    """Return the points that unconstrained coordinates stand for, and log |∂x/∂y|.
+
+    The ends of an interval may be formulas in the variables that `nesting` puts before it.
+    """
+    x: dict[sympy.Symbol, Array] = {}
+    rows, log_volume = dict(zip(space.coordinates, y, strict=True)), np.zeros(y.shape[1])
+    for group in map(space.__getitem__, nesting(space)):
+        own, domain = np.array([rows[symbol] for symbol in group.coordinates]), group.domain
         joint = {"simplex": _simplex, "positive-definite": _matrix}.get(domain.shape)
-        values, logs = joint(own) if joint else _scalar(own[0], domain)
-        x.append(np.atleast_2d(values))
+        values, logs = joint(own) if joint else _scalar(own[0], domain, x)
+        x |= zip(group.symbols, np.atleast_2d(values), strict=True)
         log_volume = log_volume + logs
-    return np.vstack(x), log_volume
+    return np.array([x[symbol] for symbol in space.symbols]), log_volume
 
 
-def _scalar(y: Array, domain: Domain) -> tuple[Array, Array]:
-    lower, upper = domain.bounds
-    end, inward = (upper, -1) if lower == -np.inf else (lower, 1)
+def _scalar(y: Array, domain: Domain, outer: dict[sympy.Symbol, Array]) -> tuple[Array, Array]:
+    lower, upper = (
+        array_function([end], [*outer])(*outer.values())[0] if end.free_symbols else float(end)
+        for end in domain.ends
+    )
+    no_lower, no_upper = domain.lower == -sympy.oo, domain.upper == sympy.oo
+    end, inward = (upper, -1) if no_lower else (lower, 1)
     if domain.shape == "integers":
         return end + inward * domain.step * y, np.zeros_like(y)
-    if end == np.inf:
+    if no_lower and no_upper:
         return y, np.zeros_like(y)
-    if np.isinf(upper - lower):
+    if no_lower or no_upper:
         x, logs = end + inward * np.exp(y), y
     else:
         left, right = -np.logaddexp(0, -y), -np.logaddexp(0, y)

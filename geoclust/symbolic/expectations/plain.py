@@ -5,16 +5,18 @@ mapped variable is centre + width · sinh t. Up to three variables get the whole
 the grid is sampled, which is still exact for the total of a density that factorises on it.
 """
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import sympy
 
 from geoclust.symbolic.domains import Domain
 from geoclust.symbolic.expectations import axes
 from geoclust.symbolic.expectations.placement import finite, frame, place
 from geoclust.symbolic.formulas import Array, array_function
-from geoclust.symbolic.log_densities import Component, Piece, pieces, rewriting
+from geoclust.symbolic.log_densities import Component, Piece, pieces, rewriting, switches
 
 _STEPS = {1: (1 / 256, 1 / 8192), 2: (1 / 16, 1 / 64), 3: (1 / 7,)}
 """The steps to try in turn, by the number of variables."""
@@ -30,13 +32,15 @@ class Estimate(NamedTuple):
 class Rule(NamedTuple):
     """Nodes, with a row for each variable, and weights that include the density.
 
-    ``rough`` are the weights of a coarser rule on the same nodes. If the weights are beyond the
-    range of floats, both have been divided by exp(``log_scale``).
+    ``rough`` are the weights of a coarser rule on the same nodes. ``beside_kink`` marks the
+    nodes next to a kink that could not be located: there the two rules can agree and both be wrong.
+    If the weights are beyond the range of floats, both have been divided by exp(``log_scale``).
     """
 
     nodes: Array
     weights: Array
     rough: Array
+    beside_kink: np.ndarray
     sampled: bool
     log_scale: float = 0.0
 
@@ -49,6 +53,7 @@ class Rule(NamedTuple):
             fine, size = terms.sum(axis=-1), abs(terms).sum(axis=-1)
             lost = ~known @ self.weights / self.weights.sum()
             errors = abs(fine - values @ self.rough) + size * (1e-13 + 1e3 * lost)
+            errors += abs(terms) @ self.beside_kink
             if self.sampled:
                 errors += 5 * terms.std(axis=-1) * np.sqrt(len(self.weights))
         return Estimate(fine, errors)
@@ -59,12 +64,13 @@ def make_rule(component: Component, theta: Sequence[float]) -> Rule:
     with np.errstate(all="ignore"):
         rules = [_piece_rule(component, piece, theta) for piece in pieces(component)]
     if not rules:
-        return Rule(np.empty((len(component.variables), 0)), np.empty(0), np.empty(0), False)
+        none = np.empty(0)
+        return Rule(np.empty((len(component.variables), 0)), none, none, none > 0, False)
     top = max(rule.log_scale for rule in rules)
     log_scale = top if 600 < abs(top) < np.inf else 0.0
     factors = np.hstack([np.full(len(r.weights), np.exp(r.log_scale - log_scale)) for r in rules])
-    nodes, weights, rough, sampled, _ = map(np.hstack, zip(*rules, strict=True))
-    return Rule(nodes, weights * factors, rough * factors, bool(sampled.any()), log_scale)
+    nodes, weights, rough, beside, sampled, _ = map(np.hstack, zip(*rules, strict=True))
+    return Rule(nodes, weights * factors, rough * factors, beside, bool(sampled.any()), log_scale)
 
 
 def _piece_rule(component: Component, piece: Piece, theta: Sequence[float]) -> Rule:
@@ -84,13 +90,39 @@ def _piece_rule(component: Component, piece: Piece, theta: Sequence[float]) -> R
     def framed(offsets: Array) -> Array:
         return height(centre[:, None] + directions @ offsets) + np.linalg.slogdet(directions)[1]  # type: ignore[no-any-return]
 
+    continuous = {x for x, domain in space.domains.items() if domain.shape != "integers"}
+    ends = (end for domain in piece.domains for end in domain.ends)
+    kinks = [s for s in switches(sympy.Tuple(piece.log_density, *ends)) if s.has(*continuous)]
+
+    def cases(offsets: Array) -> np.ndarray:
+        x = place(space, centre[:, None] + directions @ offsets)[0]
+        return array_function(kinks, component.variables + component.coordinates)(*x, *theta) > 0
+
     for step in _STEPS.get(len(domains), [1 / 16]):
         lines = [axes.counts(d) if d.shape == "integers" else axes.line(step) for d in domains]
         (offsets, log_weights, rough), sampled = axes.product(lines, framed)
         logs = finite(framed(offsets) + log_weights)
         weights = np.exp(logs - logs.max())
-        if sampled or abs(weights @ (1 - rough)) < 1e-7 * weights.sum():
+        kept = weights > 0
+        offsets, weights, rough = offsets[:, kept], weights[kept], rough[kept]
+        beside = np.zeros(len(weights), bool)
+        if kinks and not sampled:
+            beside = _beside_change(
+                cases, offsets, [step * (d.shape != "integers") for d in domains]
+            )
+        if sampled or abs(weights @ (1 - rough)) + weights @ beside <= 1e-7 * weights.sum():
             break
-    kept = weights > 0
-    nodes = place(space, centre[:, None] + directions @ offsets[:, kept])[0]
-    return Rule(nodes, weights[kept], (weights * rough)[kept], sampled, logs.max())
+    nodes = place(space, centre[:, None] + directions @ offsets)[0]
+    return Rule(nodes, weights, weights * rough, beside, sampled, logs.max())
+
+
+def _beside_change(
+    cases: Callable[[Array], np.ndarray], offsets: Array, steps: list[float]
+) -> np.ndarray:
+    """Return which nodes have a neighbour on the grid at which another case holds."""
+    own, beside = cases(offsets), np.zeros(offsets.shape[1], bool)
+    for axis, sign in itertools.product(np.flatnonzero(steps), (-1, 1)):
+        neighbours = offsets.copy()
+        neighbours[axis] = np.sinh(np.arcsinh(offsets[axis]) + sign * steps[axis])
+        beside |= (cases(neighbours) != own).any(axis=0)
+    return beside

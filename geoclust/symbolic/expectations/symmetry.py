@@ -12,10 +12,12 @@ import sympy
 
 from geoclust.symbolic.domains import Domain, Space
 from geoclust.symbolic.expectations.plain import make_rule
-from geoclust.symbolic.formulas import Array, array_function
+from geoclust.symbolic.formulas import Array, array_function, precise_values
 from geoclust.symbolic.log_densities import Component
 
 _PROBES = 24
+_SPREADS = (4, 8, 16, 28)
+_FAR_PROBES, _SUSPECTS = 250, 24
 
 
 class Reduction(NamedTuple):
@@ -94,9 +96,43 @@ def _symmetries(
     rows, leading = null.rref(iszerofunc=lambda x: bool(abs(x) < 1e-7))
     found = []
     for i, column in enumerate(leading):
-        rates = rows[i, : len(moving)]
-        exact = [sympy.Rational(rate).limit_denominator(12) for rate in rates]
-        simple = all(abs(a - b) < 1e-7 for a, b in zip(rates, exact, strict=True))
-        if simple and column < len(moving) and moving[column] in pivots:
-            found.append((moving[column], dict(zip(moving, exact, strict=True))))
+        rates = [_simple(rate) for rate in rows[i, :]]
+        own = rates[: len(moving)]
+        usable = (
+            all(r.is_Rational for r in own) and column < len(moving) and moving[column] in pivots
+        )
+        if usable and _cancel_far_out(component, columns, rates):
+            found.append((moving[column], dict(zip(moving, own, strict=True))))
     return found
+
+
+def _simple(rate: sympy.Expr) -> sympy.Expr:
+    """Return the simple fraction that a rate is, if it is one."""
+    fraction = sympy.Rational(rate).limit_denominator(12)
+    return fraction if abs(rate - fraction) < 1e-7 else rate
+
+
+@np.errstate(all="ignore")
+def _cancel_far_out(
+    component: Component, columns: list[sympy.Expr], rates: list[sympy.Expr]
+) -> bool:
+    """Return whether a symmetry that holds at ordinary points holds all over the domains.
+
+    A change of law at x = 365 breaks a symmetry, though no ordinary point gives it any weight.
+    """
+    terms = [rate * column for rate, column in zip(rates, columns, strict=True) if rate]
+    symbols, rng = component.variables + component.coordinates, np.random.default_rng(0)
+    x, theta = (
+        np.vstack([space.random_points(rng, _FAR_PROBES, spread) for spread in _SPREADS])
+        for space in (component.sample_space, component.parameter_space)
+    )
+    free = [symbol in component.coordinates for symbol in component.parameter_space.symbols]
+    points = np.hstack([x, theta[:, free]])
+
+    def fail(values: Array) -> np.ndarray:
+        return np.asarray(abs(values.sum(axis=0)) > 1e-6 * abs(values).sum(axis=0) + 1e-20)
+
+    # Floating point finds the suspects, of which most are only its own rounding.
+    suspects = points[fail(array_function(terms, symbols)(*points.T))]
+    chosen = suspects[:: len(suspects) // _SUSPECTS + 1]
+    return not any(fail(precise_values(terms, symbols, point)) for point in chosen)

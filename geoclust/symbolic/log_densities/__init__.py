@@ -3,5 +3,6 @@
 # ruff: noqa: F401
 # mypy: implicit-reexport
 from .components import Component, is_positive_definite, smooth_part
-from .kinks import Piece, kinked, pieces, preimages
+from .decomposition import Piece, nesting, pieces, unlocated
+from .kinks import kinked, preimages, switches
 from .rewriting import Logarithms, LogSum, compilable, exponentiate, with_limits_at_zero

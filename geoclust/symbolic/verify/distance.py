@@ -13,16 +13,28 @@ import numpy as np
 import sympy
 
 from geoclust.errors import GeoclustError, InputError
+from geoclust.symbolic.domains import Group, Space
 from geoclust.symbolic.formulas import Array, precise_values
 from geoclust.symbolic.geometry import Geometry
+from geoclust.symbolic.log_densities import is_positive_definite, smooth_part
+from geoclust.symbolic.verify.extremes import Extremes
 from geoclust.symbolic.verify.report import Finding
-from geoclust.symbolic.verify.truth import Values, constant_factor, judge, probe_points, values_at
+from geoclust.symbolic.verify.truth import (
+    Values,
+    constant_factor,
+    evaluated,
+    judge,
+    judge_further,
+    probe_points,
+    values_at,
+)
 
 _SPREADS = (1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 3)
 _NEAR = 1e-5
 _STEP = sympy.Rational(1, 10**10)
 _DESCENT = 0.98
 _MAX_STEPS = 100
+_DECADES = (1.5, 3, 6)
 
 
 class DistanceCheck:
@@ -54,14 +66,45 @@ class DistanceCheck:
         lengths = np.array([np.sqrt(step @ metric @ step) for step, metric in steps])
         name = "is 0 on the diagonal, and agrees with g beside it"
         yield self._judge(name, self._distances(a, near), lengths, near)
-        yield self._judge("is symmetric", self._distances(b, a), values, b)
+        symmetric = self._judge("is symmetric", self._distances(b, a), values, b)
         norms = np.sqrt([np.dot(*gradients) for gradients in map(self._gradients, a, b)])
         ones = np.array([1 if np.isfinite(self._metric(y)).all() else np.nan for y in b])
-        yield self._judge("has a gradient of length 1", norms, ones, b)
+        yield from self._further(
+            symmetric, self._judge("has a gradient of length 1", norms, ones, b)
+        )
         for i in np.flatnonzero(self._periods):
             turned = b + self._periods * np.eye(b.shape[1])[i]
             name = f"wraps in {self._geometry.parameters[i]}"
             yield self._judge(name, self._distances(a, turned), values, turned)
+
+    def _further(self, symmetric: Finding, unit_gradient: Finding) -> list[Finding]:
+        """Return these two findings, once they have been tried far out and in each branch."""
+        if "wrong" in (symmetric.status, unit_gradient.status):
+            return [symmetric, unit_gradient]
+        formula, symbols, size = self._formula, self._symbols, self._a.shape[1]
+        first, second = symbols[:size], symbols[size:]
+        mirrored = formula.xreplace(dict(zip(symbols, second + first, strict=True)))
+        slopes = [smooth_part(formula.diff(symbol)) for symbol in second]
+        ordinary = np.r_[self._a[0], self._b[0]]
+        extremes = Extremes(_pairs(self._geometry), [formula, mirrored], ordinary)
+        points, found = evaluated([formula, mirrored, *slopes], symbols, extremes, _DECADES)
+        (there, error), (back, rounding), *gradient = found
+        truth = Values(there, 1e-7 * abs(there) + error + rounding)
+        symmetric = judge_further(symmetric, back, truth, symbols, points)
+        lengths = map(self._length, np.transpose(gradient, (2, 1, 0)), points[:, size:])
+        norms, slack = np.reshape([*lengths], (-1, 2)).T
+        ones = Values(np.ones(len(points)), slack)
+        return [symmetric, judge_further(unit_gradient, norms, ones, symbols, points)]
+
+    def _length(self, gradient: Array, b: Array) -> tuple[float, float]:
+        """Return the length of a gradient at ``b`` that is given with its errors, and the slack."""
+        metric = self._metric(b)
+        if not (np.isfinite(metric).all() and is_positive_definite(metric, 1e-6)):
+            return np.nan, np.nan
+        scale = np.sqrt(metric.diagonal())
+        (lower, errors), inverse = gradient / scale, np.linalg.inv(metric / scale / scale[:, None])
+        slack = 1e-7 + np.linalg.norm(inverse, 2) * (1e-9 + errors.sum())
+        return np.sqrt(lower @ inverse @ lower), slack
 
     def _judge(self, name: str, found: Array, expected: Array, b: Array) -> Finding:
         truth = Values(expected, 1e-7 * abs(expected))
@@ -114,13 +157,26 @@ class DistanceCheck:
             return np.full((len(theta),) * 2, np.nan)
 
 
+def _numbered(symbol: sympy.Symbol, number: int) -> sympy.Symbol:
+    return sympy.Symbol(f"{symbol}_{number}", **symbol.assumptions0)
+
+
+def _pairs(geometry: Geometry) -> Space:
+    """Return the space of pairs of points."""
+    return Space(
+        Group(tuple(_numbered(symbol, number) for symbol in symbols), domain)
+        for number in (1, 2)
+        for symbols, domain in geometry.parameter_space
+    )
+
+
 def _read(geometry: Geometry, claim: object) -> tuple[sympy.Expr, list[sympy.Symbol]]:
     """Return the formula, and the symbols of the first point and then of the second."""
     spellings: list[tuple[str, sympy.Expr]] = []
     symbols: list[sympy.Symbol] = []
     implied = geometry.parameter_space.implied_values
     for number in (1, 2):
-        own = {p: sympy.Symbol(f"{p}_{number}", **p.assumptions0) for p in geometry.parameters}
+        own = {p: _numbered(p, number) for p in geometry.parameters}
         symbols += own.values()
         for p in geometry.parameter_space.symbols:
             value = implied.get(p, p).xreplace(own)

@@ -10,7 +10,7 @@ from geoclust.symbolic import notation
 from geoclust.symbolic.formulas import tidy
 from geoclust.symbolic.notation import Index, Tensor
 from geoclust.symbolic.verify.report import Finding
-from geoclust.symbolic.verify.truth import Truth, constant_factor, judge
+from geoclust.symbolic.verify.truth import Truth, constant_factor, judge, judge_further, values_at
 from geoclust.symbolic.worker import attempted
 
 PROOF_SECONDS = 3.0
@@ -51,9 +51,18 @@ class TensorCheck:
         points = truth.points.copy()
         points[:, -1] = truth.evaluate(self._alpha)
         claimed, expected = truth.evaluate(claim), truth.values(*entry)
+        if expected.misses(claimed).any():
+            claimed, expected = truth.allowing_for_rounding(claim, expected)
         finding = judge("", claimed, expected, truth.symbols[:shown], points[:, :shown])
         if finding.status == "wrong":
             return replace(finding, correct=correct, slip=self._slip(index, claim))
+        points, claimed, expected = truth.far_values(*entry, claim)
+        points[:, -1] = values_at(self._alpha, truth.symbols, points)
+        finding = judge_further(
+            finding, claimed, expected, truth.symbols[:shown], points[:, :shown]
+        )
+        if finding.status == "wrong":
+            return replace(finding, correct=correct)
         proved = correct is not None and self._proves(claim - correct)
         return Finding("", "proved") if proved else finding
 

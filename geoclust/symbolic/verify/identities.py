@@ -1,6 +1,5 @@
 """The identities that any derivation satisfies, tested by quadrature of the density itself."""
 
-import functools
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,10 +9,9 @@ import sympy
 
 from geoclust.symbolic.block import Forms
 from geoclust.symbolic.density import Density
-from geoclust.symbolic.derivation.validation import Probes
 from geoclust.symbolic.formulas import Array, is_closed
 from geoclust.symbolic.log_densities import Component, components, kinked
-from geoclust.symbolic.verify.local import Local, Moments, moments, outer_power
+from geoclust.symbolic.verify.local import Local, Moments, log_masses, moments, outer_power
 from geoclust.symbolic.verify.report import Finding
 from geoclust.symbolic.verify.truth import Truth, Values, judge
 
@@ -48,7 +46,7 @@ def _block_identities(
     truth: Truth, factor: int, component: Component, place: str
 ) -> Iterator[Finding]:
     block, positions = truth.geometry.factors[factor].block, truth.geometry.positions[factor]
-    near = [truth.local(factor, row) for row in range(_POINTS)]
+    near = [truth.local(factor, point) for point in truth.points[:_POINTS]]
     names, points = [truth.symbols[i] for i in positions], truth.points[:_POINTS, positions]
 
     def verdict(name: str, entries: list[Array]) -> Finding:
@@ -103,22 +101,17 @@ def _worst(derived: Array, expected: Array, slack: Array, vague: bool = False) -
 def _total_mass(family: Density) -> Finding:
     numbers = (term for term in sympy.Add.make_args(family.joint_log_density) if term.is_number)
     parts = components.split(family.joint_log_density, family.sample_space, family.parameter_space)
-    logs, errors = np.sum([_log_masses(component) for component, *_ in parts], axis=0)
+    logs, errors = np.sum([log_masses(component) for component, *_ in parts], axis=0)
     totals, ones = np.exp(logs + float(sympy.Add(*numbers))), np.ones(len(logs))
     truth = Values(ones, 1e-9 + 3 * errors)
     return judge("∫ p = 1", totals, truth, ["probe"], ones.cumsum()[:, None])
 
 
-@functools.lru_cache(maxsize=16)
-def _log_masses(component: Component) -> tuple[Array, Array]:
-    return Probes(component).log_masses
-
-
 def _positive_definite(truth: Truth) -> Finding:
     name, geometry = "g is positive definite", truth.geometry
     factors = {factor.block: i for i, factor in enumerate(geometry.factors)}.values()
-    for row, values in enumerate(truth.points[:_POINTS].tolist()):
-        if not all(components.is_positive_definite(truth.local(i, row).metric) for i in factors):
-            point = dict(zip(map(str, geometry.parameters), values, strict=False))
+    for values in truth.points[:_POINTS]:
+        if not all(components.is_positive_definite(truth.local(i, values).metric) for i in factors):
+            point = dict(zip(map(str, geometry.parameters), values.tolist(), strict=False))
             return Finding(name, "wrong", f"at {point}", point=point)
     return Finding(name, "numerical", f"at {_POINTS} points")

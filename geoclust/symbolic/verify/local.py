@@ -10,15 +10,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from geoclust.symbolic.block import tensor_function
+from geoclust.symbolic.derivation.validation import Probes
 from geoclust.symbolic.expectations.plain import make_rule
 from geoclust.symbolic.formulas import Array, array_function, is_closed
 from geoclust.symbolic.geometry import Geometry
-from geoclust.symbolic.log_densities import Component, smooth_part
+from geoclust.symbolic.log_densities import Component, is_positive_definite, smooth_part
+from geoclust.symbolic.notation import TENSORS
 
 _STEP = 0.004
 _STENCIL = {-2: 1 / 12, -1: -8 / 12, 1: 8 / 12, 2: -1 / 12}
 _DERIVATIVES = {"first_kind": 1, "second_kind": 1, "riemann": 2, "ricci": 2, "scalar": 2}
 """How often g is differentiated to make each tensor."""
+_RANKS = {tensor.source: tensor.rank for tensor in TENSORS.values()}
 
 
 class Moments(NamedTuple):
@@ -59,9 +62,19 @@ def moments(component: Component, theta: tuple[float, ...]) -> tuple[Moments, fl
     fine, rough = (integrate(weights[finite] / total) for weights in (rule.weights, rule.rough))
     scale = np.sqrt(fine.metric.diagonal())
     errors = [abs(a - b) / outer_power(scale, a.ndim) for a, b in zip(fine, rough, strict=True)]
+    # The total is the same at every point, unless the rule has missed a part of the density.
+    missed = abs(np.log(total) + rule.log_scale - log_masses(component)[0][0])
     # A sampled rule is too coarse to judge anything by.
     lost = 1 if rule.sampled else rule.weights[~finite].sum() / total
-    return fine, float(np.max([error.max() for error in errors]) + 1e3 * lost)
+    largest = (abs(scores) / scale[:, None]).max(axis=0, initial=1)
+    kinks = (rule.weights * rule.beside_kink)[finite] @ largest**3 / total
+    return fine, float(np.max([error.max() for error in errors]) + 1e3 * lost + kinks + missed)
+
+
+@functools.lru_cache(maxsize=16)
+def log_masses(component: Component) -> tuple[Array, Array]:
+    """Return the logarithms of a component's total at some ordinary points, and their errors."""
+    return Probes(component).log_masses
 
 
 def outer_power(vector: Array, rank: int) -> Array:
@@ -85,10 +98,16 @@ class Tensors(NamedTuple):
 
 
 class Local:
-    """One factor of a geometry, around the point with the coordinates ``theta``."""
+    """One factor of a geometry, around the point with the coordinates ``point``.
 
-    def __init__(self, geometry: Geometry, factor: int, theta: Array) -> None:
-        block, self._theta = geometry.factors[factor].block, theta
+    ``stretch`` scales the steps of its finite differences.
+    """
+
+    def __init__(
+        self, geometry: Geometry, factor: int, point: tuple[float, ...], stretch: float = 1.0
+    ) -> None:
+        self._theta = theta = np.array(point)
+        block = geometry.factors[factor].block
         self._component: Any = geometry.parts[factor].component if geometry.parts else None
         quadratic, cubic, *_ = geometry.forms[block]
         self._metric = tensor_function(block, quadratic, 2) if is_closed(quadratic) else None
@@ -102,20 +121,24 @@ class Local:
                 at = list(region.positions)
                 ends = np.minimum(theta[at] - region.lower, region.upper - theta[at])
                 room[at] = np.minimum(room[at], ends)
-        self._steps = np.minimum(room, 1 / self.scale) * _STEP
+        self._steps = np.minimum(room, 1 / self.scale) * _STEP * stretch
 
     def tensor(self, name: str, alpha: float) -> tuple[Array, Array]:
         """Return a tensor by its name in `Connection`, and how far off each entry may be."""
         order, raised = _DERIVATIVES.get(name, 0), int(name in ("second_kind", "riemann"))
+        relative = max(10.0 ** (2 * order - 9), self._error / _STEP**order)
+        usable = np.isfinite(self.metric).all() and is_positive_definite(self.metric)
+        if not (usable and self._error / _STEP**order < 10.0 ** (order - 4)):
+            unknown = np.full((len(self._theta),) * _RANKS[name], np.nan)
+            return unknown, unknown
         values = np.asarray(getattr(self, name)(alpha) if order else getattr(self, name))
         units = np.multiply.outer(
             outer_power(1 / self.scale, raised), outer_power(self.scale, values.ndim - raised)
         )
-        relative = max(10.0 ** (2 * order - 9), self._error / _STEP**order)
         size = max(1, abs(values / units).max())
         if order == 2 or raised:
             size *= np.linalg.norm(self._inverse * outer_power(self.scale, 2), np.inf)
-        return values, units * size * (relative if relative < 0.01 else np.nan)
+        return values, units * size * relative
 
     def first_kind(self, alpha: float) -> Array:
         """Γ_ij,k = ½ (∂ᵢg_jk + ∂ⱼg_ik − ∂ₖg_ij − α T_ijk)."""

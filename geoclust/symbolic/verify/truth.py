@@ -1,7 +1,9 @@
 """The true entries of a geometry's tensors, and how claims compare with them at probe points."""
 
 import functools
+import math
 from collections.abc import Sequence
+from dataclasses import replace
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -10,17 +12,23 @@ import sympy
 
 from geoclust.errors import InputError
 from geoclust.symbolic.curvature import Components
+from geoclust.symbolic.domains import Domain, Group, Space
 from geoclust.symbolic.formulas import Array, is_closed, precise_values
 from geoclust.symbolic.geometry import Geometry
 from geoclust.symbolic.notation import Index, Tensor
+from geoclust.symbolic.verify.extremes import Extremes
 from geoclust.symbolic.verify.local import Local
 from geoclust.symbolic.verify.report import Finding
-from geoclust.symbolic.worker import OutOfTime
+from geoclust.symbolic.verify.rounding import values_and_errors
+from geoclust.symbolic.worker import OutOfTime, attempted
 
 # Quadrature and finite differences keep to the first, ordinary points.
 _SPREADS = (1, 1, 1, 1, 1, 2, 2, 2, 3, 3, 4, 4)
 _ALPHAS = np.array([0.7, -0.4, 1.3, 0.2, -1.6, 0.55, -0.85, 2.1, -0.1, 0.9, -2.4, 0.35])
 _NUMERIC_POINTS = 5
+_DECADES, _FEWER_DECADES = (1, 2, 3, 4, 6, 9, 12), (1.5, 3, 6)
+_CORNERS = 12
+_EXTREME_SECONDS = 5.0
 
 
 class Values(NamedTuple):
@@ -28,6 +36,8 @@ class Values(NamedTuple):
 
     values: Array
     slack: Array
+    exact: bool = False
+    """Whether the values are right to all their digits, and not only to within the slack."""
 
     @property
     def known(self) -> np.ndarray:
@@ -49,10 +59,10 @@ class Truth:
         self.geometry, self.alpha = geometry, alpha
         self.symbols = (*geometry.parameters, alpha)
         self.points = np.column_stack([probe_points(geometry, _SPREADS), _ALPHAS])
+        self._space = Space([*geometry.parameter_space, Group((alpha,), Domain("interval"))])
         self._formulas = functools.cache(self._find_formulas)
-        self._tensor = functools.cache(lambda f, row, *what: self.local(f, row).tensor(*what))
-        self.local = functools.cache(self._local)
-        """Returns a factor of the geometry around one of the points."""
+        self._around = functools.cache(functools.partial(Local, geometry))
+        self._tensor = functools.cache(lambda local, *what: local.tensor(*what))
         at_points = functools.partial(values_at, symbols=self.symbols, points=self.points)
         self.evaluate = functools.cache(at_points)
         """Returns a formula's values at the points."""
@@ -68,19 +78,59 @@ class Truth:
         """Return an entry at the points."""
         if (formula := self.formula(tensor, index, alpha)) is not None:
             exact = self.evaluate(formula)
-            return Values(exact, 1e-9 * abs(exact) + 1e-24)
+            return Values(exact, 1e-9 * abs(exact) + 1e-24, exact=True)
         result = np.full((2, len(self.points)), np.nan)
-        for row, value in enumerate(self.evaluate(alpha)[:_NUMERIC_POINTS]):
-            result[:, row] = 0, 1e-24
-            for factor, positions in enumerate(self.geometry.positions):
-                if {*index} <= {*positions}:
-                    at = tuple(map(positions.index, index))
-                    entries, slack = self._tensor(factor, row, tensor.source, value)
-                    result[:, row] += entries[at], slack[at]
-        return Values(*result)
+        for row, point in enumerate(self.points[:_NUMERIC_POINTS]):
+            result[:, row] = self._numerical(tensor, index, alpha, point)
+        return Values(result[0], result[1])
 
-    def _local(self, factor: int, row: int) -> Local:
-        return Local(self.geometry, factor, self.points[row, self.geometry.positions[factor]])
+    def allowing_for_rounding(self, claim: sympy.Expr, truth: Values) -> tuple[Array, Values]:
+        """Return a claim at the points, and the truth with slack for what cancels in the claim."""
+        careful, rounding = values_and_errors(claim, self.symbols, self.points)
+        plain = self.evaluate(claim)
+        # An identity that is 0, such as sin² + cos² − 1, has no digit to trust, and is still wrong.
+        if np.isnan(rounding).all():
+            return plain, truth
+        return careful, truth._replace(slack=truth.slack + rounding)
+
+    def far_values(
+        self, tensor: Tensor, index: Index, alpha: sympy.Expr, claim: sympy.Expr
+    ) -> tuple[Array, Array, Values]:
+        """Return points far out and in each branch of a claim, its values there, and the true ones.
+
+        The slack allows for the rounding of both.
+        """
+        correct = self.formula(tensor, index, alpha)
+        if correct is not None:
+            extremes = Extremes(self._space, [claim, correct], self.points[0])
+            points, found = evaluated([claim, correct], self.symbols, extremes, _DECADES, _CORNERS)
+            (claimed, rounding), (true, error) = found
+            return points, claimed, Values(true, 1e-9 * abs(true) + error + rounding, exact=True)
+        own = [self.symbols[i] for at in self.geometry.positions if {*index} <= {*at} for i in at]
+        extremes = Extremes(self._space, [claim, alpha, *own], self.points[0])
+        points, ((claimed, rounding),) = evaluated([claim], self.symbols, extremes, _FEWER_DECADES)
+        entry = functools.partial(self._numerical, tensor, index, alpha)
+        true, slack = np.reshape([*map(entry, points)], (-1, 2)).T
+        # Far out, finite differences may be too long or too short: other steps must confirm a miss.
+        for row in np.flatnonzero(Values(true, slack + rounding).misses(claimed)):
+            slack[row] += 10 * abs(entry(points[row], stretch=0.4)[0] - true[row])
+        return points, claimed, Values(true, slack + rounding)
+
+    def local(self, factor: int, point: Array, stretch: float = 1.0) -> Local:
+        """Return a factor of the geometry around a point."""
+        return self._around(factor, tuple(point[self.geometry.positions[factor]]), stretch)
+
+    def _numerical(
+        self, tensor: Tensor, index: Index, alpha: sympy.Expr, point: Array, stretch: float = 1.0
+    ) -> Array:
+        """Return an entry and its slack, by quadrature and finite differences."""
+        result, value = np.array([0, 1e-290]), float(alpha.xreplace({self.alpha: point[-1]}))
+        for factor, positions in enumerate(self.geometry.positions):
+            if {*index} <= {*positions}:
+                at, local = tuple(map(positions.index, index)), self.local(factor, point, stretch)
+                entries, slack = self._tensor(local, tensor.source, value)
+                result += entries[at], slack[at]
+        return result
 
     def _find_formulas(self, tensor: Tensor) -> Components | None:
         if tensor.has_alpha and not tensor.is_closed(self.geometry):
@@ -89,6 +139,28 @@ class Truth:
             return tensor.entries(self.geometry, self.alpha)
         except OutOfTime:
             return None
+
+
+def evaluated(
+    formulas: Sequence[sympy.Expr],
+    symbols: Sequence[sympy.Symbol],
+    extremes: Extremes,
+    decades: Sequence[float],
+    corners: int = 0,
+) -> tuple[Array, list[Array]]:
+    """Return extreme points and each formula's `values_and_errors`, as far out as time allows."""
+    for count in (len(decades), len(decades) // 2, 1):
+        points = extremes.points(decades[:count], corners)
+        found = attempted(_EXTREME_SECONDS, _each_at, formulas, symbols, points)
+        if found is not None:
+            return points, found
+    return points, [np.full((2, len(points)), np.nan)] * len(formulas)
+
+
+def _each_at(
+    formulas: Sequence[sympy.Expr], symbols: Sequence[sympy.Symbol], points: Array
+) -> list[Array]:
+    return [values_and_errors(formula, symbols, points) for formula in formulas]
 
 
 def values_at(formula: sympy.Expr, symbols: Sequence[sympy.Symbol], points: Array) -> Array:
@@ -124,15 +196,41 @@ def judge(
     if not (misses := truth.misses(claimed)).any():
         # The digits of a value that is zero are decimal places.
         size = np.where(abs(truth.values) > truth.slack, abs(truth.values), 1)
-        error = (abs(claimed - truth.values) / size)[known].max()
-        digits = int(-np.log10(max(error, 1e-15)))
+        errors = abs(claimed - truth.values) if truth.exact else truth.slack
+        digits = max(int(1e-3 - np.log10(max((errors / size)[known].max(), 1e-15))), 0)
         return Finding(name, "numerical", f"at {known.sum()} points to {digits} digits")
-    row = int(misses.argmax())
+    return _miss(name, claimed, truth, names, points, int(misses.argmax()))
+
+
+def judge_further(
+    finding: Finding, claimed: Array, truth: Values, names: Sequence[object], points: Array
+) -> Finding:
+    """Return the verdict on a claim that was not wrong at ordinary points, given extreme ones."""
+    if (misses := truth.misses(claimed)).any():
+        return _miss(finding.name, claimed, truth, names, points, int(misses.argmax()))
+    if finding.status != "numerical" or not (count := truth.known.sum()):
+        return finding
+    return replace(finding, detail=f"{finding.detail}, and at {count} more across the domain")
+
+
+def _miss(
+    name: str, claimed: Array, truth: Values, names: Sequence[object], points: Array, row: int
+) -> Finding:
     point = dict(zip(map(str, names), points[row].tolist(), strict=True))
-    where = ", ".join(f"{symbol} = {x:.10g}" for symbol, x in point.items())
+    where = ", ".join(f"{symbol} = {x:.15g}" for symbol, x in point.items())
     shown = "undefined" if np.isnan(claimed[row]) else f"{claimed[row]:.10g}"
-    detail = f"at {where}: it is {shown}, but should be {truth.values[row]:.10g}"
-    return Finding(name, "wrong", detail, point=point)
+    value = truth.values[row]
+    right = f"{value:.10g}" if truth.exact else _certain_digits(value, truth.slack[row])
+    return Finding(name, "wrong", f"at {where}: it is {shown}, but should be {right}", point=point)
+
+
+def _certain_digits(value: float, error: float) -> str:
+    """Return a number, rounded at the last decimal place that is worth twice its error or more."""
+    place = math.ceil(math.log10(2 * error)) if error else -math.inf
+    if not abs(value) >= 10.0**place or not value:
+        return "0" if not value else f"{value * (abs(value) > error):.1g} ± {2 * error:.1g}"
+    digits = min(math.floor(math.log10(abs(value))) - place + 1, 10)
+    return f"{value:.{digits}g}"
 
 
 def constant_factor(claimed: Array, truth: Values) -> str:

@@ -10,6 +10,7 @@ from geoclust.symbolic.block import Forms
 from geoclust.symbolic.expectations.symmetry import Reduction
 from geoclust.symbolic.formulas import form_from, lambdified
 from geoclust.symbolic.log_densities import Component, pieces
+from geoclust.symbolic.worker import GaveUp
 
 _DIGITS = 45
 _FOUND, _CONFIRMED = 1e-20, 1e-32
@@ -58,9 +59,12 @@ def _integral(function: Any, ends: list[sympy.Expr], index: tuple[int, ...]) -> 
 
     lower, upper = (mpmath.mpf(end.evalf(_DIGITS)) if end.is_finite else float(end) for end in ends)
     cuts = [x for x in (-3, 0, 3) if lower < x < upper]
-    value, error = mpmath.quad(integrand, [lower, *cuts, upper], error=True, maxdegree=7)
-    if not error < _CONFIRMED:
-        raise ArithmeticError
+    try:
+        value, error = mpmath.quad(integrand, [lower, *cuts, upper], error=True, maxdegree=7)
+    except (ZeroDivisionError, OverflowError):
+        raise GaveUp from None
+    if not (error < _CONFIRMED and mpmath.isfinite(value) and isinstance(value, mpmath.mpf)):
+        raise GaveUp
     return value
 
 

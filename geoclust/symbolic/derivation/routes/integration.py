@@ -4,7 +4,7 @@ import sympy
 
 from geoclust.symbolic.domains import Domain
 from geoclust.symbolic.formulas import Entries, separate, sorted_indices, tidy
-from geoclust.symbolic.log_densities import Component, exponentiate, pieces, smooth_part
+from geoclust.symbolic.log_densities import Component, exponentiate, nesting, pieces, smooth_part
 
 _LONGEST = 400
 _UNUSABLE = (
@@ -42,7 +42,12 @@ def integrated(component: Component, indices: list[tuple[int, ...]]) -> Entries:
     """Return these entries by SymPy's integration, up to the first that has no answer."""
     entries = {}
     for index in indices:
-        value = unevaluated(component, index).doit(conds="none")
+        integrals = unevaluated(component, index)
+        try:
+            value = integrals.doit(conds="none")
+        except Exception:
+            # SymPy's integrators have no one way of saying that they cannot do something.
+            break
         if value.has(*_UNUSABLE) or sympy.count_ops(value) > _LONGEST:
             break
         entries[index] = tidy(value)
@@ -56,7 +61,8 @@ def unevaluated(component: Component, index: tuple[int, ...]) -> sympy.Expr:
         scores = (smooth_part(formula.diff(component.coordinates[i])) for i in index)
         term = sympy.Mul(*scores, exponentiate(formula))
         term = term.xreplace(component.sample_space.implied_values)
-        for (symbols, domain), own in reversed([*zip(component.sample_space, box, strict=True)]):
+        for i in reversed(nesting(component.sample_space)):
+            (symbols, domain), own = component.sample_space[i], box[i]
             uncut = domain.shape == "circle" and own.upper - own.lower == 2 * sympy.pi
             term = _over(term, symbols, domain if uncut else own)
         terms.append(term)

@@ -64,7 +64,7 @@ def _standardise(component: Component, piece: Piece) -> list[_Branch]:
     for formula, value, bounded in _substitutions(piece, x):
         roots = [r for r in preimages(formula, value, x) if _lies_in(component, piece, r, bounded)]
         with contextlib.suppress(NoMonomials):
-            if roots:
+            if roots and _spans(piece, x, formula, value, bounded):
                 return [_branch(component, piece, root, bounded) for root in roots]
     return []
 
@@ -94,6 +94,25 @@ def _lies_in(component: Component, piece: Piece, root: sympy.Expr, bounded: bool
         if not lower <= x <= upper:
             return False
     return True
+
+
+def _spans(
+    piece: Piece, x: sympy.Symbol, formula: sympy.Expr, value: sympy.Expr, bounded: bool
+) -> bool:
+    """Return whether z is at an end of its range at each finite end of a piece.
+
+    Otherwise the means are incomplete gamma or beta functions, however small the part cut off.
+    """
+    extremes = [value.xreplace({Z: sympy.S(z)}) for z in ((0, 1) if bounded else (0,))]
+
+    def is_extreme(end: sympy.Expr) -> bool:
+        found = formula.xreplace({x: end})
+        powers = (power.base for power in found.atoms(sympy.Pow))
+        if found.has(sympy.zoo, sympy.nan, sympy.oo, -sympy.oo) or 0 in powers:
+            return True
+        return any(tidy(found - z) == 0 for z in extremes if not z.has(sympy.zoo))
+
+    return all(is_extreme(end) for end in piece.domains[0].ends if not end.is_infinite)
 
 
 def _branch(component: Component, piece: Piece, root: sympy.Expr, bounded: bool) -> _Branch:
