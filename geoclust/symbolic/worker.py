@@ -119,9 +119,10 @@ def attempted(seconds: float, function: Callable[..., Result], *arguments: Any) 
     Any other exception is a fault, and is raised.
     """
     try:
-        return limited(seconds, _unless_refused, function, *arguments)
+        result: Result = limited(seconds, _unless_refused, function, *arguments)
     except (OutOfTime, GaveUp):
         return None
+    return result
 
 
 def _unless_refused(function: Callable[..., Result], *arguments: Any) -> Result:

@@ -75,6 +75,10 @@ KNOWN = {
         "Piecewise((r*exp(-r*x), x < 365), (exp(-365*r - (x - 365)/100)/100, True))",
         {"x": P}, {"r": P}, [0.002], [-np.expm1(-0.73) / 0.002**2],
     ),
+    "a change of law in the tail of a count": (
+        "Piecewise(((1 - q)*q^n, n < 365), (q^365 * (99/100)^(n - 365) / 100, True))",
+        {"n": "counts"}, {"q": "(0, 1)"}, [0.998], [(1 - 0.998**365) / (0.998 * 0.002**2)],
+    ),
     "a scale that is a scale only near 1": (
         "sech(x/(s + exp(s - 100))) / (pi*(s + exp(s - 100)))",
         {"x": R}, {"s": P}, [100], [np.pi**2 / 8 * (2 / 101) ** 2],

@@ -22,6 +22,8 @@ _MOST_CUTS = 8
 """Beyond these, only the kinks that depend on one variable are cut at."""
 _SPREADS = (1, 4, 12, 28)
 _PROBES = 64
+_SHORTEST_HEAD, _LONGEST_HEAD = 32, 1_000_000
+"""Both quadratures add up the first counts one by one, and need no cut among them."""
 
 Cuts = dict[sympy.Symbol, list[sympy.Expr]]
 Points = dict[sympy.Symbol, Array]
@@ -86,7 +88,7 @@ class _Decomposition:
         """Return the switches of continuous variables that take both signs and have no cut."""
         continuous = [x for x, domain in self._space.domains.items() if domain.shape != "integers"]
         lost = [s for s in _factors(self._switches) if s.has(*continuous) and not self._is_cut(s)]
-        values = _values(lost, self._points()) if lost else []
+        values = _values(lost, self._points()) if lost else np.empty(0)
         return [s for s, x in zip(lost, values, strict=True) if (x > 0).any() and (x < 0).any()]
 
     def _is_cut(self, switch: sympy.Expr) -> bool:
@@ -104,6 +106,8 @@ class _Decomposition:
         (x, *_), domain = self._space[i]
         if domain.shape == "integers" and domain.lower.is_infinite and domain.upper.is_infinite:
             return [domain._replace(upper=-sympy.S.One), domain._replace(lower=sympy.S.Zero)]
+        if domain.shape == "integers" and domain.upper.is_infinite:
+            return _head_and_tail(self._component.in_coordinates, x, domain)
         if domain.shape != "circle":
             return [domain]
         middle = next(iter(_locations(self._component, x)), 0)
@@ -149,7 +153,8 @@ class _Decomposition:
                 yield from self._cells(groups[1:], outer | {i: whole}, points)
                 continue
             for ends in itertools.pairwise(_ordered(whole, self._cuts[x], points)):
-                inside = points | {x: _between(*_values(ends, points), seed=i)}
+                lower, upper = _values(ends, points)
+                inside = points | {x: _between(lower, upper, seed=i)}
                 yield from self._cells(groups[1:], outer | {i: Domain("interval", *ends)}, inside)
 
     def _resolved(self, box: tuple[Domain, ...], inside: Points) -> sympy.Expr:
@@ -179,6 +184,17 @@ class _Decomposition:
         if any(end.has(sympy.Min, sympy.Max) for domain in box for end in domain.ends):
             return formula
         return formula.replace(is_settled, choose)
+
+
+def _head_and_tail(formula: sympy.Expr, n: sympy.Symbol, domain: Domain) -> list[Domain]:
+    """Cut an endless count after its last fixed kink, since its tail is summed as an integral."""
+    spikes = [delta.args[0] - delta.args[1] for delta in formula.atoms(sympy.KroneckerDelta)]
+    roots = (root for switch in switches(formula) + spikes for root in zeros(switch, n) or ())
+    counts = [(root - domain.lower) / domain.step for root in roots if root.is_comparable]
+    if not _SHORTEST_HEAD < (last := max(counts, default=0)) < _LONGEST_HEAD:
+        return [domain]
+    end = domain.lower + domain.step * sympy.ceiling(last)
+    return [domain._replace(upper=end), domain._replace(lower=end + domain.step)]
 
 
 def _factors(formulas: list[sympy.Expr]) -> list[sympy.Expr]:

@@ -50,9 +50,7 @@ class TensorCheck:
         shown = len(truth.symbols) - (not self._tensor.has_alpha)
         points = truth.points.copy()
         points[:, -1] = truth.evaluate(self._alpha)
-        claimed, expected = truth.evaluate(claim), truth.values(*entry)
-        if expected.misses(claimed).any():
-            claimed, expected = truth.allowing_for_rounding(claim, expected)
+        claimed, expected = truth.allowing_for_rounding(claim, truth.values(*entry))
         finding = judge("", claimed, expected, truth.symbols[:shown], points[:, :shown])
         if finding.status == "wrong":
             return replace(finding, correct=correct, slip=self._slip(index, claim))

@@ -107,7 +107,7 @@ class Extremes:
 
         def signs(steps: Array) -> Array:
             x = self._place(*self._moved(u, axis, steps))
-            return np.sign(array_function([formula], self._symbols)(*x)[0])
+            return np.asarray(np.sign(array_function([formula], self._symbols)(*x)[0]))
 
         found = signs(scan)
         scan, found = scan[abs(found) == 1], found[abs(found) == 1]
@@ -117,4 +117,4 @@ class Extremes:
         for _ in range(_BISECTIONS if len(changes) else 0):
             same = signs(middle := (low + high) / 2) == found[changes]
             low, high = np.where(same, middle, low), np.where(same, high, middle)
-        return high
+        return np.asarray(high)

@@ -86,12 +86,18 @@ class Truth:
 
     def allowing_for_rounding(self, claim: sympy.Expr, truth: Values) -> tuple[Array, Values]:
         """Return a claim at the points, and the truth with slack for what cancels in the claim."""
-        careful, rounding = values_and_errors(claim, self.symbols, self.points)
         plain = self.evaluate(claim)
-        # An identity that is 0, such as sin² + cos² − 1, has no digit to trust, and is still wrong.
-        if np.isnan(rounding).all():
-            return plain, truth
-        return careful, truth._replace(slack=truth.slack + rounding)
+        claimed, widened = plain.copy(), truth._replace(slack=truth.slack.copy())
+        misses = np.flatnonzero(truth.misses(plain))
+        for row in misses:
+            (claimed[row],), (rounding,) = values_and_errors(
+                claim, self.symbols, self.points[[row]]
+            )
+            widened.slack[row] += rounding
+            if widened.misses(claimed)[row]:
+                return claimed, widened
+        # A claim that is 0 in disguise, such as sin² + cos² − 1, has no digit to trust anywhere.
+        return (claimed, widened) if widened.known.any() else (plain, truth)
 
     def far_values(
         self, tensor: Tensor, index: Index, alpha: sympy.Expr, claim: sympy.Expr
