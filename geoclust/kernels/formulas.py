@@ -4,51 +4,59 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import sympy
 from sympy.printing.pycode import PythonCodePrinter
 
 from geoclust.errors import InputError
-from geoclust.kernels import special
+from geoclust.kernels import real_functions, special
+from geoclust.kernels.compiler import scipy_functions
 from geoclust.kernels.compiler.pointers import call, stack
 from geoclust.kernels.compiler.routines import compile_routine
-from geoclust.kernels.compiler.scipy_functions import SCIPY
+from geoclust.kernels.float_forms import described, float_form
 
-NAMES: dict[str, Any] = {"math": math, "call": call, "stack": stack, "special": special, **SCIPY}
+NAMES: dict[str, Any] = {
+    "math": math,
+    "call": call,
+    "stack": stack,
+    "special": special,
+    "np": np,
+    "real": real_functions,
+    "sc": scipy_functions,
+}
 """The globals that generated statements need."""
 
 _PLAIN = (
     "exp log log1p expm1 sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh erf erfc gamma"
 )
+_BINARY = "besseli besselj besselk bessely beta binomial expint lowergamma uppergamma"
+_ORDERED = "polygamma", "positive_polygamma", "LogBesselI0"
 _OVER = {"cot": "tan", "coth": "tanh", "csc": "sin", "csch": "sinh", "sec": "cos", "sech": "cosh"}
 _TEMPLATES = {
     **{name: f"math.{name}({{0}})" for name in _PLAIN.split()},
     **{name: f"(1.0 / math.{divisor}({{0}}))" for name, divisor in _OVER.items()},
+    **{name: f"real.{name}({{0}}, {{1}})" for name in _BINARY.split()},
     "Abs": "abs({0})",
     "DiracDelta": "0.0",
-    "Ei": "scipy_expi({0}, 0)",
-    "Heaviside": "(1.0 if {0} > 0 else 0.0 if {0} < 0 else {1})",
+    "Ei": "sc.expi({0})",
+    "Heaviside": "(1.0 if {0} > 0 else 0.0 if {0} < 0 else {1} if {0} == 0 else math.nan)",
+    "KroneckerDelta": "(1.0 if {0} == {1} else 0.0)",
     "atan2": "math.atan2({0}, {1})",
-    "besseli": "(scipy_ive({0}, {1}, 0) * math.exp(abs({1})))",
-    "besselj": "scipy_jv({0}, {1}, 0)",
-    "besselk": "(scipy_kve({0}, {1}, 0) * math.exp(-({1})))",
-    "bessely": "scipy_yv({0}, {1}, 0)",
-    "beta": "math.exp(math.lgamma({0}) + math.lgamma({1}) - math.lgamma({0} + {1}))",
-    "betainc_regularized": "(scipy_betainc({0}, {1}, {3}, 0) - scipy_betainc({0}, {1}, {2}, 0))",
-    "binomial": "(math.gamma({0} + 1) / math.gamma({1} + 1) / math.gamma({0} - ({1}) + 1))",
-    "ceiling": "float(math.ceil({0}))",
+    "betainc_regularized": "(sc.betainc({0}, {1}, {3}) - sc.betainc({0}, {1}, {2}))",
+    "ceiling": "np.ceil({0})",
     "conjugate": "({0})",
-    "erfi": "scipy_erfi({0}, 0)",
-    "erfinv": "scipy_erfinv({0}, 0)",
-    "expint": "scipy_expn({0}, {1}, 0)",
+    "erfi": "sc.erfi({0})",
+    "erfinv": "sc.erfinv({0})",
     "factorial": "math.gamma({0} + 1)",
-    "floor": "float(math.floor({0}))",
+    "floor": "np.floor({0})",
     "im": "0.0",
-    "loggamma": "math.lgamma({0})",
-    "lowergamma": "(scipy_gammainc({0}, {1}, 0) * math.gamma({0}))",
+    "log1mexp": "(math.log(-math.expm1({0})) if {0} > -1 else math.log1p(-math.exp({0})))",
+    "log_abs_gamma": "math.lgamma({0})",
+    "log_gamma": "(math.lgamma({0}) if {0} > 0 or np.floor({0}) % 2 == 0 else math.nan)",
+    "loggamma": "(math.lgamma({0}) if {0} >= 0 else math.nan)",
     "re": "({0})",
-    "sign": "(1.0 if {0} > 0 else -1.0 if {0} < 0 else 0.0)",
-    "uppergamma": "(scipy_gammaincc({0}, {1}, 0) * math.gamma({0}))",
-    "zeta": "(1.0 + scipy_zetac({0}, 0))",
+    "sign": "np.sign({0})",
+    "zeta": "real.zeta({0})",
 }
 
 
@@ -120,7 +128,7 @@ def statements(
     ``inputs`` gives the code for each symbol. Local variables are named ``prefix`` and a number.
     """
     shared, formulas = sympy.cse(
-        [sympy.sympify(formula, strict=True) for formula in outputs.values()],
+        float_form(sympy.sympify(formula, strict=True) for formula in outputs.values()),
         symbols=sympy.numbered_symbols(f" {prefix}"),
         order="none",
     )
@@ -146,7 +154,7 @@ class Printer(PythonCodePrinter):  # type: ignore[misc]
     def _print(self, formula: Any, **settings: Any) -> str:
         if isinstance(formula, sympy.Symbol):
             return self._codes[formula]
-        if isinstance(formula, sympy.Expr) and not formula.free_symbols:
+        if isinstance(formula, sympy.Expr) and formula.is_number:
             return _number(formula)
         if isinstance(formula, sympy.Pow):
             return self._power(*formula.args)
@@ -157,7 +165,7 @@ class Printer(PythonCodePrinter):  # type: ignore[misc]
             return f"({''.join(cases)}math.nan)"
         if isinstance(formula, sympy.Function) and isinstance(formula, sympy.Expr):
             return self._function(type(formula).__name__, *formula.args)
-        if isinstance(formula, sympy.Derivative | sympy.Integral | sympy.Sum | sympy.Subs):
+        if isinstance(formula, sympy.Integral | sympy.Sum):
             raise InputError(f"The formula {formula} has no closed form that can be compiled.")
         return str(super()._print(formula, **settings))
 
@@ -171,19 +179,18 @@ class Printer(PythonCodePrinter):  # type: ignore[misc]
 
     def _function(self, name: str, *arguments: Any) -> str:
         first, last = arguments[0], arguments[-1]
-        if name == "log" and first.is_Add and first.as_coeff_Add()[0] == 1:
-            return f"math.log1p({self._print(first - 1)})"
-        if name == "hyper" and (len(first), len(arguments[1])) in ((1, 1), (2, 1)):
-            codes = ", ".join(map(self._print, (*first, *arguments[1], last)))
-            return f"scipy_hyp{len(first)}f1({codes}, 0)"
-        if name in ("polygamma", "LogBesselI0") and first.is_Integer and first <= special.MAX_ORDER:
+        if name == "hyper" and (first, len(arguments)) in ((1, 4), (2, 5)):
+            return f"sc.hyp{first}f1({', '.join(map(self._print, arguments[1:]))})"
+        if name in _ORDERED and first.is_Integer and first <= special.MAX_ORDER:
             x = self._print(last)
-            if name == "polygamma":
-                return f"special.polygamma({first}, {x})"
-            scaled = f"(math.log(scipy_i0e({x}, 0)) + abs({x}))"
-            return f"special.bessel_ratio({first - 1}, {x})" if first else scaled
-        if name not in _TEMPLATES or (name == "zeta" and len(arguments) > 1):
-            raise InputError(f"The function {name} cannot be compiled with these arguments.")
+            if name == "LogBesselI0":
+                scaled = f"(math.log(sc.i0e({x})) + abs({x}))"
+                return f"special.bessel_ratio({first - 1}, {x})" if first else scaled
+            positive = f"special.polygamma({first}, {x})"
+            signed = f"({positive} if {x} > 0 else special.reflected_polygamma({first}, {x}))"
+            return signed if name == "polygamma" else positive
+        if name not in _TEMPLATES:
+            raise InputError(f"{described(name)} cannot be compiled with these arguments.")
         return _TEMPLATES[name].format(*map(self._print, arguments))
 
 

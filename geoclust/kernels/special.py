@@ -40,6 +40,19 @@ def polygamma(n: int, x: float) -> float:
     return total if x > 0 else math.nan
 
 
+@subroutine
+def reflected_polygamma(n: int, x: float) -> float:
+    """Return ψ⁽ⁿ⁾(x) for x < 0, since ψ⁽ⁿ⁾(x) − (−1)ⁿ ψ⁽ⁿ⁾(1 − x) has period 1."""
+    sign = -1.0 if n % 2 else 1.0
+    periodic = _polygamma(n, x - np.floor(x)) - sign * _polygamma(n, np.ceil(x) - x)
+    return periodic + sign * _polygamma(n, 1 - x)
+
+
+@subroutine
+def _polygamma(n: int, x: float) -> float:
+    return polygamma(n, x)
+
+
 @inlined
 def _power(x: float, n: int) -> float:
     result = 1.0

@@ -1,4 +1,4 @@
-"""Tensors as the source of a module that needs only NumPy and, for special functions, SciPy."""
+"""Tensors as the source of a module that needs only NumPy, and SciPy and mpmath where it must."""
 
 import keyword
 import re
@@ -6,14 +6,22 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import sympy
-from sympy.printing.numpy import SciPyPrinter
 
 from geoclust.errors import InputError
+from geoclust.kernels.float_forms import call
 from geoclust.symbolic.curvature import Components
+from geoclust.symbolic.export.definitions import support
+from geoclust.symbolic.export.printers import GuardedPrinter, PlainPrinter, assignments
 from geoclust.symbolic.formulas import ordinary
+from geoclust.symbolic.formulas.printing import printable
 from geoclust.symbolic.notation import METRIC, Tensor
 
-_RESERVED = re.compile(r"numpy|scipy|functools|abs|float|theta|x|alpha|result|shared\d+")
+_RESERVED = re.compile(
+    r"numpy|scipy|mpmath|functools|abs|float|theta|x|f|alpha|result|values|formulas|guarded"
+    r"|FUNCTIONS|shared\d+|np_\w*[^_]"
+)
+_WITH_POLES = sympy.gamma, sympy.polygamma, sympy.factorial, sympy.beta, sympy.binomial
+_WITH_POLES_ANYWHERE = sympy.zeta, sympy.tan, sympy.cot, sympy.sec, sympy.csc
 _HEADER = '''"""A geometry derived by geoclust.
 
 The last axis of theta lists PARAMETERS; results have its other axes first.
@@ -27,24 +35,74 @@ def numpy_module(geometry: Any, alpha: sympy.Expr, tensors: Mapping[Tensor, Comp
         raise InputError("The metric has no closed form to write as Python; choose another format.")
     parameters, variables = geometry.parameter_space.symbols, getattr(geometry, "variables", ())
     code = _identifiers((*parameters, *variables)) | dict.fromkeys(alpha.free_symbols, "alpha")
-    printer = _Printer(code)
+    writer = _Writer(code)
     point = {symbol: f"theta[..., {i}]" for i, symbol in enumerate(parameters)}
     functions = []
     if variables:
         sample = {v: f"x[..., {j}]" if variables[1:] else "x" for j, v in enumerate(variables)}
-        body = printer.body(sample | point, {"result": geometry.log_density})
+        body = writer.body(sample | point, {"result": geometry.log_density})
         summary = "The logarithm of the density, for x in its domain"
         functions.append(_function("log_density", ["x", "theta"], "", summary, body))
     for tensor, entries in tensors.items():
         targets = {f"result[{', '.join(['...', *map(str, i)])}]": x for i, x in entries.items()}
         shape = (len(geometry.parameters),) * tensor.rank
-        body = [f"result = numpy.zeros(theta.shape[:-1] + {shape})", *printer.body(point, targets)]
+        body = [f"result = numpy.zeros(theta.shape[:-1] + {shape})", *writer.body(point, targets)]
         option = ", alpha=0.0" if tensor.has_alpha and alpha.is_Symbol else ""
         fixed = f", at alpha = {alpha}" if tensor.has_alpha and alpha.is_number else ""
         summary = tensor.title.replace("Γ", "G") + fixed
         functions.append(_function(tensor.key, ["theta"], option, summary, body))
-    imports = "".join(f"import {name}\n" for name in sorted({"numpy", *printer.module_imports}))
-    return f"{_HEADER}\n{imports}\nPARAMETERS = {geometry.names!a}\n\n\n" + "\n\n".join(functions)
+    return writer.module(geometry.names, functions)
+
+
+class _Writer:
+    """Writes the bodies of a module's functions, and then the module with all that they call."""
+
+    def __init__(self, code: Mapping[sympy.Symbol, str]) -> None:
+        self._code, self._plain = code, PlainPrinter(code)
+        self._guarded = GuardedPrinter(self._plain)
+        self._guards = False
+
+    def body(
+        self, inputs: Mapping[sympy.Symbol, str], outputs: Mapping[str, sympy.Expr]
+    ) -> list[str]:
+        """Return the lines that read the symbols needed and assign each formula to its target."""
+        distinct = {formula: i for i, formula in enumerate(dict.fromkeys(outputs.values()))}
+        whole = ordinary(sympy.Tuple(*distinct))
+        used = whole.free_symbols
+        lines = [f"{self._code[symbol]} = {at}" for symbol, at in inputs.items() if symbol in used]
+        formulas = [*map(_scaled, printable(whole))]
+        if used and _may_have_pole(whole):
+            self._guards = True
+            names = ", ".join(name for symbol, name in self._code.items() if symbol in used)
+            shared, codes = assignments(self._guarded, formulas)
+            inner = [*shared, "return [", *(f"    {code}," for code in codes), "]"]
+            lines += [f"def formulas(f, {names}):", *(f"    {line}" for line in inner)]
+            lines.append(f"values = guarded(formulas, FUNCTIONS, {names})")
+            codes = [f"values[..., {i}]" for i in distinct.values()]
+        else:
+            shared, codes = assignments(self._plain, formulas)
+            lines += shared
+        return lines + [f"{target} = {codes[distinct[x]]}" for target, x in outputs.items()]
+
+    def module(self, names: tuple[str, ...], functions: list[str]) -> str:
+        """Return the source: the functions first, and what supports them after."""
+        rows = (f'    "{name}": ({pair}),\n' for name, pair in self._guarded.functions.items())
+        table = [f"FUNCTIONS = {{\n{''.join(rows)}}}"] if self._guards else []
+        imports, definitions = support("\n".join([*functions, *table]))
+        imports += [f"import {name}" for name in sorted(self._plain.module_imports)]
+        head = "\n".join([_HEADER, *dict.fromkeys(imports), "", f"PARAMETERS = {names!a}"])
+        return "\n\n\n".join(map(str.rstrip, [head, *functions, *definitions, *table])) + "\n"
+
+
+def _may_have_pole(formulas: sympy.Tuple) -> bool:
+    """Return whether a divisor may vanish, or a function be infinite, inside the domain."""
+    divisors = (power.base for power in formulas.atoms(sympy.Pow) if power.exp.is_negative)
+    arguments = (x for f in formulas.atoms(*_WITH_POLES) for x in f.args if not x.is_number)
+    return (
+        any(not x.is_nonzero for x in divisors)
+        or any(not x.is_positive for x in arguments)
+        or any(not f.is_number for f in formulas.atoms(*_WITH_POLES_ANYWHERE))
+    )
 
 
 def _function(name: str, arrays: list[str], option: str, summary: str, body: list[str]) -> str:
@@ -65,47 +123,12 @@ def _identifiers(symbols: Iterable[sympy.Symbol]) -> dict[sympy.Symbol, str]:
     return names
 
 
-class _Printer(SciPyPrinter):  # type: ignore[misc]
-    def __init__(self, code: Mapping[sympy.Symbol, str]) -> None:
-        super().__init__({"strict": True})
-        self._code = code
-
-    def body(
-        self, inputs: Mapping[sympy.Symbol, str], outputs: Mapping[str, sympy.Expr]
-    ) -> list[str]:
-        """Return the lines that read the symbols needed and assign each formula to its target."""
-        used = set().union(*(formula.free_symbols for formula in outputs.values()))
-        lines = [f"{self._code[symbol]} = {at}" for symbol, at in inputs.items() if symbol in used]
-        scaled = [*map(_scaled, outputs.values())]
-        shared, formulas = sympy.cse(scaled, sympy.numbered_symbols(" shared"))
-        assignments = {symbol.name.strip(): part for symbol, part in shared}
-        assignments |= zip(outputs, formulas, strict=True)
-        try:
-            return lines + [f"{target} = {self.doprint(x)}" for target, x in assignments.items()]
-        except NotImplementedError as error:
-            raise InputError(f"SciPy lacks a function: {str(error).splitlines()[0]}") from None
-
-    def _print_Symbol(self, symbol: sympy.Symbol) -> str:
-        return self._code.get(symbol) or str(symbol.name.strip())
-
-    def _special(self, call: sympy.Expr) -> str:
-        name = "scipy.special.ive" if isinstance(call, ScaledBessel) else "scipy.special.zeta"
-        return f"{self._module_format(name)}({self.stringify(call.args, ', ')})"
-
-    _print_zeta = _print_ScaledBessel = _special
-
-    def _print_KroneckerDelta(self, delta: sympy.Expr) -> str:
-        return "(1.0 * ({} == {}))".format(*map(self._print, delta.args))
-
-
-class ScaledBessel(sympy.Function):  # type: ignore[misc]
-    """Iₙ(z) exp(−|z|), which does not overflow."""
-
-
 def _scaled(formula: sympy.Expr) -> sympy.Expr:
     """Write Bessel functions so that their growth cancels before it is computed."""
-    formula = ordinary(formula)
     if not formula.has(sympy.besseli):
         return formula
-    formula = formula.replace(sympy.besseli, lambda n, z: ScaledBessel(n, z) * sympy.exp(abs(z)))
-    return sympy.expand_log(sympy.factor_terms(formula), force=formula.has(sympy.log))
+    return sympy.factor_terms(
+        formula.replace(
+            sympy.besseli, lambda n, z: call("scaled_besseli", n, z) * sympy.exp(abs(z))
+        )
+    )

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
+from importlib import import_module
 from typing import Any
 
 import mpmath
@@ -9,7 +10,7 @@ import numpy as np
 import sympy
 from numpy.typing import NDArray
 
-from geoclust.errors import InputError
+from geoclust.symbolic.formulas.printing import ArrayPrinter, PrecisePrinter, printable
 
 Array = NDArray[np.float64]
 
@@ -47,7 +48,7 @@ def precise_values(
     with mpmath.workdps(30 + int(5 * orders)):
         try:
             values = np.array([complex(x) for x in function(*map(mpmath.mpf, point))])
-        except (ArithmeticError, ValueError, TypeError):
+        except (ArithmeticError, ValueError, TypeError, mpmath.libmp.NoConvergence):
             return np.full(len(formulas), np.nan)
     return np.where(values.imag == 0, values.real, np.nan)
 
@@ -76,44 +77,16 @@ def lambdified(
     """Return a function that lists the formulas' values: in mpmath if ``precise``, else NumPy."""
     # The code is run, so no symbol's own name may appear in it.
     plain = {symbol: sympy.Symbol(f"a{i}", real=True) for i, symbol in enumerate(symbols)}
-    whole = _differenced(with_loggamma(ordinary(sympy.Tuple(*formulas)).xreplace(plain)))
-    whole = whole.replace(sympy.KroneckerDelta, sympy.Function("delta"))
-    own = {"delta": lambda i, j: (i == j) * 1.0, "DiracDelta": lambda x, *_: 0 * x}
-    if precise:
-        modules: list[Any] = [own | {"polygamma": mpmath.psi}, "mpmath"]
-    else:
-        from scipy.special import gammaln, ive
-
-        log_i = {sympy.log(f): sympy.Function("log_i")(*f.args) for f in whole.atoms(sympy.besseli)}
-        whole = whole.xreplace(log_i)
-        own |= {"loggamma": gammaln, "log_i": lambda n, x: np.log(ive(n, x)) + abs(x)}
-        modules = [own, "scipy", "numpy"]
-    try:
-        return sympy.lambdify(
-            list(plain.values()), list(whole), modules, cse=_common_parts, docstring_limit=0
-        )
-    except NotImplementedError as error:
-        raise InputError(f"A formula cannot be evaluated: {str(error).splitlines()[0]}") from None
-
-
-def _differenced(formula: sympy.Expr) -> sympy.Expr:
-    """Replace each derivative that SymPy left undone, as of ζ(s), by a central difference."""
-    step = sympy.Rational(1, 2000)
-    points = [k * step for k in range(-3, 4)]
-    weights = sympy.finite_diff_weights(3, points, 0)
-
-    def difference(function: sympy.Expr, *orders: tuple[sympy.Symbol, int]) -> sympy.Expr:
-        for symbol, order in orders:
-            terms = zip(weights[order][-1], points, strict=True)
-            function = sympy.Add(*(w * function.xreplace({symbol: symbol + h}) for w, h in terms))
-        return function
-
-    def substituted(body: sympy.Expr, symbols: sympy.Tuple, values: sympy.Tuple) -> sympy.Expr:
-        return body.xreplace(dict(zip(symbols, values, strict=True)))
-
-    if not formula.has(sympy.Derivative):
-        return formula
-    return formula.replace(sympy.Derivative, difference).replace(sympy.Subs, substituted)
+    real = {symbol: plain[symbol] for symbol in symbols if not symbol.is_real}
+    whole = list(
+        sympy.Tuple(*printable(ordinary(sympy.Tuple(*formulas)).xreplace(real))).xreplace(plain)
+    )
+    printer = PrecisePrinter() if precise else ArrayPrinter()
+    arguments = list(plain.values())
+    function = sympy.lambdify(arguments, whole, [{}], printer, cse=_common_parts, docstring_limit=0)
+    modules = {name.split(".")[0] for name in printer.module_imports}
+    function.__globals__.update(printer.called, **{name: import_module(name) for name in modules})
+    return function
 
 
 def _common_parts(formulas: list[sympy.Expr]) -> Any:

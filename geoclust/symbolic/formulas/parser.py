@@ -14,6 +14,7 @@ import sympy
 from sympy.core.function import AppliedUndef
 
 from geoclust.errors import InputError, listed, unknown_name
+from geoclust.kernels.float_forms import loggamma
 
 MAX_LENGTH = 100_000
 MAX_DEPTH = 40
@@ -52,7 +53,7 @@ def parse_formula(formula: object, names: Mapping[str, sympy.Expr]) -> sympy.Exp
     Declared names win over built-in ones, except that ``gamma(...)`` is always the function.
     """
     if isinstance(formula, sympy.Expr):
-        return _adopt(formula, names)
+        return _with_principal_loggamma(_adopt(formula, names))
     if isinstance(formula, Real) and not isinstance(formula, bool):
         return exact(formula)
     if not isinstance(formula, str):
@@ -73,7 +74,7 @@ def parse_formula(formula: object, names: Mapping[str, sympy.Expr]) -> sympy.Exp
         raise InputError(f"Cannot read the formula {_quote(formula)}: {reason}.{hint}") from None
     if not isinstance(result, sympy.Expr) or result.has(sympy.nan, sympy.zoo):
         raise InputError(f"The formula {_quote(formula)} has no numeric value.")
-    return result
+    return _with_principal_loggamma(result)
 
 
 def exact(number: Any) -> sympy.Expr:
@@ -87,6 +88,11 @@ def exact(number: Any) -> sympy.Expr:
         return sympy.oo if value > 0 else -sympy.oo
     simple = Fraction(value).limit_denominator(10_000)
     return sympy.Rational(simple if float(simple) == value else Fraction(repr(value)))
+
+
+def _with_principal_loggamma(formula: sympy.Expr) -> sympy.Expr:
+    signed = (call for call in formula.atoms(sympy.loggamma) if not call.args[0].is_positive)
+    return formula.xreplace({call: loggamma(*call.args) for call in signed})
 
 
 def _adopt(formula: sympy.Expr, names: Mapping[str, sympy.Expr]) -> sympy.Expr:
