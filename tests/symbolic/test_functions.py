@@ -250,3 +250,33 @@ def test_a_density_may_have_a_gamma_function_of_a_negative_number():
     expected = np.exp(-2) / np.sqrt(2 * np.pi)
     assert family.pdf(2, [0.5]) == pytest.approx(expected)
     assert np.exp(module["log_density"](2, [0.5])) == pytest.approx(expected)
+
+
+def log_integral(exponent, peak, lower):
+    """Return log ∫ exp(exponent) from ``lower`` up, for an integrand that is narrow at ``peak``."""
+    rest = mp.quad(lambda t: mp.exp(exponent(t) - exponent(peak)), mp.linspace(lower, peak + 1, 40))
+    return exponent(peak) + mp.log(rest)
+
+
+@pytest.mark.parametrize(
+    ("text", "point", "integral"),
+    [
+        (
+            "besselk(a, x)",
+            (745.5, 593),
+            (lambda t: mp.log(mp.cosh(745.5 * t)) - 593 * mp.cosh(t), 1.05, 0),
+        ),
+        ("expint(a, x)", (1243.5, 518), (lambda t: -518 * t - 1243.5 * mp.log(t), 1, 1)),
+        ("expint(a, x)", (200, 210), (lambda t: -210 * t - 200 * mp.log(t), 1, 1)),
+        ("besseli(a, x)", (0, 713), (lambda t: 713 * mp.cos(t) - mp.log(mp.pi), 0, 0)),
+    ],
+)
+def test_large_orders_and_arguments_agree_with_integrals(text, point, integral):
+    with mp.workdps(25):
+        expected = [float(mp.exp(log_integral(*integral)))]
+    points = np.array([point], float)
+    assert_close(
+        evaluate(routine(), points, None, len(TEXTS))[:, TEXTS.index(text)], expected, points
+    )
+    for evaluator in EVALUATORS.values():
+        assert_close(evaluator(parsed(text), points), expected, points)

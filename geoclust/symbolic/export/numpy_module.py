@@ -70,8 +70,11 @@ class _Writer:
         whole = ordinary(sympy.Tuple(*distinct))
         used = whole.free_symbols
         lines = [f"{self._code[symbol]} = {at}" for symbol, at in inputs.items() if symbol in used]
-        formulas = [*map(_scaled, printable(whole))]
-        if used and _may_have_pole(whole):
+        formulas = printable(whole)
+        # A scale factor can overflow before the Bessel function does.
+        overflows = any(formula.has(sympy.besseli) for formula in formulas)
+        formulas = [*map(_scaled, formulas)]
+        if used and (overflows or _may_have_pole(whole)):
             self._guards = True
             names = ", ".join(name for symbol, name in self._code.items() if symbol in used)
             shared, codes = assignments(self._guarded, formulas)

@@ -117,19 +117,33 @@ def mp_lowergamma(a: Any, x: Any) -> Any:
     if x < 0 and not mpmath.isint(a):
         return mpmath.nan
     if x > max(a, 0) + 1:
-        return mpmath.gamma(a) - mpmath.gammainc(a, x)
+        return mpmath.gamma(a) - mp_uppergamma(a, x)
     return x**a * mpmath.exp(-x) * mpmath.hyp1f1(1, mpmath.fadd(a, 1, exact=True), x) / a
 
 
+def mp_besselk(order: Any, x: Any) -> Any:
+    """Return K by recurrence at large orders, where mpmath can end a series far too early."""
+    v = abs(mpmath.mpmathify(order))
+    if not (10 < v < 1e5 and x > 1):
+        return mpmath.besselk(v, x)
+    low = mpmath.frac(v)
+    before, value = mpmath.besselk(low, x), mpmath.besselk(low + 1, x)
+    for k in range(1, int(v)):
+        before, value = value, before + 2 * (low + k) / x * value
+    return value
+
+
 def mp_uppergamma(a: Any, x: Any) -> Any:
-    """Return Γ(a, x). At a = 0, −1, … mpmath's gammainc can lose every digit, so U serves."""
+    """Return Γ(a, x), by Legendre's continued fraction where mpmath can lose every digit."""
     if x < 0 and not (mpmath.isint(a) and a > 0):
         return mpmath.nan
-    if x == 0 and a <= 0:
-        return mpmath.inf
-    if a <= 0 and mpmath.isint(a):
-        return mpmath.power(x, a) * mpmath.exp(-x) * mpmath.hyperu(1, a + 1, x)
-    return mpmath.gammainc(a, x)
+    if not (a < -5 and 5 < x < mpmath.inf):
+        return mpmath.inf if x == 0 and a <= 0 else mpmath.gammainc(a, x)
+    a, tail = mpmath.mpmathify(a), 0
+    # After n terms the error is about exp(−4 √(n x)).
+    for k in range(int(mpmath.mp.prec**2 / (8 * x)) + mpmath.mp.prec, 0, -1):
+        tail = k * (a - k) / (x + 2 * k + 1 - a + tail)
+    return x**a * mpmath.exp(-x) / (x + 1 - a + tail)
 
 
 def mp_expint(p: Any, x: Any) -> Any:
@@ -220,7 +234,7 @@ np_erfi, mp_erfi = sc.erfi, mpmath.erfi
 np_erfinv, mp_erfinv = sc.erfinv, mpmath.erfinv
 np_Ei, mp_Ei = sc.expi, mpmath.ei
 mp_coth, mp_csch, mp_sech = mpmath.coth, mpmath.csch, mpmath.sech
-mp_besselk, mp_bessely = mpmath.besselk, mpmath.bessely
+mp_bessely = mpmath.bessely
 mp_factorial, mp_loggamma = mpmath.factorial, mpmath.loggamma
 mp_zeta, mp_hurwitz = mpmath.zeta, mpmath.zeta
 mp_positive_polygamma = mp_polygamma
@@ -228,8 +242,8 @@ mp_KroneckerDelta = np_KroneckerDelta
 mp_DiracDelta = np_DiracDelta
 mp_d_besseli = _partial(mpmath.besseli)
 mp_d_besselj = _partial(mpmath.besselj)
-mp_d_besselk = _partial(mpmath.besselk)
-mp_d_bessely = _partial(mpmath.bessely)
+mp_d_besselk = _partial(mp_besselk)
+mp_d_bessely = _partial(mp_bessely)
 np_d_besseli = _by_mpmath(mp_d_besseli)
 np_d_besselj = _by_mpmath(mp_d_besselj)
 np_d_besselk = _by_mpmath(mp_d_besselk)
