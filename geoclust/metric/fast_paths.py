@@ -54,6 +54,10 @@ class FastPaths(MetricBase):
         """
         return summed.cluster_summaries(self, X, weights, labels, centres)
 
+    def convex_at(self, summary: Floats, centre: Point) -> bool:
+        """Return whether the cost is known to be convex at a centre, which is then no saddle."""
+        return False
+
     @property
     def has_lower_bound(self) -> bool:
         """Whether the metric gives lower bounds."""

@@ -3,7 +3,7 @@
 from geoclust.metric.declarations import own
 
 _MEASURING = "distance", "distances", "paired", "pairwise"
-_SUMMING = "summarize", "step", "summarize_clusters", "additive_mean"
+_SUMMING = "summarize", "step", "summarize_clusters", "convex_at", "additive_mean"
 _DEPENDENT = (
     *(*_MEASURING, *_SUMMING, "compiled_distance", "fill_matrix", "nearest", "quick_pairs"),
     *("lower_bound", "lower_bounds", "has_lower_bound", "exact_mean", "thread_safe"),

@@ -8,7 +8,7 @@ import numpy as np
 
 from geoclust import Family, Kind
 from geoclust.geodesics import Manifold
-from geoclust.kernels import Floats, Indices, cholesky
+from geoclust.kernels import Indices, cholesky
 from geoclust.metric import Packed, as_sequence
 from geoclust.symbolic import resolve_family
 from geoclust_plugins.definiteness import refuse_rounded
@@ -38,9 +38,6 @@ class FisherRao(GeodesicMetric):
             stack = batch.points.take(entries, axis=1)
             refuse_rounded(given, stack, cholesky(stack)[2])
         return batch
-
-    def convex_at(self, summary: Floats, centre: Floats) -> bool:
-        return all(factor.convex for factor in self.manifold(len(centre)).shortest.factors)
 
 
 @functools.lru_cache(maxsize=256)

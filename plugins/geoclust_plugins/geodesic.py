@@ -99,6 +99,11 @@ class GeodesicMetric(Metric):
     def step(self, summary: Floats, centre: Floats, size: float = 1.0) -> Floats:
         return geodesics.step(self.manifold(len(centre)), summary, np.asarray(centre, float), size)
 
+    def convex_at(self, summary: Floats, centre: Floats) -> bool:
+        manifold = self.manifold(len(centre))
+        shortest = manifold.shortest
+        return manifold.curves is shortest and all(factor.convex for factor in shortest.factors)
+
     def coordinate_names(self, width: int) -> tuple[str, ...]:
         return tuple(self.geometry(width).names)
 

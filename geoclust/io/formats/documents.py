@@ -14,7 +14,7 @@ from geoclust.errors import InputError, listed, unknown_name
 from geoclust.io.dataset import Dataset, Numerals, Sample
 from geoclust.io.files import Format, Source, check_size, format_of, read_bytes, read_text, title
 from geoclust.io.settings import Selection
-from geoclust.metric import Gaussian, Kind, PointKind, as_weights
+from geoclust.metric import Gaussian, PointKind, as_weights
 
 _JSON_START = re.compile(r'\s*(\[\s*[\[\]{"\d-]|\{\s*")')
 _POINT_KEYS = ("points", "point", "X", "data")
@@ -104,8 +104,6 @@ def from_document(document: Any, name: str, kind: PointKind, selection: Selectio
         if selection.fit:
             flags = field(selection.censored) if selection.censored else [None] * len(items)
             dataset.points = list(map(Sample, items, flags))
-        elif kind.name == Kind.MATRIX and all(map(_is_float_matrix, items)):
-            dataset.points = items  # Definiteness is judged at the precision that was stored.
         else:
             dataset.points = kind.from_json(items)
     return dataset
@@ -151,10 +149,6 @@ def _has_records(items: Any) -> bool:
 
 def _is_sequence(value: Any) -> bool:
     return isinstance(value, list | tuple) or np.ndim(value) > 0
-
-
-def _is_float_matrix(item: Any) -> bool:
-    return isinstance(item, np.ndarray) and item.ndim == 2 and item.dtype in ("f2", "f4")
 
 
 def _texts(values: Any) -> list[str]:

@@ -14,7 +14,6 @@ _DECORATED = re.compile(
     r"[(<>~$€£¥] ?-?\d[\d., ]*\)?|-?\d[\d., ]*[%€°-]|-?\d+[.,]\d+ ?[^\d.,]{1,4}"
 )
 _MISSING = re.compile(r"|n/?a|n\.a\.|nan|null|none|missing|[-.?]+|#.*[!?a]|[+-]?inf(inity)?", re.I)
-_SUMMARY = re.compile(r"((grand|sub) ?)?totals?|sum|summe|gesamt|average|mean", re.I)
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
 
 
@@ -32,11 +31,6 @@ def resembles_number(cell: str) -> bool:
 def is_missing(cell: str) -> bool:
     """Return whether a cell is empty, or is one of the usual ways to say that it has no value."""
     return bool(_MISSING.fullmatch(cell))
-
-
-def is_summary(cell: str) -> bool:
-    """Return whether a cell is the caption of a totals row."""
-    return bool(_SUMMARY.fullmatch(cell.rstrip(":")))
 
 
 def proves_mark(cell: str, mark: str) -> bool:

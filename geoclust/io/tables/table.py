@@ -19,7 +19,7 @@ from geoclust.inputs.names import name_key
 from geoclust.io.dataset import Numerals
 from geoclust.io.files import Source, read_text, title
 from geoclust.io.settings import Dialect
-from geoclust.io.tables import cells
+from geoclust.io.tables import cells, summaries
 from geoclust.io.tables.layout import find_layout
 from geoclust.io.tables.parsing import has_plain_integers, parse_columns
 from geoclust.io.tables.records import records
@@ -210,15 +210,12 @@ class Table:
         return self._layout.separator.encode() not in self._body.rpartition(b"\n")[2]
 
     def refuse_totals(self, coordinates: Sequence[int]) -> None:
-        """Raise if one of the last rows is captioned as a total, or is the sum of the others."""
+        """Raise if a row holds totals or other statistics of the rest."""
         reason = "this row holds totals, not a point; delete it, or rename it"
-        for column, typed in enumerate(self._columns):
-            for row in range(max(len(self) - 3, 1), len(self)):
-                caption = typed[row]
-                is_summary = isinstance(caption, str) and cells.is_summary(caption.strip())
-                if is_summary and np.count_nonzero(typed == caption) == 1:
-                    raise self.error(row, column, reason)
-        if len(coordinates) > 1 and all(_ends_in_sum(self.values(j)) for j in coordinates):
+        values = [self.values(j) for j in coordinates]
+        if found := summaries.find_summary(self._columns, values):
+            raise self.error(*found, reason)
+        if len(coordinates) > 1 and all(map(summaries.ends_in_sum, values)):
             raise self.error(len(self) - 1, coordinates[0], reason)
 
     # Parsing
@@ -309,9 +306,3 @@ def _factorize(typed: Any) -> Coded:
         merged, distinct = pd.factorize(np.array(tidy, dtype=object))
         codes, tidy = merged[codes], distinct.tolist()
     return Coded(codes, tidy)
-
-
-def _ends_in_sum(values: Floats) -> bool:
-    others = values[:-1]
-    matches = np.isclose(values[-1], others.sum(), rtol=1e-6, atol=0)
-    return bool(matches and np.count_nonzero(others) > 3 and values[-1])

@@ -50,6 +50,11 @@ class Matrices(PointKind):
             )
         return fill(values, entries)
 
+    def from_json(self, items: Any) -> Any:
+        """Short floats stay, since definiteness is judged at the precision that was stored."""
+        short = all(getattr(item, "dtype", None) in ("f2", "f4") for item in items)
+        return items if short else super().from_json(items)
+
     def to_rows(self, point: Point) -> list[list[Any]]:
         return [np.ravel(point).tolist()]
 

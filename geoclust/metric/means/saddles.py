@@ -19,7 +19,7 @@ def may_be_saddle(metric: Any, summary: Floats, centre: Point) -> bool:
     """Return whether a stationary centre needs a test, and the metric has the means for one."""
     if metric.exact_mean or not summary[0] or not metric.defines("exp", "log"):
         return False
-    return not (hasattr(metric, "convex_at") and metric.convex_at(summary, centre))
+    return not metric.convex_at(summary, centre)
 
 
 def perturbed(metric: Any, centre: Point, gap: float) -> Point | None:

@@ -124,6 +124,30 @@ def test_too_many_columns_for_a_family_are_listed(read):
         read({"a": X, "b": Y, "c": X}, Normals)
 
 
+@pytest.mark.parametrize(
+    ("caption", "statistic", "row"),
+    [
+        ("Total", np.sum, 0),
+        ("Mittelwert", np.mean, ROWS),
+        ("All", np.mean, 0),
+        ("Median", np.median, ROWS),
+        ("SD", np.std, ROWS),
+        ("Subtotal", lambda x: sum(x[:5]), 5),
+    ],
+)
+def test_a_row_of_statistics_is_refused_wherever_it_stands(read, caption, statistic, row):
+    columns = {"site": [*"abcdefghijkl"], "a": X.copy(), "b": Y.copy()}
+    for name, cell in (("site", caption), ("a", statistic(X)), ("b", statistic(Y))):
+        columns[name].insert(row, cell if name == "site" else round(cell, 3))
+    with pytest.raises(gc.InputError, match=rf"line {row + 2}, .* totals"):
+        read(columns)
+
+
+def test_a_name_that_could_be_a_statistic_is_a_point(read):
+    sites = ["Total", "ND", "All", *"abcdefgh", "SD"]
+    assert len(read({"site": sites, "a": X, "b": Y}).points) == ROWS
+
+
 @pytest.mark.parametrize("caption", [{"site": [*"abcdefghijk", "Total"]}, {}])
 def test_a_totals_row_is_refused(read, caption):
     sums = {name: [*column[1:], round(sum(column[1:]), 3)] for name, column in (("a", X), ("b", Y))}
