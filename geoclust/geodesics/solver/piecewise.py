@@ -140,7 +140,7 @@ def _blind(flow: Flow, points: Floats) -> NDArray[np.bool_]:
 def _hidden_errors(flow: Flow, curve: Curve) -> Floats:
     """Return each piece's error from features between its nodes, by halving until none can be."""
     points, owners, parts = curve.points, np.arange(len(curve.sizes)), 1
-    leaves: list[tuple[Floats, ...]] = []
+    leaves = []
     while len(points):
         blind = _blind(flow, points) & (curve.sizes[owners] > _NARROWEST * parts * curve.length)
         leaves.append((points[~blind], owners[~blind], np.full(len(points), parts)[~blind]))

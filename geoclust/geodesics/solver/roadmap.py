@@ -57,7 +57,7 @@ def _normals(flow: Flow, a: Floats, chord: Floats) -> Floats:
     frames = flow.frames(a + np.linspace(0, 1, 17)[:, None] * chord)
     frames = frames[np.isfinite(frames).all(axis=(1, 2))]
     frames /= np.linalg.norm(frames @ chord, axis=1)[:, None, None]
-    frame = np.linalg.qr(np.vstack(frames), "r")
+    frame = np.linalg.qr(frames.reshape(-1, flow.d), "r")
     along = frame @ chord
     across = np.linalg.qr(along[:, None], "complete").Q[:, 1:].T
     if len(across) == 2:

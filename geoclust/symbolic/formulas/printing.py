@@ -30,7 +30,8 @@ class _OwnFunctions:
 
     def _print(self, formula: Any, **settings: Any) -> str:
         name = type(formula).__name__
-        if isinstance(formula, sympy.Function) and (function := self._own(name)):
+        is_call = isinstance(formula, sympy.Function)
+        if is_call and (function := getattr(formula, "_imp_", None) or self._own(name)):
             self.called[self.prefix + name] = function
             return f"{self.prefix}{name}({', '.join(map(self._print, formula.args))})"
         return str(super()._print(formula, **settings))  # type: ignore[misc]
