@@ -130,6 +130,7 @@ def selection(*more: Decorator) -> Decorator:
         column("--mass", help="The mass of each row of a measure."),
         flag("--fit", help="Fit a distribution to each group's rows."),
         column("--censored", help="With --fit: 1 if right-censored."),
+        flag("--degrees/--radians", default=None, help="With --fit: the unit of angles."),
         flag("--drop-failed", help="With --fit: leave out failed fits."),
         flag("--ids-per-file", help="Each file numbers its own groups."),
     )

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self
 from geoclust.errors import InputError, PointError
 from geoclust.inputs.names import Names
 from geoclust.kernels import Floats, Indices
+from geoclust.io.settings import Selection
 from geoclust.metric import PointKind, as_ragged
 
 
@@ -90,15 +91,17 @@ class Sample(NamedTuple):
     censored: Any = None
 
 
-def fit_samples(samples: Dataset, kind: PointKind, drop_failed: bool) -> Dataset:
+def fit_samples(samples: Dataset, kind: PointKind, selection: Selection) -> Dataset:
     """Return the maximum-likelihood points of a dataset of `Sample`."""
     censored = [sample.censored for sample in samples.points]
     with samples.naming_points():
         groups = list(as_ragged([sample.observations for sample in samples.points]))
-        points, failed = kind.fit(groups, None if censored[0] is None else censored)
+        points, failed = kind.fit(
+            groups, None if censored[0] is None else censored, selection.degrees
+        )
     if not failed:
         return replace(samples, points=points)
-    if not (drop_failed and len(points)):
+    if not (selection.drop_failed and len(points)):
         remedy = "; pass --drop-failed to leave them out" if len(points) else ""
         lines = "".join(f"\n  {samples.ids[i]!r} {reason}." for i, reason in failed.items())
         raise InputError(f"{len(failed)} of {len(groups)} fits failed{remedy}:{lines}")

@@ -24,7 +24,7 @@ def read_file(source: Source, kind: PointKind, selection: Selection, dialect: Di
     if selection.fit and not kind.fittable:
         raise InputError("--fit needs a metric on distributions, such as fisher-rao.")
     dataset = (_nodes if kind.format == "edges" else _parse)(source, kind, selection, dialect)
-    return fit_samples(dataset, kind, selection.drop_failed) if selection.fit else dataset
+    return fit_samples(dataset, kind, selection) if selection.fit else dataset
 
 
 def read_landmarks(

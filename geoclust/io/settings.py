@@ -42,10 +42,14 @@ class Selection:
     """Whether landmarks are in 2-D or 3-D, if their columns are not named for an axis."""
     missing: tuple[float, ...] | None = None
     """The values that mark a missing landmark, in place of the usual ones."""
+    degrees: bool | None = None
+    """Whether the angles in samples are in degrees; needed if any lies beyond ±4π."""
 
     def __post_init__(self) -> None:
         if not self.fit and (self.censored or self.drop_failed):
             raise InputError("--censored and --drop-failed go with --fit.")
+        if not self.fit and self.degrees is not None:
+            raise InputError("--degrees and --radians go with --fit; parameters are in radians.")
         if self.fit and self.mass:
             raise InputError("--mass does not go with --fit, which weighs observations equally.")
 

@@ -45,17 +45,30 @@ class Family(Density):
 
         return verify_claims(self, claims)
 
-    def fit(self, samples: ArrayLike, censored: ArrayLike | None = None) -> Array:
-        """Return the maximum-likelihood parameters; ``censored`` marks right-censored samples."""
+    def fit(
+        self, samples: ArrayLike, censored: ArrayLike | None = None, *, degrees: bool | None = None
+    ) -> Array:
+        """Return the maximum-likelihood parameters; ``censored`` marks right-censored samples.
+
+        ``degrees`` says whether observed angles are in degrees or radians, and is needed if any
+        lies beyond ±4π. The parameters are in radians either way.
+        """
         from geoclust.symbolic.fitting.fit import fit
 
-        return fit(self, samples, censored)
+        return fit(self, samples, censored, degrees)
 
-    def fit_many(self, groups: Any, censored: Any = None, drop_failed: bool = False) -> "Fits":
+    def fit_many(
+        self,
+        groups: Any,
+        censored: Any = None,
+        drop_failed: bool = False,
+        *,
+        degrees: bool | None = None,
+    ) -> "Fits":
         """Fit each group of samples, and return parameters, standard errors and statuses."""
         from geoclust.symbolic.fitting.fit import fit_many
 
-        return fit_many(self, groups, censored, drop_failed)
+        return fit_many(self, groups, censored, drop_failed, degrees)
 
     def reparametrize(
         self,

@@ -214,7 +214,9 @@ class PointKind:
         """Return the names of the variables of observations that are to be fitted, if any."""
         return None
 
-    def fit(self, samples: list[Floats], censored: Any) -> tuple[Any, dict[int, str]]:
+    def fit(
+        self, samples: list[Floats], censored: Any, degrees: bool | None
+    ) -> tuple[Any, dict[int, str]]:
         """Return the points that fit (m, d) samples best, and by index why others have none."""
         raise NotImplementedError
 

@@ -52,9 +52,11 @@ class Distributions(PointKind):
     def variable_names(self, width: int) -> Names | None:
         return tuple(map(str, self._family(width).variables))
 
-    def fit(self, samples: list[Floats], censored: Any) -> tuple[Any, dict[int, str]]:
+    def fit(
+        self, samples: list[Floats], censored: Any, degrees: bool | None
+    ) -> tuple[Any, dict[int, str]]:
         family = self._family(max(sample.shape[1] for sample in samples))
-        fits = family.fit_many(samples, censored=censored, drop_failed=True)
+        fits = family.fit_many(samples, censored=censored, drop_failed=True, degrees=degrees)
         return fits.parameters, fits.failures
 
     def draw(self, plot: Any, X: Any, names: Sequence[str], **clusters: Any) -> Any:

@@ -79,9 +79,13 @@ class Gaussians(PointKind):
     def from_json(self, items: Any) -> Any:
         return each_point(_from_json, items)
 
-    def fit(self, samples: list[Floats], censored: Any) -> tuple[Any, dict[int, str]]:
+    def fit(
+        self, samples: list[Floats], censored: Any, degrees: bool | None
+    ) -> tuple[Any, dict[int, str]]:
         if censored is not None:
             raise InputError("--censored needs a metric with a family, such as fisher-rao.")
+        if degrees:
+            raise InputError("--degrees needs a family of angles, such as von-mises.")
         fits = [Gaussian(x.mean(axis=0), np.atleast_2d(np.cov(x.T, bias=True))) for x in samples]
         return fits, {}
 

@@ -10,29 +10,25 @@ from geoclust.symbolic.block import Block
 from geoclust.symbolic.density import Density
 from geoclust.symbolic.derivation.pipeline import DerivedComponent
 from geoclust.symbolic.domains import describe
+from geoclust.symbolic.fitting.climbs import Climbs, Likelihoods
 from geoclust.symbolic.fitting.model import Model, model_of
 from geoclust.symbolic.fitting.newton import NOT_FINITE
 from geoclust.symbolic.fitting.results import FitError, Fits
 from geoclust.symbolic.fitting.samples import Samples, pack, unusable
-from geoclust.symbolic.fitting.search import Climbs, Maximisation
-
-# A coordinate that has moved so many units, without settling, is on its way to a boundary.
-_RUNAWAY = 3.0
-# A maximum this uncertain, in units, is a level stretch that rounding has made look like a top.
-_UNDETERMINED = 1e3
-# A scale that runs to 0 is stopped below this by the rounding of kinks.
-_SMALLEST = 1e-140
+from geoclust.symbolic.fitting.search import RUNAWAY, search, vanishing
 
 Failures = dict[int, tuple[str, str]]
 """The status and the reason, by group."""
 
 
-def fit(family: Density, samples: ArrayLike, censored: ArrayLike | None = None) -> Floats:
+def fit(
+    family: Density, samples: ArrayLike, censored: ArrayLike | None, degrees: bool | None
+) -> Floats:
     """Return the θ that maximises Σ log p(xᵢ; θ), with log P(X > xᵢ; θ) for each censored xᵢ.
 
     ``samples`` has the shape (n,) or (n, variables), and ``censored`` is n flags.
     """
-    packed = pack(family.sample_space, [samples], None if censored is None else [censored])
+    packed = pack(family.sample_space, [samples], None if censored is None else [censored], degrees)
     parameters, _, failures = _fit_all(family, packed)
     if failures:
         _, reason = failures[0]
@@ -40,12 +36,15 @@ def fit(family: Density, samples: ArrayLike, censored: ArrayLike | None = None) 
     return np.asarray(parameters[0])
 
 
-def fit_many(family: Density, groups: Any, censored: Any = None, drop_failed: bool = False) -> Fits:
+def fit_many(
+    family: Density, groups: Any, censored: Any, drop_failed: bool, degrees: bool | None
+) -> Fits:
     """Return the `fit` of each group, with standard errors and statuses, using all cores.
 
     One `FitError` names all groups without a fit, unless ``drop_failed`` leaves them out.
     """
-    parameters, errors, failures = _fit_all(family, pack(family.sample_space, groups, censored))
+    packed = pack(family.sample_space, groups, censored, degrees)
+    parameters, errors, failures = _fit_all(family, packed)
     count, reasons = len(parameters), {g: reason for g, (_, reason) in sorted(failures.items())}
     if failures and not drop_failed:
         raise FitError(reasons, count)
@@ -100,9 +99,9 @@ def _fit_part(
         return groups, np.empty((0, 1)), np.empty((0, 1)), failures
     if not usable.all():
         features = features[:, np.repeat(usable, samples.sizes)]
-    search = Maximisation(model, samples.where(usable), features)
-    best = search.run()
-    theta, errors = _estimates(model, part.block, best, search.counts)
+    likelihoods = Likelihoods(model, samples.where(usable), features)
+    best = search(likelihoods)
+    theta, errors = _estimates(model, part.block, best, likelihoods.counts)
     for row in np.flatnonzero(~np.isfinite(errors).all(axis=1)).tolist():
         failures[int(groups[row])] = _diagnosis(part, best.take(row), theta[row])
     return groups, theta, errors, failures
@@ -125,9 +124,7 @@ def _estimates(model: Model, block: Block, best: Climbs, counts: Indices) -> tup
     found &= np.linalg.slogdet(information)[0] > 0
     information[~found] = np.eye(size)
     covariances = np.linalg.inv(information) / counts[:, None, None]
-    spreads = np.sqrt(covariances.diagonal(0, 1, 2))
-    found &= (spreads < _UNDETERMINED * (best.units + abs(best.U))).all(axis=1)
-    found &= ~((theta > 0) & (theta < _SMALLEST)).any(axis=1)
+    found &= ~vanishing(theta)
     errors = np.sqrt((jacobians @ covariances * jacobians).sum(axis=2))
     return theta, np.where(found[:, None], errors, np.nan)
 
@@ -136,6 +133,6 @@ def _diagnosis(part: DerivedComponent, climb: Climbs, theta: Floats) -> tuple[st
     where = describe(part.parameter_space.symbols, theta, 6)
     if climb.statuses == NOT_FINITE:
         return "not converged", "has a likelihood that is 0 or overflows at every start"
-    if (abs(climb.U - climb.start) > _RUNAWAY * climb.units).any():
+    if (climb.travel > RUNAWAY).any():
         return "boundary", f"has a likelihood that rises towards a boundary (last at {where})"
     return "not converged", f"does not determine the parameters (last at {where})"

@@ -42,13 +42,23 @@ def for_computing(formula: sympy.Expr, variables: Set[sympy.Symbol]) -> sympy.Ex
     def mixed(part: sympy.Basic) -> bool:
         return bool(part.free_symbols & variables and part.free_symbols - variables)
 
+    def by_logarithm(base: sympy.Expr, exponent: sympy.Expr) -> sympy.Expr:
+        """Write a power as an exponential, so that a base of 0 is an infinite feature."""
+        if base.is_positive:
+            return sympy.exp(exponent * sympy.expand_log(sympy.log(base)))
+        if exponent.free_symbols <= variables or not base.free_symbols & variables:
+            return base**exponent
+        data, rest = base.as_independent(*base.free_symbols - variables, as_Add=False)
+        if rest.is_positive:
+            return sympy.exp(exponent * (sympy.log(data) + sympy.expand_log(sympy.log(rest))))
+        return (base + _TINY if base.is_nonnegative else base) ** exponent
+
     formula = formula.replace(
         lambda part: isinstance(part, sympy.Abs) and mixed(part),
         lambda part: sympy.sqrt(part.args[0] ** 2 + _TINY),
     )
     formula = formula.replace(
-        lambda part: part.is_Pow and not part.exp.is_number and part.base.is_positive,
-        lambda part: sympy.exp(part.exp * sympy.expand_log(sympy.log(part.base))),
+        lambda part: part.is_Pow and not part.exp.is_number, lambda part: by_logarithm(*part.args)
     )
     formula = formula.replace(
         lambda part: isinstance(part, sympy.cos | sympy.sin) and mixed(part), sympy.expand_trig

@@ -15,6 +15,9 @@ from geoclust.symbolic.log_densities import Component, Logarithms, compilable, k
 from geoclust.symbolic.store import memoised
 
 MAX_PARAMETERS = 128
+# Stands in for an infinite feature: exp(−b · _ENDLESS) is 0, and stays 0 times _ENDLESS².
+_ENDLESS = 1e100
+_NUDGE = 1e-150
 
 
 class _Formulas(NamedTuple):
@@ -40,6 +43,8 @@ class Model:
         self.address = compile_routine(self._formulas.source, NAMES, "a likelihood")
         self.kinks = np.array(self._formulas.kinks)
         """Which coordinates move a kink, where Newton's method does not apply."""
+        self.terms = [*self._formulas.features, self._formulas.base]
+        """The features, then the part of the log density that the likelihood leaves out."""
         self._features = array_function(self._formulas.features, component.variables)
         space, u = component.parameter_space, sympy.symbols(f"u:{self.size}", real=True)
         self._chart = array_function([*unconstrained(space, u).values()], u)
@@ -48,17 +53,37 @@ class Model:
         self._circles = {column: d.bounds for column, d in domains if d.shape == "circle"}
 
     def features(self, X: Floats) -> Floats:
-        """Return the (features, n) array of (n, variables) observations."""
-        return self._features(*X.T)
+        """Return the (features, n) array of (n, variables) observations.
 
-    def base(self, X: Floats) -> Floats:
-        """Return the part of the log density that the likelihood leaves out."""
-        return np.asarray(array_function([self._formulas.base], self.component.variables)(*X.T)[0])
+        An observation has a feature that is not finite only if its density is 0 or infinite.
+        """
+        features = self._features(*X.T)
+        if not (finite := np.isfinite(features)).all():
+            rows = ~finite.all(axis=0)
+            features[:, rows] = self._with_limits(X[rows], features[:, rows])
+        return features
 
-    def jets(self, u: Floats, X: Floats) -> Floats:
+    def _with_limits(self, X: Floats, features: Floats) -> Floats:
+        """Give finite stand-ins to features such as log 0 or 0 log 0, where the density has a limit.
+
+        It has one if the jet with the stand-ins is that of the nearest numbers beside X.
+        """
+        nudges = np.maximum(_NUDGE, np.spacing(abs(X)))
+        above, below = self._features(*(X + nudges).T), self._features(*(X - nudges).T)
+        beside = np.where(np.isfinite(above), above, below)
+        beside = np.where(np.isfinite(features), features, beside)
+        limits = np.where(np.isnan(features), beside, np.clip(features, -_ENDLESS, _ENDLESS))
+        limits = np.where(np.isfinite(features), features, limits)
+        agree = np.zeros(len(X), bool)
+        for u in np.random.default_rng(0).normal(size=(8, self.size)):
+            at, near = (self.jets(u, each)[:, : 1 + self.size] for each in (limits, beside))
+            agree |= (abs(at - near) < 1e-6).all(axis=1)
+        return np.where(agree, limits, features)
+
+    def jets(self, u: Floats, features: Floats) -> Floats:
         """Return the jet of the log-likelihood of each single observation."""
-        rows = self.features(X).T
-        heads = np.hstack([np.tile([*u, 1.0], (len(X), 1)), rows])
+        rows = features.T
+        heads = np.hstack([np.tile([*u, 1.0], (len(rows), 1)), rows])
         return evaluate(self.address, heads, rows, 1 + self.size + self.size**2)
 
     def parameters(self, U: Floats) -> tuple[Floats, Floats]:

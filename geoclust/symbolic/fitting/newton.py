@@ -14,7 +14,8 @@ import numpy as np
 from geoclust.kernels import Floats, Indices, call, kernel, subroutine
 from geoclust.kernels.linalg import triangular
 
-CONVERGED, LEVELLED_OFF, STALLED, NOT_FINITE = range(4)
+# SINGULAR is a stationary point whose Hessian is too near singular to show that it is a maximum.
+CONVERGED, SINGULAR, LEVELLED_OFF, STALLED, NOT_FINITE = range(5)
 MAX_EXACT_HESSIAN = 6
 
 _TOLERANCE = 1e-6
@@ -22,6 +23,10 @@ _TOLERANCE = 1e-6
 _NOISE = 1e-4
 # A Newton step this short is safe, and its gain may be lost in the value's rounding.
 _TRUSTED = 0.02
+# At a regular maximum steps shrink quadratically; at a singular point, to a half or more.
+_LINEAR = 0.1
+# A maximum this uncertain, in units, may be a level stretch that rounding has made look like a top.
+_UNDETERMINED = 1e3
 _RADIUS = 2.0
 _ULPS = 1e-15
 # The squared scores of a node with a lower log density may overflow.
@@ -94,7 +99,8 @@ def _climb(group: _Group, limit: int, held: Floats, u: Floats, jet: Floats) -> t
         if error < _TOLERANCE or 0.9 * previous <= error < _NOISE:
             for i in range(d):
                 u[i] += step[i]
-            return CONVERGED, bends
+            regular = error <= _LINEAR * previous and _curved(group, held, u)
+            return CONVERGED if regular else SINGULAR, bends
         # Long steps that gain nothing lead to a boundary.
         if gain < negligible and stride > 1:
             return LEVELLED_OFF, bends
@@ -112,6 +118,16 @@ def _climb(group: _Group, limit: int, held: Floats, u: Floats, jet: Floats) -> t
         _copy(trial, u, 0, d)
         _copy(trial_jet, jet, 0, len(jet))
     return STALLED, bends
+
+
+@subroutine
+def _curved(group: _Group, held: Floats, u: Floats) -> bool:
+    """Return whether the Hessian that was last factored determines every free coordinate."""
+    d, factor, curved = len(u), group.scratch[_FACTOR], True
+    for i in range(d):
+        reach = _UNDETERMINED * (group.unit[i] + abs(u[i]))
+        curved &= held[i] != 0 or (factor[i * d + i] * reach) ** 2 * len(group.exact) > 1
+    return curved
 
 
 @subroutine

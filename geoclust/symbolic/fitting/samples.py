@@ -11,6 +11,8 @@ from geoclust.inputs.labelled import observations
 from geoclust.kernels import Floats, Indices
 from geoclust.symbolic.domains import SIMPLEX_TOLERANCE, Space, describe
 
+_TWO_TURNS = 4 * np.pi
+
 
 class Samples(NamedTuple):
     """Group g is the rows ``bounds[g]`` up to ``bounds[g + 1]`` of the (n, variables) array X."""
@@ -62,9 +64,10 @@ def bounds_of(sizes: Any) -> Indices:
     return np.concatenate(([0], np.cumsum(sizes))).astype(np.intp)
 
 
-def pack(space: Space, groups: Any, censored: Any) -> Samples:
-    """Return users' groups, and their flags for censoring, as `Samples`."""
+def pack(space: Space, groups: Any, censored: Any, degrees: bool | None) -> Samples:
+    """Return users' groups, and their flags for censoring, as `Samples` with angles in radians."""
     X, sizes = _joined(groups, space.symbols, "observations")
+    X = _in_radians(space, X, degrees)
     if censored is None:
         return Samples(X, bounds_of(sizes))
     flags, counts = _joined(censored, ["censored"], "flags for censoring")
@@ -93,6 +96,25 @@ def unusable(space: Space, samples: Samples) -> dict[int, str]:
         for group in set(range(len(samples.sizes))) - exact.keys():
             reasons.setdefault(group, "has only censored observations")
     return reasons
+
+
+def _in_radians(space: Space, X: Floats, degrees: bool | None) -> Floats:
+    if not isinstance(degrees, bool | np.bool_ | None):
+        raise InputError(f"degrees must be True, False or None, not {degrees!r}.")
+    angles = np.array([domain.shape == "circle" for domain in space.domains.values()])
+    if degrees and not angles.any():
+        raise InputError("degrees=True, or --degrees, needs a family of angles, such as von-mises.")
+    if degrees:
+        return np.where(angles, np.radians(X), X)
+    for j in np.flatnonzero(angles).tolist() if degrees is None else []:
+        sizes = np.where(np.isfinite(X[:, j]), abs(X[:, j]), 0)
+        if sizes.max(initial=0) > _TWO_TURNS:
+            raise InputError(
+                f"The angle {space.symbols[j]} reaches {X[sizes.argmax(), j]:g}, beyond ±4π, so it "
+                "may be in degrees. If it is, pass degrees=True or --degrees; if it is in radians, "
+                "pass degrees=False or --radians."
+            )
+    return X
 
 
 def _joined(groups: Any, names: Sequence[object], what: str) -> tuple[Floats, Indices]:

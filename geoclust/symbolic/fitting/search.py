@@ -1,163 +1,148 @@
-"""The search for each group's maximum: restarts, kinks, and the refinement of censored tails."""
-
-from typing import NamedTuple
+"""The search for each group's highest interior maximum, and the proof that it is a maximum."""
 
 import numpy as np
 
 from geoclust.kernels import Floats, Indices
-from geoclust.symbolic.fitting.model import Model
-from geoclust.symbolic.fitting.newton import CONVERGED, NOT_FINITE, STALLED, maximise
-from geoclust.symbolic.fitting.samples import Samples, bounds_of
-from geoclust.symbolic.fitting.starts import SEEDS, Starts
-from geoclust.symbolic.fitting.tails import tail_nodes
+from geoclust.symbolic.fitting.climbs import STEPS, Climbs, Likelihoods
+from geoclust.symbolic.fitting.newton import CONVERGED, LEVELLED_OFF, NOT_FINITE, SINGULAR, STALLED
+from geoclust.symbolic.fitting.starts import SEEDS
 
-_STEPS = 200
-# The best start of a group that has not settled gets so many more, to follow a curved ridge.
+# A coordinate that has moved so many units, without settling, is on its way to a boundary.
+RUNAWAY = 3.0
+# The best start of a group that has not settled gets so many more steps, to follow a curved ridge.
 _MORE_STEPS = 5000
 _LEVELS = 6
-_SWEEPS = 50
+# A scale that runs to 0 is stopped below this by the rounding of kinks.
+_SMALLEST = 1e-140
+# Half the width, in units, of the box that confirms a maximum.
+_BOX = 0.1
+_ESCAPES = 4
+# Where a profile likelihood is evaluated, in units from the start.
+_PROFILE = np.sinh(np.arange(0.125, 5.5, 0.125))
+# The profile is left where its slope is this small, or its log-likelihood has fallen so far.
+_LEVEL_SLOPE = 1e-7
+_DEEPEST = 30.0
 
 
-class Climbs(NamedTuple):
-    """Runs of Newton's method, a row for each group, in the terms of `newton.maximise`."""
-
-    groups: Indices
-    start: Floats
-    units: Floats
-    U: Floats
-    jets: Floats
-    statuses: Indices
-    bends: Indices
-
-    @property
-    def converged(self) -> np.ndarray:
-        return np.asarray(self.statuses == CONVERGED)
-
-    @property
-    def values(self) -> Floats:
-        """The mean log-likelihoods."""
-        return np.where(self.statuses == NOT_FINITE, -np.inf, self.jets[:, 0])
-
-    def take(self, rows: np.ndarray | int) -> "Climbs":
-        return Climbs(*(array[rows] for array in self))
-
-    def put(self, rows: np.ndarray, other: "Climbs") -> None:
-        for ours, theirs in zip(self, other, strict=True):
-            ours[rows] = theirs
+def search(likelihoods: Likelihoods) -> Climbs:
+    """Return each group's highest interior maximum or, if none is found, its highest climb."""
+    best = likelihoods.begin(0, np.arange(len(likelihoods.counts)))
+    likelihoods.lay_tails(best, 0)
+    _ascend(likelihoods, best)
+    # A likelihood that was not concave along the way may have other maxima.
+    if len(doubtful := np.flatnonzero(~best.converged | (best.bends > 0))):
+        best.put(doubtful, _restarted(likelihoods, best.take(doubtful)))
+    if likelihoods.censored:
+        _refine(likelihoods, best)
+    return best
 
 
-class Maximisation:
-    """Maximises a model's likelihood for groups of valid observations."""
+def _restarted(likelihoods: Likelihoods, best: Climbs) -> Climbs:
+    rows = np.arange(len(best.groups))
+    highest, bent = best.take(rows), best.bends > 0
+    for number in range(1, SEEDS):
+        _ascend(likelihoods, other := likelihoods.begin(number, best.groups))
+        _keep_better(best, rows, other)
+        higher = other.values > highest.values
+        highest.put(higher, other.take(higher))
+        bent |= other.bends > 0
+    beyond = ~highest.converged & (~best.converged | (highest.values > best.values + 1e-9))
+    if len(slow := rows[beyond & (highest.statuses == STALLED)]):
+        _ascend(likelihoods, longer := highest.take(slow), _MORE_STEPS)
+        _keep_better(best, slow, longer)
+    # Climbs that run to a boundary may have stepped over a maximum.
+    fleeing, leading = beyond & bent & (highest.statuses != NOT_FINITE), highest.travel.argmax(1)
+    for i in np.unique(leading[fleeing]).tolist():
+        for side in (1, -1):
+            _scan(likelihoods, best, rows[fleeing & (leading == i)], i, side)
+    return best
 
-    def __init__(self, model: Model, samples: Samples, features: Floats) -> None:
-        self._model, self._samples, self._starts = model, samples, Starts(model, samples)
-        exact = samples
-        if samples.censored is not None:
-            counts = np.add.reduceat(~samples.censored, samples.bounds[:-1], dtype=np.intp)
-            exact = Samples(samples.X[~samples.censored], bounds_of(counts))
-            features = features[:, ~samples.censored]
-        self.counts = exact.sizes
-        """The number of observations in each group that are not censored."""
-        self._exact = (np.ascontiguousarray(features.T), exact.bounds, exact.means(features).copy())
-        self._tails = np.empty((0, len(features) + 2)), np.zeros_like(exact.bounds)
 
-    def run(self) -> Climbs:
-        """Return the best maximum found for each group."""
-        best = self._begin(0, np.arange(len(self.counts)))
-        self._lay_tails(best, 0)
-        self._climb(best)
-        # A likelihood that was not concave along the way may have other maxima.
-        doubtful = np.flatnonzero(~best.converged | (best.bends > 0))
-        for number in range(1, SEEDS if len(doubtful) else 0):
-            self._climb(other := self._begin(number, doubtful))
-            margin = np.where(other.converged & ~best.converged[doubtful], -1e-9, 1e-9)
-            better = other.values > best.values[doubtful] + margin
-            best.put(doubtful[better], other.take(better))
-        if len(slow := np.flatnonzero(best.statuses == STALLED)):
-            self._climb(longer := best.take(slow), _MORE_STEPS)
-            best.put(slow, longer)
-        if self._samples.censored is not None:
-            self._refine(best)
-        return best
+def _keep_better(best: Climbs, rows: Indices, other: Climbs) -> None:
+    """Prefer a maximum to a climb that found none, and otherwise the higher."""
+    level = other.converged == best.converged[rows]
+    better = np.where(level, other.values > best.values[rows] + 1e-12, other.converged)
+    best.put(rows[better], other.take(better))
 
-    def _begin(self, number: int, groups: Indices) -> Climbs:
-        start, units = (array[groups] for array in self._starts.at(number))
-        size = self._model.size
-        jets = np.zeros((len(groups), 1 + size + size**2))
-        statuses, bends = np.zeros((2, len(groups)), np.intp)
-        return Climbs(groups, start, units, start.copy(), jets, statuses, bends)
 
-    def _newton(self, climbs: Climbs, steps: int = _STEPS) -> None:
-        data, held = (*self._exact, *self._tails), self._model.kinks.astype(float)
-        state = climbs.units, climbs.U, climbs.jets, climbs.statuses, climbs.bends
-        maximise(self._model.address, data, climbs.groups, steps, held, state)
-
-    def _climb(self, climbs: Climbs, steps: int = _STEPS) -> None:
-        self._newton(climbs, steps)
-        kinks, rows = np.flatnonzero(self._model.kinks), np.arange(len(climbs.groups))
-        if not len(kinks):
+def _scan(likelihoods: Likelihoods, best: Climbs, rows: Indices, i: int, side: int) -> None:
+    """Walk along the profile likelihood of coordinate i, and climb wherever it turns down."""
+    walk = likelihoods.begin(0, best.groups[rows])
+    likelihoods.newton(walk, hold=i)
+    floors = walk.values - _DEEPEST / likelihoods.counts[walk.groups]
+    for offset in _PROFILE:
+        rising, heights = side * walk.jets[:, 1 + i] > 0, walk.values
+        walk.U[:, i] = walk.start[:, i] + side * offset * walk.units[:, i]
+        likelihoods.newton(walk, hold=i)
+        turned = rising & ((side * walk.jets[:, 1 + i] < 0) | (walk.values < heights))
+        if turned.any():
+            _ascend(likelihoods, peak := walk.take(turned))
+            _keep_better(best, rows[turned], peak)
+        sloping = abs(walk.jets[:, 1 + i]) * walk.units[:, i] > _LEVEL_SLOPE
+        going = walk.stationary & (walk.values > floors) & (sloping | (offset < RUNAWAY))
+        walk, rows, floors = walk.take(going), rows[going], floors[going]
+        if not len(rows):
             return
-        for _ in range(_SWEEPS):
-            moving = climbs.take(rows)
-            for i in kinks.tolist():
-                self._bisect(moving, i)
-            moves = abs(moving.U - climbs.U[rows]) / moving.units
-            climbs.put(rows, moving)
-            rows = rows[moving.converged & (moves[:, kinks].max(axis=1) > 1e-8)]
-            if len(kinks) == 1 or not len(rows):
-                return
-        climbs.statuses[rows] = STALLED
 
-    def _bisect(self, climbs: Climbs, i: int) -> None:
-        """Move coordinate i to where the slope changes sign, maximising over the smooth ones."""
 
-        def slopes(rows: Indices, positions: Floats) -> Floats:
-            probe = climbs.take(rows)
-            probe.U[:, i] = positions
-            self._newton(probe)
-            return np.asarray(np.nan_to_num(probe.jets[:, 1 + i]) * probe.units[:, i])
-
-        rows, near, unit = np.arange(len(climbs.groups)), climbs.U[:, i].copy(), climbs.units[:, i]
-        nudge = np.maximum(1e-11 * unit, 4 * np.spacing(abs(near)))
-        # Slopes this small are rounding errors on a flat stretch.
-        right, left = slopes(rows, near + nudge) > 1e-9, slopes(rows, near - nudge) < -1e-9
-        side = np.where(right, 1, np.where(left, -1, 0))
-        gap, bracketed = 0.1 * unit, np.zeros(len(rows), bool)
-        moved = rows = rows[side != 0]
-        for _ in range(200):
-            if not len(rows := rows[gap[rows] > nudge[rows]]):
-                break
-            ahead = near[rows] + side[rows] * gap[rows]
-            rising = side[rows] * slopes(rows, ahead) > 1e-9
-            near[rows] = np.where(rising, ahead, near[rows])
-            bracketed[rows] |= ~rising
-            gap[rows] *= np.where(bracketed[rows], 0.5, 2)
-        if len(moved):
-            climbs.U[:, i] = near
-            self._newton(climbs)
-            climbs.statuses[rows] = STALLED
-            climbs.bends[moved] += 1
-
-    def _lay_tails(self, climbs: Climbs, level: int) -> None:
-        X, bounds, censored = self._samples
-        if censored is None:
+def _ascend(likelihoods: Likelihoods, climbs: Climbs, steps: int = STEPS) -> None:
+    """Climb, and leave as converged only what is confirmed to be a maximum."""
+    likelihoods.climb(climbs, steps)
+    for _ in range(_ESCAPES):
+        if likelihoods.model.kinks.any():
+            spikes = vanishing(likelihoods.model.parameters(climbs.U)[0])
+            climbs.statuses[spikes & climbs.stationary] = LEVELLED_OFF
+        if not len(rows := np.flatnonzero(climbs.statuses == SINGULAR)):
             return
-        kinks = self._model.parameters(climbs.U)[0][:, np.flatnonzero(self._model.kinks)]
-        tails = [self._tails[0][:0]] * len(self.counts)
-        for group, places in zip(climbs.groups, kinks, strict=True):
-            rows = slice(bounds[group], bounds[group + 1])
-            x, flags = X[rows, 0], censored[rows]
-            if flags.any():
-                tails[group] = tail_nodes(self._model, x, x[flags], places, level)
-        self._tails = np.concatenate(tails).copy(), bounds_of([len(tail) for tail in tails])
+        higher, enclosed = _highest_on_box(likelihoods, climbs.take(rows))
+        escaped = higher.values > climbs.values[rows] + _rounding(climbs)[rows]
+        climbs.statuses[rows] = np.where(enclosed, CONVERGED, LEVELLED_OFF)
+        climbs.bends[rows] += 1
+        if not escaped.any():
+            return
+        likelihoods.climb(onward := higher.take(escaped), steps)
+        onward.bends[:] += 1
+        climbs.put(rows[escaped], onward)
+    climbs.statuses[rows[escaped]] = STALLED
 
-    def _refine(self, best: Climbs) -> None:
-        rows = np.flatnonzero(best.converged)
-        for level in range(1, _LEVELS):
-            self._lay_tails(finer := best.take(rows), level)
-            self._climb(finer)
-            moved = abs(finer.U - best.U[rows]) > 1e-6 * finer.units + 1e-15 * abs(finer.U)
-            best.put(rows, finer)
-            if not len(rows := rows[moved.any(axis=1) & finer.converged]):
-                return
-        best.statuses[rows] = STALLED
+
+def _highest_on_box(likelihoods: Likelihoods, centre: Climbs) -> tuple[Climbs, np.ndarray]:
+    """Return the highest point on the faces of a box, and whether it is below the centre.
+
+    If it is, the box holds a maximum, whatever the Hessian is.
+    """
+    rows, highest = np.arange(len(centre.groups)), None
+    for i in np.flatnonzero(~likelihoods.model.kinks).tolist():
+        for side in (1, -1):
+            face = centre.take(rows)
+            face.U[:, i] += side * _BOX * face.units[:, i]
+            likelihoods.newton(face, hold=i)
+            highest = highest or face
+            higher = face.values > highest.values
+            highest.put(higher, face.take(higher))
+    assert highest is not None
+    return highest, highest.values < centre.values - _rounding(centre)
+
+
+def _rounding(climbs: Climbs) -> Floats:
+    """Return the change of value that means nothing. On the way to a boundary, terms cancel."""
+    far = (climbs.travel > RUNAWAY).any(axis=1)
+    return np.where(far, 1e-8, 1e-11) + 1e-14 * abs(climbs.values)
+
+
+def vanishing(theta: Floats) -> np.ndarray:
+    """Return which points have a parameter that only rounding has kept from reaching 0."""
+    return np.asarray(((theta > 0) & (theta < _SMALLEST)).any(axis=1))
+
+
+def _refine(likelihoods: Likelihoods, best: Climbs) -> None:
+    """Climb again on finer quadratures of the censored tails, until the maximum stays put."""
+    rows = np.flatnonzero(best.converged)
+    for level in range(1, _LEVELS):
+        likelihoods.lay_tails(finer := best.take(rows), level)
+        _ascend(likelihoods, finer)
+        moved = abs(finer.U - best.U[rows]) > 1e-6 * finer.units + 1e-15 * abs(finer.U)
+        best.put(rows, finer)
+        if not len(rows := rows[moved.any(axis=1) & finer.converged]):
+            return
+    best.statuses[rows] = STALLED

@@ -67,14 +67,15 @@ def _seed(model: Model, number: int) -> _Seed:
     u *= rng.choice([-1, 1], model.size) if number else (-1) ** np.arange(model.size)
     X = model.component.sample_space.random_points(rng, 4 * model.size + 16)
     shift, stretch, power = np.zeros((3, X.shape[1], model.size))
-    scores = model.jets(u, X)[:, 1 : 1 + model.size]
+    scores = model.jets(u, model.features(X))[:, 1 : 1 + model.size]
     # These coordinates can take either sign as parameters too.
     linear = np.array([not symbol.is_positive for symbol in model.component.coordinates])
     for j, domain in enumerate(model.component.sample_space.domains.values()):
         if domain.shape not in ("interval", "circle", "positive-definite"):
             continue
         h = 1e-6 * np.eye(X.shape[1])[j]
-        slope = (model.jets(u, X + h)[:, 0] - model.jets(u, X - h)[:, 0]) / 2e-6
+        ahead, behind = (model.jets(u, model.features(x))[:, 0] for x in (X + h, X - h))
+        slope = (ahead - behind) / 2e-6
         if domain.shape == "circle" or domain == Domain("interval"):
             shift[j, linear] = _compensation(scores[:, linear], slope)
         rates = _compensation(scores, X[:, j] * slope)

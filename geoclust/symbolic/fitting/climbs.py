@@ -1,0 +1,154 @@
+"""From a start to the stationary point above it, across kinks and with censored tails."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from geoclust.kernels import Floats, Indices
+from geoclust.symbolic.fitting.model import Model
+from geoclust.symbolic.fitting.newton import (
+    CONVERGED,
+    LEVELLED_OFF,
+    NOT_FINITE,
+    SINGULAR,
+    STALLED,
+    maximise,
+)
+from geoclust.symbolic.fitting.samples import Samples, bounds_of
+from geoclust.symbolic.fitting.starts import Starts
+from geoclust.symbolic.fitting.tails import tail_nodes
+
+STEPS = 200
+_SWEEPS = 50
+
+
+class Climbs(NamedTuple):
+    """Runs of Newton's method, a row for each group, in the terms of `newton.maximise`."""
+
+    groups: Indices
+    start: Floats
+    units: Floats
+    U: Floats
+    jets: Floats
+    statuses: Indices
+    bends: Indices
+
+    @property
+    def converged(self) -> np.ndarray:
+        return np.asarray(self.statuses == CONVERGED)
+
+    @property
+    def stationary(self) -> np.ndarray:
+        return np.asarray(self.converged | (self.statuses == SINGULAR))
+
+    @property
+    def travel(self) -> Floats:
+        """How far each coordinate is from its start, in units."""
+        return np.asarray(abs(self.U - self.start) / self.units)
+
+    @property
+    def values(self) -> Floats:
+        """The mean log-likelihoods."""
+        return np.where(self.statuses == NOT_FINITE, -np.inf, self.jets[:, 0])
+
+    def take(self, rows: np.ndarray | int) -> "Climbs":
+        return Climbs(*(array[rows] for array in self))
+
+    def put(self, rows: np.ndarray, other: "Climbs") -> None:
+        for ours, theirs in zip(self, other, strict=True):
+            ours[rows] = theirs
+
+
+class Likelihoods:
+    """A model's likelihood for each group of valid observations, and the ways to climb it."""
+
+    def __init__(self, model: Model, samples: Samples, features: Floats) -> None:
+        self.model, self._samples, self._starts = model, samples, Starts(model, samples)
+        exact, self.censored = samples, samples.censored is not None
+        if samples.censored is not None:
+            counts = np.add.reduceat(~samples.censored, samples.bounds[:-1], dtype=np.intp)
+            exact = Samples(samples.X[~samples.censored], bounds_of(counts))
+            features = features[:, ~samples.censored]
+        self.counts = exact.sizes
+        """The number of observations in each group that are not censored."""
+        self._exact = (np.ascontiguousarray(features.T), exact.bounds, exact.means(features).copy())
+        self._tails = np.empty((0, len(features) + 2)), np.zeros_like(exact.bounds)
+
+    def begin(self, number: int, groups: Indices) -> Climbs:
+        """Return the groups at their start of this number."""
+        start, units = (array[groups] for array in self._starts.at(number))
+        size = self.model.size
+        jets = np.zeros((len(groups), 1 + size + size**2))
+        statuses, bends = np.zeros((2, len(groups)), np.intp)
+        return Climbs(groups, start, units, start.copy(), jets, statuses, bends)
+
+    def newton(self, climbs: Climbs, steps: int = STEPS, hold: int | None = None) -> None:
+        """Maximise over the coordinates that move no kink, other than the one to ``hold``."""
+        data, held = (*self._exact, *self._tails), self.model.kinks.astype(float)
+        if hold is not None:
+            held[hold] = 1
+        state = climbs.units, climbs.U, climbs.jets, climbs.statuses, climbs.bends
+        maximise(self.model.address, data, climbs.groups, steps, held, state)
+
+    def climb(self, climbs: Climbs, steps: int = STEPS) -> None:
+        """Maximise over all coordinates."""
+        self.newton(climbs, steps)
+        kinks, rows = np.flatnonzero(self.model.kinks), np.arange(len(climbs.groups))
+        if not len(kinks):
+            return
+        for _ in range(_SWEEPS):
+            moving = climbs.take(rows)
+            for i in kinks.tolist():
+                self._bisect(moving, i)
+            moves = abs(moving.U - climbs.U[rows]) / moving.units
+            climbs.put(rows, moving)
+            rows = rows[moving.stationary & (moves[:, kinks].max(axis=1) > 1e-8)]
+            if len(kinks) == 1 or not len(rows):
+                return
+        climbs.statuses[rows] = STALLED
+
+    def _bisect(self, climbs: Climbs, i: int) -> None:
+        """Move coordinate i to where the slope changes sign, maximising over the smooth ones."""
+
+        def slopes(rows: Indices, positions: Floats) -> Floats:
+            probe = climbs.take(rows)
+            probe.U[:, i] = positions
+            self.newton(probe)
+            return np.asarray(np.nan_to_num(probe.jets[:, 1 + i]) * probe.units[:, i])
+
+        rows, near, unit = np.arange(len(climbs.groups)), climbs.U[:, i].copy(), climbs.units[:, i]
+        nudge = np.maximum(1e-11 * unit, 4 * np.spacing(abs(near)))
+        # Slopes this small are rounding errors on a flat stretch.
+        right, left = slopes(rows, near + nudge) > 1e-9, slopes(rows, near - nudge) < -1e-9
+        side = np.where(right, 1, np.where(left, -1, 0))
+        gap, bracketed = 0.1 * unit, np.zeros(len(rows), bool)
+        moved = rows = rows[side != 0]
+        for _ in range(200):
+            if not len(rows := rows[gap[rows] > nudge[rows]]):
+                break
+            ahead = near[rows] + side[rows] * gap[rows]
+            rising = side[rows] * slopes(rows, ahead) > 1e-9
+            near[rows] = np.where(rising, ahead, near[rows])
+            bracketed[rows] |= ~rising
+            gap[rows] *= np.where(bracketed[rows], 0.5, 2)
+        if len(moved):
+            climbs.U[:, i] = near
+            self.newton(climbs)
+            # A likelihood that still changes within the last bracket is a spike on one value.
+            climbs.statuses[abs(climbs.jets[:, 1 + i]) * nudge > 0.05] = LEVELLED_OFF
+            climbs.statuses[rows] = STALLED
+            climbs.bends[moved] += 1
+
+    def lay_tails(self, climbs: Climbs, level: int) -> None:
+        """Lay the quadrature above these groups' censored values, at a level of refinement."""
+        X, bounds, censored = self._samples
+        if censored is None:
+            return
+        kinks = self.model.parameters(climbs.U)[0][:, np.flatnonzero(self.model.kinks)]
+        tails = [self._tails[0][:0]] * len(self.counts)
+        for group, places in zip(climbs.groups, kinks, strict=True):
+            rows = slice(bounds[group], bounds[group + 1])
+            x, flags = X[rows, 0], censored[rows]
+            if flags.any():
+                tails[group] = tail_nodes(self.model, x, x[flags], places, level)
+        self._tails = np.concatenate(tails).copy(), bounds_of([len(tail) for tail in tails])
