@@ -41,7 +41,7 @@ class SkewNormal:
         self.m, self.s, self.a = m, s, a
 
     def rvs(self, size, random_state):
-        return stats.skewnorm.rvs(self.a, self.m, self.s, size, random_state)
+        return stats.skewnorm.rvs(self.a, self.m, self.s, size=size, random_state=random_state)
 
     def logpdf(self, x):
         return stats.skewnorm.logpdf(x, self.a, self.m, self.s)
@@ -100,6 +100,9 @@ class Frozen:
         self.rvs = lambda size, rng: law.rvs(*arguments, **options, size=size, random_state=rng)
         density = law.logpmf if isinstance(law, stats.rv_discrete) else law.logpdf
         self.logpdf = lambda x: density(x, *arguments, **options)
+        if law is stats.nbinom:
+            # Its logpmf loses half its digits at counts in the millions, and its pmf does not.
+            self.logpdf = lambda x: np.log(law.pmf(x, *arguments))
         # SciPy's own logsf finds the median first, which takes longer than all the rest.
         self.logsf = lambda x: np.log(law.sf(x, *arguments, **options))
 
@@ -321,11 +324,11 @@ def scipy_fits(law, X, flags):
 
 
 @np.errstate(all="ignore")
-def compare(name, count, size, censored, seed=0):
+def compare(name, count, size, censored, seed=0, with_scipy=True):
     """Return a verdict for each of so many samples, and the samples with their flags.
 
     The faults are "lower", a fit below the best interior maximum, and "missed", no fit although
-    there is such a maximum. Otherwise it is "agreed" or, where neither finds one, "no maximum".
+    there is such a maximum. Otherwise it is "agreed", "ours only" or "no maximum".
     """
     law, rng = LAWS[name], np.random.default_rng([zlib.crc32(name.encode()), size, censored, seed])
     drawn = [draw(law, rng, size, censored) for _ in range(count)]
@@ -336,7 +339,8 @@ def compare(name, count, size, censored, seed=0):
 
     likelihood, every = Likelihood(law, truths, X, flags), np.arange(count)
     with warnings.catch_warnings(action="ignore"):
-        starts = [likelihood.coordinates(theta) for theta in (ours, scipy_fits(law, X, flags))]
+        points = [ours, scipy_fits(law, X, flags)] if with_scipy else [ours]
+        starts = [likelihood.coordinates(theta) for theta in points]
         ours = np.where(np.isnan(ours[:, 0]), -np.inf, likelihood(every, starts[0]))
         spreads = np.where(likelihood.kinds == "r", 3, 1)
         starts += [0 * truths, *(spreads * rng.normal(size=(RANDOM_STARTS, *truths.shape)))]
@@ -344,9 +348,10 @@ def compare(name, count, size, censored, seed=0):
         U, values = nelder_mead(likelihood, samples, np.concatenate(starts))
         maxima = np.where(interior(likelihood, samples, U, values), values, -np.inf)
     best = maxima.reshape(-1, count).max(axis=0)
-    fitted = np.isin(every, fits.kept)
-    faults = [fitted & (ours < best - 1e-6), fitted, np.isfinite(best)]
-    return np.select(faults, ["lower", "agreed", "missed"], "no maximum").tolist(), X, flags
+    fitted, found = np.isin(every, fits.kept), np.isfinite(best)
+    faults = [fitted & (ours < best - 1e-6), fitted & found, fitted, found]
+    words = ["lower", "agreed", "ours only", "missed"]
+    return np.select(faults, words, "no maximum").tolist(), X, flags
 
 
 def cases(names=LAWS):

@@ -20,6 +20,12 @@ from geoclust.symbolic.fitting.tails import tail_nodes
 
 STEPS = 200
 _SWEEPS = 50
+# From this level of refinement on, the quadrature of the tails closes in on every location.
+FINE = 3
+# From this level on, it moves with a kink.
+_FOLLOWING = 4
+# The number of observations nearest to a cusp that are tried in its place.
+_CUSPS = 48
 
 
 class Climbs(NamedTuple):
@@ -69,9 +75,12 @@ class Likelihoods:
             counts = np.add.reduceat(~samples.censored, samples.bounds[:-1], dtype=np.intp)
             exact = Samples(samples.X[~samples.censored], bounds_of(counts))
             features = features[:, ~samples.censored]
+        self.locations = self._starts.shifts.any(axis=0)
+        """Which coordinates follow a shift of the observations."""
         self.counts = exact.sizes
         """The number of observations in each group that are not censored."""
         self._exact = (np.ascontiguousarray(features.T), exact.bounds, exact.means(features).copy())
+        self._level = 0
         self._tails = np.empty((0, len(features) + 2)), np.zeros_like(exact.bounds)
 
     def begin(self, number: int, groups: Indices) -> Climbs:
@@ -100,12 +109,15 @@ class Likelihoods:
             moving = climbs.take(rows)
             for i in kinks.tolist():
                 self._bisect(moving, i)
+                self._try_cusps(moving, i)
             moves = abs(moving.U - climbs.U[rows]) / moving.units
             climbs.put(rows, moving)
             rows = rows[moving.stationary & (moves[:, kinks].max(axis=1) > 1e-8)]
             if len(kinks) == 1 or not len(rows):
-                return
-        climbs.statuses[rows] = STALLED
+                break
+        else:
+            climbs.statuses[rows] = STALLED
+        self._follow_kinks(climbs)
 
     def _bisect(self, climbs: Climbs, i: int) -> None:
         """Move coordinate i to where the slope changes sign, maximising over the smooth ones."""
@@ -113,8 +125,8 @@ class Likelihoods:
         def slopes(rows: Indices, positions: Floats) -> Floats:
             probe = climbs.take(rows)
             probe.U[:, i] = positions
-            self.newton(probe)
-            return np.asarray(np.nan_to_num(probe.jets[:, 1 + i]) * probe.units[:, i])
+            self._follow_kinks(probe)
+            return self._slopes(probe, i, positions)
 
         rows, near, unit = np.arange(len(climbs.groups)), climbs.U[:, i].copy(), climbs.units[:, i]
         nudge = np.maximum(1e-11 * unit, 4 * np.spacing(abs(near)))
@@ -131,20 +143,57 @@ class Likelihoods:
             near[rows] = np.where(rising, ahead, near[rows])
             bracketed[rows] |= ~rising
             gap[rows] *= np.where(bracketed[rows], 0.5, 2)
+        climbs.U[:, i] = near
+        self._follow_kinks(climbs)
         if len(moved):
-            climbs.U[:, i] = near
             self.newton(climbs)
             # A likelihood that still changes within the last bracket is a spike on one value.
             climbs.statuses[abs(climbs.jets[:, 1 + i]) * nudge > 0.05] = LEVELLED_OFF
             climbs.statuses[rows] = STALLED
             climbs.bends[moved] += 1
 
+    def _slopes(self, probe: Climbs, i: int, positions: Floats) -> Floats:
+        """Move coordinate i, and return the slope of its profile likelihood there, per unit."""
+        probe.U[:, i] = positions
+        self.newton(probe)
+        return np.asarray(np.nan_to_num(probe.jets[:, 1 + i]) * probe.units[:, i])
+
+    def _try_cusps(self, climbs: Climbs, i: int) -> None:
+        """Move a location to the best observation nearby, where each one is a local maximum.
+
+        That is so under |x − m|ᵇ with b < 1, where the slope grows on the way to the top.
+        """
+        variables = np.flatnonzero(self._starts.shifts[:, i] == 1)
+        if len(variables) != 1 or not len(rows := np.flatnonzero(climbs.stationary)):
+            return
+        top, unit = climbs.U[rows, i], climbs.units[rows, i]
+        near, far = (self._slopes(climbs.take(rows), i, top - h * unit) for h in (1e-8, 1e-5))
+        for row in rows[near > far + 1e-3 * (1 + abs(far))].tolist():
+            group = climbs.groups[row]
+            x = np.unique(self._samples.span(group, group + 1).X[:, variables[0]])
+            for _ in range(_SWEEPS):
+                places = x[abs(x - climbs.U[row, i]).argsort()[:_CUSPS]]
+                tried = climbs.take(np.full(len(places), row))
+                self._slopes(tried, i, places)
+                k = int(np.where(tried.stationary, tried.values, -np.inf).argmax())
+                if not (tried.stationary[k] and tried.values[k] > climbs.values[row]):
+                    break
+                climbs.put(np.array([row]), tried.take(np.array([k])))
+                if k == 0:
+                    break
+
+    def _follow_kinks(self, climbs: Climbs) -> None:
+        if self._level >= _FOLLOWING:
+            self.lay_tails(climbs, self._level)
+
     def lay_tails(self, climbs: Climbs, level: int) -> None:
         """Lay the quadrature above these groups' censored values, at a level of refinement."""
         X, bounds, censored = self._samples
         if censored is None:
             return
-        kinks = self.model.parameters(climbs.U)[0][:, np.flatnonzero(self.model.kinks)]
+        self._level = level
+        sharp = self.model.kinks | self.locations & (level >= FINE)
+        kinks = self.model.parameters(climbs.U)[0][:, np.flatnonzero(sharp)]
         tails = [self._tails[0][:0]] * len(self.counts)
         for group, places in zip(climbs.groups, kinks, strict=True):
             rows = slice(bounds[group], bounds[group + 1])

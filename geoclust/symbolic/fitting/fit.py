@@ -17,6 +17,9 @@ from geoclust.symbolic.fitting.results import FitError, Fits
 from geoclust.symbolic.fitting.samples import Samples, pack, unusable
 from geoclust.symbolic.fitting.search import RUNAWAY, search, vanishing
 
+# Information so large, in units, that the standard error is 0 to rounding.
+_CERTAIN = 1e32
+
 Failures = dict[int, tuple[str, str]]
 """The status and the reason, by group."""
 
@@ -120,7 +123,12 @@ def _estimates(model: Model, block: Block, best: Climbs, counts: Indices) -> tup
         symbols = model.component.parameter_space.symbols
         free = [symbols.index(symbol) for symbol in model.component.coordinates]
         J = jacobians[found][:, free]
-        information[found] = J.mT @ block.metrics(theta[found][:, free]) @ J
+        expected = J.mT @ block.metrics(theta[found][:, free]) @ J
+        # A sharp cusp has infinite information, and leaves the other parameters the observed.
+        cusp = np.where(model.kinks[:, None] | model.kinks, 0, information[found])
+        cusp += np.eye(size) * model.kinks * (_CERTAIN / best.units[found, None] ** 2)
+        finite = np.isfinite(expected).all(axis=(1, 2), keepdims=True)
+        information[found] = np.where(finite, expected, cusp)
     found &= np.linalg.slogdet(information)[0] > 0
     information[~found] = np.eye(size)
     covariances = np.linalg.inv(information) / counts[:, None, None]

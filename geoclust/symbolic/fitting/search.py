@@ -3,7 +3,7 @@
 import numpy as np
 
 from geoclust.kernels import Floats, Indices
-from geoclust.symbolic.fitting.climbs import STEPS, Climbs, Likelihoods
+from geoclust.symbolic.fitting.climbs import FINE, STEPS, Climbs, Likelihoods
 from geoclust.symbolic.fitting.newton import CONVERGED, LEVELLED_OFF, NOT_FINITE, SINGULAR, STALLED
 from geoclust.symbolic.fitting.starts import SEEDS
 
@@ -17,31 +17,47 @@ _SMALLEST = 1e-140
 # Half the width, in units, of the box that confirms a maximum.
 _BOX = 0.1
 _ESCAPES = 4
+# A standard error of so many units marks a flat top.
+_LOOSE = 1.5
 # Where a profile likelihood is evaluated, in units from the start.
-_PROFILE = np.sinh(np.arange(0.125, 5.5, 0.125))
+_PROFILE = np.sinh(np.arange(0.15, 5.5, 0.15))
 # The profile is left where its slope is this small, or its log-likelihood has fallen so far.
 _LEVEL_SLOPE = 1e-7
-_DEEPEST = 30.0
+_DEEPEST = 8.0
 
 
 def search(likelihoods: Likelihoods) -> Climbs:
     """Return each group's highest interior maximum or, if none is found, its highest climb."""
-    best = likelihoods.begin(0, np.arange(len(likelihoods.counts)))
-    likelihoods.lay_tails(best, 0)
+    best, misled = _search_at(likelihoods, np.arange(len(likelihoods.counts)), 0)
+    if len(misled):
+        best.put(misled, _search_at(likelihoods, misled, FINE)[0])
+    return best
+
+
+def _search_at(likelihoods: Likelihoods, groups: Indices, level: int) -> tuple[Climbs, Indices]:
+    """Search on quadratures of one level. Also return the rows that these may have misled."""
+    best = likelihoods.begin(0, groups)
+    likelihoods.lay_tails(best, level)
     _ascend(likelihoods, best)
     # A likelihood that was not concave along the way may have other maxima.
     if len(doubtful := np.flatnonzero(~best.converged | (best.bends > 0))):
         best.put(doubtful, _restarted(likelihoods, best.take(doubtful)))
-    if likelihoods.censored:
-        _refine(likelihoods, best)
-    return best
+    if not likelihoods.censored:
+        return best, doubtful[:0]
+    found, coarse = best.converged, best.U.copy()
+    _refine(likelihoods, best, level)
+    moved = (abs(best.U - coarse) > _BOX * best.units).any(axis=1)
+    # A climb that breaks down, or shrinks to a spike, may have fallen between the nodes.
+    broken = ~found & (best.statuses != LEVELLED_OFF)
+    return best, np.flatnonzero(broken | found & (moved | ~best.converged))
 
 
 def _restarted(likelihoods: Likelihoods, best: Climbs) -> Climbs:
     rows = np.arange(len(best.groups))
     highest, bent = best.take(rows), best.bends > 0
     for number in range(1, SEEDS):
-        _ascend(likelihoods, other := likelihoods.begin(number, best.groups))
+        other = likelihoods.begin(number, best.groups)
+        _ascend(likelihoods, other, floors=np.where(best.converged, best.values, -np.inf))
         _keep_better(best, rows, other)
         higher = other.values > highest.values
         highest.put(higher, other.take(higher))
@@ -50,12 +66,27 @@ def _restarted(likelihoods: Likelihoods, best: Climbs) -> Climbs:
     if len(slow := rows[beyond & (highest.statuses == STALLED)]):
         _ascend(likelihoods, longer := highest.take(slow), _MORE_STEPS)
         _keep_better(best, slow, longer)
-    # Climbs that run to a boundary may have stepped over a maximum.
-    fleeing, leading = beyond & bent & (highest.statuses != NOT_FINITE), highest.travel.argmax(1)
-    for i in np.unique(leading[fleeing]).tolist():
+    # A climb to a boundary may have stepped over a maximum, and a flat top may be one of several.
+    travel = highest.travel
+    fled = (travel > RUNAWAY) | (travel == travel.max(axis=1, keepdims=True))
+    suspects = fled & (beyond & (highest.statuses != NOT_FINITE))[:, None]
+    suspects |= _loosest(likelihoods, best)
+    suspects &= bent[:, None] & ~likelihoods.locations
+    for i in np.flatnonzero(suspects.any(axis=0)).tolist():
         for side in (1, -1):
-            _scan(likelihoods, best, rows[fleeing & (leading == i)], i, side)
+            _scan(likelihoods, best, rows[suspects[:, i]], i, side)
     return best
+
+
+def _loosest(likelihoods: Likelihoods, climbs: Climbs) -> np.ndarray:
+    """Mark the coordinate of each maximum with the largest standard error, if that is large."""
+    size, found = likelihoods.model.size, climbs.converged
+    information = -climbs.jets[found, 1 + size :].reshape(-1, size, size)
+    information *= climbs.units[found, :, None] * climbs.units[found, None]
+    variances = np.zeros_like(climbs.U)
+    variances[found] = np.linalg.pinv(information, hermitian=True).diagonal(0, 1, 2)
+    variances /= likelihoods.counts[climbs.groups, None]
+    return np.asarray((variances > _LOOSE**2) & (variances == variances.max(1, keepdims=True)))
 
 
 def _keep_better(best: Climbs, rows: Indices, other: Climbs) -> None:
@@ -85,14 +116,21 @@ def _scan(likelihoods: Likelihoods, best: Climbs, rows: Indices, i: int, side: i
             return
 
 
-def _ascend(likelihoods: Likelihoods, climbs: Climbs, steps: int = STEPS) -> None:
-    """Climb, and leave as converged only what is confirmed to be a maximum."""
+def _ascend(
+    likelihoods: Likelihoods, climbs: Climbs, steps: int = STEPS, floors: Floats | float = -np.inf
+) -> None:
+    """Climb, and leave as converged only what is confirmed to be a maximum.
+
+    A singular point below its floor is not worth examining.
+    """
     likelihoods.climb(climbs, steps)
     for _ in range(_ESCAPES):
         if likelihoods.model.kinks.any():
             spikes = vanishing(likelihoods.model.parameters(climbs.U)[0])
             climbs.statuses[spikes & climbs.stationary] = LEVELLED_OFF
-        if not len(rows := np.flatnonzero(climbs.statuses == SINGULAR)):
+        if not len(
+            rows := np.flatnonzero((climbs.statuses == SINGULAR) & (climbs.values > floors))
+        ):
             return
         higher, enclosed = _highest_on_box(likelihoods, climbs.take(rows))
         escaped = higher.values > climbs.values[rows] + _rounding(climbs)[rows]
@@ -135,10 +173,10 @@ def vanishing(theta: Floats) -> np.ndarray:
     return np.asarray(((theta > 0) & (theta < _SMALLEST)).any(axis=1))
 
 
-def _refine(likelihoods: Likelihoods, best: Climbs) -> None:
+def _refine(likelihoods: Likelihoods, best: Climbs, coarse: int) -> None:
     """Climb again on finer quadratures of the censored tails, until the maximum stays put."""
     rows = np.flatnonzero(best.converged)
-    for level in range(1, _LEVELS):
+    for level in range(coarse + 1, _LEVELS):
         likelihoods.lay_tails(finer := best.take(rows), level)
         _ascend(likelihoods, finer)
         moved = abs(finer.U - best.U[rows]) > 1e-6 * finer.units + 1e-15 * abs(finer.U)

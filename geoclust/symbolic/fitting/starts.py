@@ -36,6 +36,8 @@ class Starts:
     def __init__(self, model: Model, samples: Samples) -> None:
         self._model = model
         seed = _seed(model, 0)
+        self.shifts = seed.shift
+        """How far each coordinate moves with a unit shift of each variable."""
         shape = len(samples.sizes), samples.X.shape[1]
         self._centres, self._spreads = np.zeros(shape), np.ones(shape)
         for j, domain in enumerate(model.component.sample_space.domains.values()):

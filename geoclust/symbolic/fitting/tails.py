@@ -27,7 +27,7 @@ _Rule = tuple[Floats, Floats, Indices]
 def tail_nodes(model: Model, x: Floats, censored: Floats, kinks: Floats, level: int) -> Floats:
     """Return the nodes for one group, as `newton` reads them, at a level of refinement.
 
-    ``x`` are all its observations, and ``kinks`` are where its density may have one.
+    ``x`` are all its observations, and ``kinks`` are where its density may have a kink or a peak.
     """
     limits, counts = np.unique(censored, return_counts=True)
     if model.component.sample_space[0].domain.shape == "integers":
@@ -106,11 +106,11 @@ def _sum(model: Model, x: Floats, limits: Floats, level: int) -> _Rule:
     reach = (32 + np.ptp(counts)) * 1e3 * 30**level
     top = min((domain.bounds[1] - limits[0]) / domain.step, counts.max() + min(reach, 1e13))
     panels = _Panels(counts, level)
-    edges = np.floor(np.concatenate([ends, panels.w(panels.edges), [top]]))
-    doublings = np.floor(np.geomspace(1, max(top, 1), 32 * 2**level))
+    edges = np.floor(np.concatenate([ends, panels.w(panels.edges[::2]), [top]]))
+    doublings = np.floor(2 ** np.arange(0, np.log2(1 + top), 2 / 2**level))
     edges = np.unique(np.clip(np.concatenate([edges, doublings]), 0, top))
     lengths = np.diff(edges)
-    short = lengths <= _ORDER * 2 ** (level + 1)
+    short = lengths <= 2 * _ORDER
     runs = lengths[short].astype(np.intp)
     each = np.repeat(edges[1:][short] - runs.cumsum(), runs) + np.arange(1, runs.sum() + 1)
     offsets, weights = _gram_rule(lengths[~short])
@@ -119,9 +119,13 @@ def _sum(model: Model, x: Floats, limits: Floats, level: int) -> _Rule:
     log_weights = np.concatenate([np.zeros(len(each)), np.log(weights).ravel()])
     order = nodes.argsort()
     X = limits[0] + domain.step * nodes[order, None]
-    base = array_function(model.terms[-1:], model.component.variables)(*X.T)
     firsts = nodes[order].searchsorted(ends, side="right")
-    return np.vstack([model.features(X), base]), log_weights[order], firsts
+    return np.vstack([model.features(X), _base(model)(*X.T)]), log_weights[order], firsts
+
+
+@functools.lru_cache(maxsize=64)
+def _base(model: Model) -> Callable[..., Floats]:
+    return array_function(model.terms[-1:], model.component.variables)
 
 
 def _gram_rule(lengths: Floats) -> tuple[Floats, Floats]:
