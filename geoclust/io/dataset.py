@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, Self
 
 from geoclust.errors import InputError, PointError
 from geoclust.inputs.names import Names
-from geoclust.kernels import Floats, Indices
 from geoclust.io.settings import Selection
+from geoclust.kernels import Floats, Indices
 from geoclust.metric import PointKind, as_ragged
 
 

@@ -32,6 +32,8 @@ class Law(NamedTuple):
     scipy_fit: Callable | None = None
     """Our parameters, from SciPy's fit."""
     censorable: bool = True
+    level: bool = False
+    """Whether a maximum may be a level stretch, as between two middle observations."""
 
 
 class SkewNormal:
@@ -159,7 +161,7 @@ LAWS = {
     "inverse-gaussian": Law(
         lambda m, k: Frozen(stats.invgauss, m / k, scale=k), "pp", lambda d, c: [c, c * d(0.1, 50)]
     ),
-    "laplace": located(stats.laplace),
+    "laplace": located(stats.laplace)._replace(level=True),
     "logistic": located(stats.logistic),
     "lognormal": Law(
         lambda m, s: Frozen(stats.lognorm, s, scale=np.exp(m)),
@@ -292,11 +294,22 @@ def interior(likelihood, samples, U, values):
             highest = np.maximum(highest, moved)
     finite = np.isfinite(hessians).all(axis=(1, 2))
     curvatures, axes = np.linalg.eigh(np.where(finite[:, None, None], hessians, 0))
-    # Along the flattest axis, a longer step shows a slope that rounding hides from a short one.
-    for side in (0.03, -0.03):
-        highest = np.maximum(highest, likelihood(samples, U + side * axes[:, :, -1]))
+    # An inflection rises along a curved ridge: step along the flattest axis, then back onto it.
+    for side in (0.01, -0.01):
+        moved = U + side * axes[:, :, -1]
+        for k in [*range(d - 1)] * 2:
+            ahead, behind = (likelihood(samples, moved + t * axes[:, :, k]) for t in (1e-5, -1e-5))
+            moved -= (
+                np.nan_to_num((ahead - behind) / 2e-5 / curvatures[:, k])[:, None] * axes[:, :, k]
+            )
+        highest = np.maximum(highest, likelihood(samples, moved))
     near = abs(np.where(likelihood.kinds == "p", U, 0)).max(axis=1) < 9
-    return finite & near & (curvatures[:, -1] < -1e-4) & (highest <= values + 1e-9)
+    return (
+        finite
+        & near
+        & ((curvatures[:, -1] < -1e-4) | likelihood.law.level)
+        & (highest <= values + 1e-9)
+    )
 
 
 def draw(law, rng, size, censored):

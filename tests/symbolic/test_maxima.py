@@ -158,3 +158,38 @@ def test_only_angles_are_read_as_degrees():
         gc.get_family("normal").fit([1, 2], degrees=True)
     with pytest.raises(gc.InputError, match="True, False or None"):
         family.fit([[1, 2]], degrees="no")
+
+
+@pytest.mark.parametrize("sizes", [(10, 9, 12), (14, 5, 12)])
+def test_a_heavy_tailed_location_of_fixed_width_finds_the_best_cluster(sizes):
+    x = np.random.default_rng(0).normal(np.repeat([0, 30, 60], sizes))
+    grid = np.linspace(-5, 65, 7001)
+    best = grid[stats.cauchy.logpdf(x, grid[:, None]).sum(axis=1).argmax()]
+    assert gc.get_family("cauchy", scale=1).fit(x) == pytest.approx([best], abs=0.01)
+
+
+def test_a_level_ridge_is_no_fit():
+    """The Cauchy likelihood of two values is the same all along the half circle between them."""
+    with pytest.raises(FitError, match="does not determine"):
+        gc.get_family("cauchy").fit([1, 2])
+
+
+@pytest.mark.parametrize("name", ["normal", "weibull", "gamma", "logistic"])
+def test_values_censored_far_below_a_narrow_peak_change_nothing(name):
+    family, x = gc.get_family(name), [1000, 1001, 1002.5]
+    fitted = family.fit([*x, 1, 2, 3], [0, 0, 0, 1, 1, 1])
+    assert fitted == pytest.approx(family.fit(x), rel=1e-5)
+
+
+@pytest.mark.parametrize("shape", [0.02, 0.003])
+def test_a_censored_tail_keeps_the_mass_beyond_the_largest_number(shape):
+    logs = np.minimum(np.random.default_rng(0).exponential(1 / shape, 100), 20)
+    fitted = gc.get_family("pareto").fit(np.exp(logs), logs == 20)
+    assert fitted == pytest.approx([(logs < 20).sum() / logs.sum()])
+
+
+def test_a_tail_that_cannot_be_reached_is_an_error():
+    family = gc.Family("k/(1 + x)^(k + 1)", {"x": POSITIVE}, {"k": POSITIVE})
+    logs = np.minimum(np.random.default_rng(0).exponential(70, 100), 20)
+    with pytest.raises(FitError):
+        family.fit(np.expm1(logs), logs == 20)

@@ -69,13 +69,13 @@ class Likelihoods:
     """A model's likelihood for each group of valid observations, and the ways to climb it."""
 
     def __init__(self, model: Model, samples: Samples, features: Floats) -> None:
-        self.model, self._samples, self._starts = model, samples, Starts(model, samples)
+        self.model, self._samples, self.starts = model, samples, Starts(model, samples)
         exact, self.censored = samples, samples.censored is not None
         if samples.censored is not None:
             counts = np.add.reduceat(~samples.censored, samples.bounds[:-1], dtype=np.intp)
             exact = Samples(samples.X[~samples.censored], bounds_of(counts))
             features = features[:, ~samples.censored]
-        self.locations = self._starts.shifts.any(axis=0)
+        self.locations = self.starts.shifts.any(axis=0)
         """Which coordinates follow a shift of the observations."""
         self.counts = exact.sizes
         """The number of observations in each group that are not censored."""
@@ -85,7 +85,7 @@ class Likelihoods:
 
     def begin(self, number: int, groups: Indices) -> Climbs:
         """Return the groups at their start of this number."""
-        start, units = (array[groups] for array in self._starts.at(number))
+        start, units = (array[groups] for array in self.starts.at(number))
         size = self.model.size
         jets = np.zeros((len(groups), 1 + size + size**2))
         statuses, bends = np.zeros((2, len(groups)), np.intp)
@@ -163,7 +163,7 @@ class Likelihoods:
 
         That is so under |x − m|ᵇ with b < 1, where the slope grows on the way to the top.
         """
-        variables = np.flatnonzero(self._starts.shifts[:, i] == 1)
+        variables = np.flatnonzero(self.starts.shifts[:, i] == 1)
         if len(variables) != 1 or not len(rows := np.flatnonzero(climbs.stationary)):
             return
         top, unit = climbs.U[rows, i], climbs.units[rows, i]
@@ -199,5 +199,5 @@ class Likelihoods:
             rows = slice(bounds[group], bounds[group + 1])
             x, flags = X[rows, 0], censored[rows]
             if flags.any():
-                tails[group] = tail_nodes(self.model, x, x[flags], places, level)
+                tails[group] = tail_nodes(self.model, x, flags, places, level)
         self._tails = np.concatenate(tails).copy(), bounds_of([len(tail) for tail in tails])

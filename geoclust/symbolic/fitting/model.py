@@ -64,7 +64,7 @@ class Model:
         return features
 
     def _with_limits(self, X: Floats, features: Floats) -> Floats:
-        """Give finite stand-ins to features such as log 0 or 0 log 0, where the density has a limit.
+        """Give finite stand-ins to features like log 0 or 0 log 0, where the density has a limit.
 
         It has one if the jet with the stand-ins is that of the nearest numbers beside X.
         """

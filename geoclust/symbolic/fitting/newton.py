@@ -27,6 +27,8 @@ _TRUSTED = 0.02
 _LINEAR = 0.1
 # A maximum this uncertain, in units, may be a level stretch that rounding has made look like a top.
 _UNDETERMINED = 1e3
+# A standard error of so many units marks a flat top, which may be one of several.
+LOOSE = 1.5
 _RADIUS = 2.0
 _ULPS = 1e-15
 # The squared scores of a node with a lower log density may overflow.
@@ -63,7 +65,7 @@ def maximise(
     """Move each ``U[k]`` uphill for group ``groups[k]``, in at most ``limit`` steps.
 
     Coordinates that are ``held`` stay fixed. ``bends[k]`` gets the number of steps at which the
-    likelihood was not concave.
+    likelihood was not concave, and one more for a flat top.
     """
     rows, row_bounds, means, nodes, node_bounds = data
     units, U, jets, statuses, bends = climbs
@@ -99,8 +101,8 @@ def _climb(group: _Group, limit: int, held: Floats, u: Floats, jet: Floats) -> t
         if error < _TOLERANCE or 0.9 * previous <= error < _NOISE:
             for i in range(d):
                 u[i] += step[i]
-            regular = error <= _LINEAR * previous and _curved(group, held, u)
-            return CONVERGED if regular else SINGULAR, bends
+            regular = error <= _LINEAR * previous and _curved(group, held, u, size)
+            return CONVERGED if regular else SINGULAR, bends + _flat(group, held)
         # Long steps that gain nothing lead to a boundary.
         if gain < negligible and stride > 1:
             return LEVELLED_OFF, bends
@@ -121,13 +123,28 @@ def _climb(group: _Group, limit: int, held: Floats, u: Floats, jet: Floats) -> t
 
 
 @subroutine
-def _curved(group: _Group, held: Floats, u: Floats) -> bool:
-    """Return whether the Hessian that was last factored determines every free coordinate."""
+def _curved(group: _Group, held: Floats, u: Floats, size: float) -> bool:
+    """Return whether the Hessian that was last factored determines every free coordinate.
+
+    Beside a level ridge, the curvature along it is of the order of the ``size`` of the last step.
+    """
     d, factor, curved = len(u), group.scratch[_FACTOR], True
     for i in range(d):
         reach = _UNDETERMINED * (group.unit[i] + abs(u[i]))
-        curved &= held[i] != 0 or (factor[i * d + i] * reach) ** 2 * len(group.exact) > 1
+        pivot = factor[i * d + i] ** 2
+        clear = pivot * reach**2 * len(group.exact) > 1 and pivot * group.unit[i] ** 2 > 30 * size
+        curved &= held[i] != 0 or clear
     return curved
+
+
+@subroutine
+def _flat(group: _Group, held: Floats) -> bool:
+    """Return whether the Hessian that was last factored leaves a free coordinate `LOOSE`."""
+    d, factor, flat = len(group.unit), group.scratch[_FACTOR], False
+    for i in range(d):
+        information = (factor[i * d + i] * group.unit[i]) ** 2 * len(group.exact)
+        flat |= held[i] == 0 and information * LOOSE**2 < 1
+    return flat
 
 
 @subroutine

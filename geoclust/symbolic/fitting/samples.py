@@ -1,5 +1,6 @@
 """Groups of observations, packed end to end and checked against the sample space."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
@@ -43,14 +44,15 @@ class Samples(NamedTuple):
         """Return the (groups, k) means of a (k, n) array. No group may be empty."""
         return np.asarray(np.add.reduceat(values, self.bounds[:-1], axis=1).T / self.sizes[:, None])
 
-    def medians(self, values: Floats) -> Floats:
-        """Return each group's median of an (n,) array."""
-        sizes, medians = self.sizes, np.empty(len(self.bounds) - 1)
+    def quantiles(self, values: Floats, level: float) -> Floats:
+        """Return each group's quantile of an (n,) array: an entry, or the middle of two."""
+        sizes, found = self.sizes, np.empty(len(self.bounds) - 1)
         for size in set(sizes.tolist()):
             groups = sizes == size
             table = np.sort(values[self.bounds[:-1][groups, None] + np.arange(size)])
-            medians[groups] = table[:, (size - 1) // 2] / 2 + table[:, size // 2] / 2
-        return medians
+            rank = level * (size - 1)
+            found[groups] = table[:, math.floor(rank)] / 2 + table[:, math.ceil(rank)] / 2
+        return found
 
     def first_in_each(self, rows: ArrayLike) -> dict[int, int]:
         """Return the first marked row of each group that has one."""

@@ -4,8 +4,14 @@ import numpy as np
 
 from geoclust.kernels import Floats, Indices
 from geoclust.symbolic.fitting.climbs import FINE, STEPS, Climbs, Likelihoods
-from geoclust.symbolic.fitting.newton import CONVERGED, LEVELLED_OFF, NOT_FINITE, SINGULAR, STALLED
-from geoclust.symbolic.fitting.starts import SEEDS
+from geoclust.symbolic.fitting.newton import (
+    CONVERGED,
+    LEVELLED_OFF,
+    LOOSE,
+    NOT_FINITE,
+    SINGULAR,
+    STALLED,
+)
 
 # A coordinate that has moved so many units, without settling, is on its way to a boundary.
 RUNAWAY = 3.0
@@ -14,11 +20,9 @@ _MORE_STEPS = 5000
 _LEVELS = 6
 # A scale that runs to 0 is stopped below this by the rounding of kinks.
 _SMALLEST = 1e-140
-# Half the width, in units, of the box that confirms a maximum.
+# Half the width of the box that confirms a maximum, in units or as a share of the way there.
 _BOX = 0.1
 _ESCAPES = 4
-# A standard error of so many units marks a flat top.
-_LOOSE = 1.5
 # Where a profile likelihood is evaluated, in units from the start.
 _PROFILE = np.sinh(np.arange(0.15, 5.5, 0.15))
 # The profile is left where its slope is this small, or its log-likelihood has fallen so far.
@@ -39,8 +43,9 @@ def _search_at(likelihoods: Likelihoods, groups: Indices, level: int) -> tuple[C
     best = likelihoods.begin(0, groups)
     likelihoods.lay_tails(best, level)
     _ascend(likelihoods, best)
-    # A likelihood that was not concave along the way may have other maxima.
-    if len(doubtful := np.flatnonzero(~best.converged | (best.bends > 0))):
+    # A likelihood that was not concave along the way, or is flat on top, may have other maxima.
+    doubtful = np.flatnonzero(~best.converged | (best.bends > 0) | likelihoods.starts.multimodal)
+    if len(doubtful):
         best.put(doubtful, _restarted(likelihoods, best.take(doubtful)))
     if not likelihoods.censored:
         return best, doubtful[:0]
@@ -55,7 +60,7 @@ def _search_at(likelihoods: Likelihoods, groups: Indices, level: int) -> tuple[C
 def _restarted(likelihoods: Likelihoods, best: Climbs) -> Climbs:
     rows = np.arange(len(best.groups))
     highest, bent = best.take(rows), best.bends > 0
-    for number in range(1, SEEDS):
+    for number in range(1, likelihoods.starts.count):
         other = likelihoods.begin(number, best.groups)
         _ascend(likelihoods, other, floors=np.where(best.converged, best.values, -np.inf))
         _keep_better(best, rows, other)
@@ -86,7 +91,7 @@ def _loosest(likelihoods: Likelihoods, climbs: Climbs) -> np.ndarray:
     variances = np.zeros_like(climbs.U)
     variances[found] = np.linalg.pinv(information, hermitian=True).diagonal(0, 1, 2)
     variances /= likelihoods.counts[climbs.groups, None]
-    return np.asarray((variances > _LOOSE**2) & (variances == variances.max(1, keepdims=True)))
+    return np.asarray((variances > LOOSE**2) & (variances == variances.max(1, keepdims=True)))
 
 
 def _keep_better(best: Climbs, rows: Indices, other: Climbs) -> None:
@@ -153,7 +158,7 @@ def _highest_on_box(likelihoods: Likelihoods, centre: Climbs) -> tuple[Climbs, n
     for i in np.flatnonzero(~likelihoods.model.kinks).tolist():
         for side in (1, -1):
             face = centre.take(rows)
-            face.U[:, i] += side * _BOX * face.units[:, i]
+            face.U[:, i] += side * _BOX * face.units[:, i] * np.maximum(1, centre.travel[:, i])
             likelihoods.newton(face, hold=i)
             highest = highest or face
             higher = face.values > highest.values

@@ -15,7 +15,8 @@ from geoclust.symbolic.domains import Domain
 from geoclust.symbolic.fitting.model import Model
 from geoclust.symbolic.fitting.samples import Samples
 
-SEEDS = 6
+_SEEDS = 6
+_QUANTILES = 25
 
 
 class _Seed(NamedTuple):
@@ -28,14 +29,19 @@ class _Seed(NamedTuple):
     shift: Floats
     stretch: Floats
     power: Floats
+    rigid: np.ndarray
+    """The variables with heavy tails of a fixed width: each cluster of values has its maximum."""
 
 
 class Starts:
     """Starting coordinates for each group of samples, fitted to its centre and spread."""
 
     def __init__(self, model: Model, samples: Samples) -> None:
-        self._model = model
+        self._model, self._samples = model, samples
         seed = _seed(model, 0)
+        self.multimodal = bool(seed.rigid.any())
+        """Whether there may be other maxima, however smoothly the first is reached."""
+        self.count = _SEEDS + _QUANTILES * self.multimodal
         self.shifts = seed.shift
         """How far each coordinate moves with a unit shift of each variable."""
         shape = len(samples.sizes), samples.X.shape[1]
@@ -45,7 +51,7 @@ class Starts:
             if seed.shift[j].any() and domain.shape == "circle":
                 self._centres[:, j] = np.arctan2(*samples.means(np.array([np.sin(x), np.cos(x)])).T)
             elif seed.shift[j].any():
-                self._centres[:, j] = samples.medians(x)
+                self._centres[:, j] = samples.quantiles(x, 0.5)
             if seed.stretch[j].any() or seed.power[j].any():
                 offsets = x - np.repeat(self._centres[:, j], samples.sizes)
                 spreads = samples.means(abs(offsets)[None])[:, 0]
@@ -53,9 +59,13 @@ class Starts:
 
     def at(self, number: int) -> tuple[Floats, Floats]:
         """Return each group's start of this number, and the size of a moderate step from it."""
-        seed, logs = _seed(self._model, number), np.log(self._spreads)[:, :, None]
+        seed = _seed(self._model, number if number < _SEEDS else 0)
+        centres, logs = self._centres.copy(), np.log(self._spreads)[:, :, None]
+        for j in np.flatnonzero(seed.rigid).tolist() if number >= _SEEDS else []:
+            level = (number - _SEEDS + 0.5) / _QUANTILES
+            centres[:, j] = self._samples.quantiles(self._samples.X[:, j], level)
         units = np.exp((logs * seed.power).sum(axis=1))
-        moves = self._centres[:, :, None] * seed.shift + logs * seed.stretch
+        moves = centres[:, :, None] * seed.shift + logs * seed.stretch
         # A kink starts on the median itself, which is often where it ends.
         u = np.where(self._model.kinks & seed.shift.any(axis=0) & (number == 0), 0, seed.u)
         return u * units + moves.sum(axis=1), units
@@ -69,6 +79,7 @@ def _seed(model: Model, number: int) -> _Seed:
     u *= rng.choice([-1, 1], model.size) if number else (-1) ** np.arange(model.size)
     X = model.component.sample_space.random_points(rng, 4 * model.size + 16)
     shift, stretch, power = np.zeros((3, X.shape[1], model.size))
+    rigid = np.zeros(X.shape[1], bool)
     scores = model.jets(u, model.features(X))[:, 1 : 1 + model.size]
     # These coordinates can take either sign as parameters too.
     linear = np.array([not symbol.is_positive for symbol in model.component.coordinates])
@@ -83,7 +94,17 @@ def _seed(model: Model, number: int) -> _Seed:
         rates = _compensation(scores, X[:, j] * slope)
         whole = linear & (abs(rates / u - np.round(rates / u)) < 1e-3)
         power[j], stretch[j] = np.where(whole, np.round(rates / u), 0), np.where(whole, 0, rates)
-    return _Seed(u, shift, stretch, power)
+        if domain == Domain("interval") and shift[j].any() and not rates.any():
+            rigid[j] = _heavy_tailed(model, u, X[0], j)
+    return _Seed(u, shift, stretch, power, rigid)
+
+
+def _heavy_tailed(model: Model, u: Floats, x: Floats, j: int) -> bool:
+    """Return whether the log density is convex somewhere along variable j, far from x."""
+    places = np.sinh(np.linspace(-20, 20, 81))
+    X = x + places[:, None] * np.eye(len(x))[j]
+    slopes = np.diff(model.jets(u, model.features(X))[:, 0]) / np.diff(places)
+    return bool((np.diff(slopes) > 1e-3 * abs(slopes[1:]) + 1e-12).any())
 
 
 def _compensation(scores: Floats, change: Floats) -> Floats:

@@ -19,17 +19,20 @@ from geoclust.symbolic.formulas import array_function
 _ORDER = 5
 _ABSCISSAE, _WEIGHTS = np.polynomial.legendre.leggauss(_ORDER)
 _REACH = 5.0
+_SHORT = 0.04
 
 _Rule = tuple[Floats, Floats, Indices]
 """The model's terms at each node, the log weights, and the first node above each limit."""
 
 
-def tail_nodes(model: Model, x: Floats, censored: Floats, kinks: Floats, level: int) -> Floats:
+def tail_nodes(model: Model, x: Floats, censored: np.ndarray, kinks: Floats, level: int) -> Floats:
     """Return the nodes for one group, as `newton` reads them, at a level of refinement.
 
     ``x`` are all its observations, and ``kinks`` are where its density may have a kink or a peak.
     """
-    limits, counts = np.unique(censored, return_counts=True)
+    limits, counts = np.unique(x[censored], return_counts=True)
+    # The density is narrow only where exact observations crowd, so the panels are laid about them.
+    x = x[~censored] if np.ptp(x[~censored]) > 0 else x
     if model.component.sample_space[0].domain.shape == "integers":
         terms, log_weights, firsts = _sum(model, x, limits, level)
     else:
@@ -76,6 +79,8 @@ def _integral(model: Model, x: Floats, limits: Floats, kinks: Floats, level: int
     terms = terms_at(panels.w(z))
     log_weights = np.log((halves * _WEIGHTS).ravel() * panels.slope(z))
     usable = np.isfinite(terms).all(axis=0)
+    # Every other level stops short, so that a fit which leans on the far end never settles.
+    usable &= z <= z[usable].max(initial=-_REACH) - _SHORT * (level % 2)
     return terms[:, usable], log_weights[usable], z[usable].searchsorted(ends)
 
 
@@ -95,6 +100,9 @@ def _on_the_line(model: Model) -> tuple[Callable[[Floats], Floats], Callable[[Fl
         of_gap, gaps = array_function(terms, [gap, w]), array_function([distance], [w])
         return sympy.lambdify(w, there, [np]), lambda w: of_gap(gaps(w)[0], w)
     terms = sympy.Tuple(*features, base + sympy.log(back.diff(w))).xreplace({x: back})
+    if domain.lower.is_finite and domain.lower > 0:
+        # x overflows long before its logarithm does.
+        terms = terms.xreplace({sympy.log(back): w + log1p(domain.lower * sympy.exp(-w))})
     return sympy.lambdify(w, there, [np]), array_function(terms, [w])
 
 
@@ -103,8 +111,9 @@ def _sum(model: Model, x: Floats, limits: Floats, level: int) -> _Rule:
     domain: Domain = model.component.sample_space[0].domain
     # Counted in steps from the lowest limit. Far beyond the data, log Γ would be all rounding.
     counts, ends = (x - limits[0]) / domain.step, (limits - limits[0]) / domain.step
-    reach = (32 + np.ptp(counts)) * 1e3 * 30**level
-    top = min((domain.bounds[1] - limits[0]) / domain.step, counts.max() + min(reach, 1e13))
+    highest = max(counts.max(), ends[-1])
+    reach = (32 + highest - min(counts.min(), 0)) * 1e3 * 30**level
+    top = min((domain.bounds[1] - limits[0]) / domain.step, highest + min(reach, 1e13))
     panels = _Panels(counts, level)
     edges = np.floor(np.concatenate([ends, panels.w(panels.edges[::2]), [top]]))
     doublings = np.floor(2 ** np.arange(0, np.log2(1 + top), 2 / 2**level))
