@@ -20,6 +20,10 @@ from geoclust.symbolic.fitting.tails import tail_nodes
 
 STEPS = 200
 _SWEEPS = 50
+# A scale that runs to 0 is stopped below this by the rounding of kinks.
+_SMALLEST = 1e-140
+# It has then come at least so many units from a start that suits the data.
+_FAR = 50
 # From this level of refinement on, the quadrature of the tails closes in on every location.
 FINE = 3
 # From this level on, it moves with a kink.
@@ -65,6 +69,11 @@ class Climbs(NamedTuple):
             ours[rows] = theirs
 
 
+def vanishing(theta: Floats) -> np.ndarray:
+    """Return which points have a parameter that only rounding has kept from reaching 0."""
+    return np.asarray(((theta > 0) & (theta < _SMALLEST)).any(axis=1))
+
+
 class Likelihoods:
     """A model's likelihood for each group of valid observations, and the ways to climb it."""
 
@@ -98,6 +107,9 @@ class Likelihoods:
             held[hold] = 1
         state = climbs.units, climbs.U, climbs.jets, climbs.statuses, climbs.bends
         maximise(self.model.address, data, climbs.groups, steps, held, state)
+        if self.model.kinks.any() and (far := (climbs.travel > _FAR).any(axis=1)).any():
+            spikes = vanishing(self.model.parameters(climbs.U[far])[0]) & climbs.stationary[far]
+            climbs.statuses[np.flatnonzero(far)[spikes]] = LEVELLED_OFF
 
     def climb(self, climbs: Climbs, steps: int = STEPS) -> None:
         """Maximise over all coordinates."""

@@ -10,12 +10,12 @@ from geoclust.symbolic.block import Block
 from geoclust.symbolic.density import Density
 from geoclust.symbolic.derivation.pipeline import DerivedComponent
 from geoclust.symbolic.domains import describe
-from geoclust.symbolic.fitting.climbs import Climbs, Likelihoods
+from geoclust.symbolic.fitting.climbs import Climbs, Likelihoods, vanishing
 from geoclust.symbolic.fitting.model import Model, model_of
 from geoclust.symbolic.fitting.newton import NOT_FINITE
 from geoclust.symbolic.fitting.results import FitError, Fits
 from geoclust.symbolic.fitting.samples import Samples, pack, unusable
-from geoclust.symbolic.fitting.search import RUNAWAY, search, vanishing
+from geoclust.symbolic.fitting.search import RUNAWAY, search
 
 # Information so large, in units, that the standard error is 0 to rounding.
 _CERTAIN = 1e32

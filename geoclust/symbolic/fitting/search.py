@@ -18,8 +18,6 @@ RUNAWAY = 3.0
 # The best start of a group that has not settled gets so many more steps, to follow a curved ridge.
 _MORE_STEPS = 5000
 _LEVELS = 6
-# A scale that runs to 0 is stopped below this by the rounding of kinks.
-_SMALLEST = 1e-140
 # Half the width of the box that confirms a maximum, in units or as a share of the way there.
 _BOX = 0.1
 _ESCAPES = 4
@@ -130,14 +128,15 @@ def _ascend(
     """
     likelihoods.climb(climbs, steps)
     for _ in range(_ESCAPES):
-        if likelihoods.model.kinks.any():
-            spikes = vanishing(likelihoods.model.parameters(climbs.U)[0])
-            climbs.statuses[spikes & climbs.stationary] = LEVELLED_OFF
         if not len(
             rows := np.flatnonzero((climbs.statuses == SINGULAR) & (climbs.values > floors))
         ):
             return
-        higher, enclosed = _highest_on_box(likelihoods, climbs.take(rows))
+        higher, enclosed = _highest_on_box(likelihoods, climbs.take(rows), _BOX)
+        if enclosed.any():
+            # The maximum in the box may lie beside its centre.
+            inner, _ = _highest_on_box(likelihoods, climbs.take(rows[enclosed]), _BOX / 4)
+            higher.put(enclosed, inner)
         escaped = higher.values > climbs.values[rows] + _rounding(climbs)[rows]
         climbs.statuses[rows] = np.where(enclosed, CONVERGED, LEVELLED_OFF)
         climbs.bends[rows] += 1
@@ -149,7 +148,9 @@ def _ascend(
     climbs.statuses[rows[escaped]] = STALLED
 
 
-def _highest_on_box(likelihoods: Likelihoods, centre: Climbs) -> tuple[Climbs, np.ndarray]:
+def _highest_on_box(
+    likelihoods: Likelihoods, centre: Climbs, width: float
+) -> tuple[Climbs, np.ndarray]:
     """Return the highest point on the faces of a box, and whether it is below the centre.
 
     If it is, the box holds a maximum, whatever the Hessian is.
@@ -158,7 +159,7 @@ def _highest_on_box(likelihoods: Likelihoods, centre: Climbs) -> tuple[Climbs, n
     for i in np.flatnonzero(~likelihoods.model.kinks).tolist():
         for side in (1, -1):
             face = centre.take(rows)
-            face.U[:, i] += side * _BOX * face.units[:, i] * np.maximum(1, centre.travel[:, i])
+            face.U[:, i] += side * width * face.units[:, i] * np.maximum(1, centre.travel[:, i])
             likelihoods.newton(face, hold=i)
             highest = highest or face
             higher = face.values > highest.values
@@ -171,11 +172,6 @@ def _rounding(climbs: Climbs) -> Floats:
     """Return the change of value that means nothing. On the way to a boundary, terms cancel."""
     far = (climbs.travel > RUNAWAY).any(axis=1)
     return np.where(far, 1e-8, 1e-11) + 1e-14 * abs(climbs.values)
-
-
-def vanishing(theta: Floats) -> np.ndarray:
-    """Return which points have a parameter that only rounding has kept from reaching 0."""
-    return np.asarray(((theta > 0) & (theta < _SMALLEST)).any(axis=1))
 
 
 def _refine(likelihoods: Likelihoods, best: Climbs, coarse: int) -> None:
