@@ -193,3 +193,15 @@ def test_a_tail_that_cannot_be_reached_is_an_error():
     logs = np.minimum(np.random.default_rng(0).exponential(70, 100), 20)
     with pytest.raises(FitError):
         family.fit(np.expm1(logs), logs == 20)
+
+
+def test_a_narrow_peak_with_very_heavy_censored_tails_is_found():
+    x = np.array([-103, -254, -38.97, -61.5, -323, -12.5, -89.6, -39.98, -101, -69, -50.6, -1064])
+    lost = np.array([1, 1, 0, 0, 0, 1, 1, 0, 1, 0, 1, 0], bool)
+
+    def cost(theta):
+        law = np.roll(theta, 1)
+        return -stats.t.logpdf(x[~lost], *law).sum() - np.log(stats.t.sf(x[lost], *law)).sum()
+
+    best = optimize.minimize(cost, [-39.6, 1.2, 0.24], method="Nelder-Mead", tol=1e-8)
+    assert gc.get_family("student-t").fit(x, lost) == pytest.approx(best.x, rel=1e-4)

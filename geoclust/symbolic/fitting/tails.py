@@ -18,8 +18,10 @@ from geoclust.symbolic.formulas import array_function
 
 _ORDER = 5
 _ABSCISSAE, _WEIGHTS = np.polynomial.legendre.leggauss(_ORDER)
-_REACH = 5.0
+_REACH = 5.75
 _SHORT = 0.04
+# Among so few exact observations, two close ones can carry a narrow peak with heavy tails.
+_FEW = 12
 
 _Rule = tuple[Floats, Floats, Indices]
 """The model's terms at each node, the log weights, and the first node above each limit."""
@@ -52,7 +54,7 @@ class _Panels:
         inside = w[np.isfinite(w)] if np.isfinite(w).any() else np.zeros(1)
         self._centre = np.median(inside)
         self._spread = np.mean(abs(inside - self._centre)) or 1.0
-        self.edges = np.linspace(-_REACH, _REACH, 80 * 2**level + 1)
+        self.edges = np.linspace(-_REACH, _REACH, 92 * 2**level + 1)
 
     def z(self, w: Floats) -> Floats:
         z = np.arcsinh(np.arcsinh((w - self._centre) / self._spread))
@@ -72,7 +74,9 @@ def _integral(model: Model, x: Floats, limits: Floats, kinks: Floats, level: int
     ends = panels.z(to_line(limits))
     closing_in = np.outer([-1, 0, 1], 0.5 ** np.arange(3, 30)).ravel()
     near_kinks = panels.z(to_line(kinks))[:, None] + closing_in
-    edges = np.unique(np.concatenate([ends, panels.edges, *near_kinks]))
+    around = np.outer([-1, 1], 0.25 ** np.arange(2, 7)).ravel()
+    near_few = panels.z(to_line(x))[:, None] + around if len(x) <= _FEW else []
+    edges = np.unique(np.concatenate([ends, panels.edges, *near_kinks, *near_few]))
     edges = edges[edges >= ends[0]]
     halves = np.diff(edges)[:, None] / 2
     z = (edges[:-1, None] + halves * (1 + _ABSCISSAE)).ravel()
