@@ -75,7 +75,7 @@ def _integral(model: Model, x: Floats, limits: Floats, kinks: Floats, level: int
     closing_in = np.outer([-1, 0, 1], 0.5 ** np.arange(3, 30)).ravel()
     near_kinks = panels.z(to_line(kinks))[:, None] + closing_in
     around = np.outer([-1, 1], 0.25 ** np.arange(2, 7)).ravel()
-    near_few = panels.z(to_line(x))[:, None] + around if len(x) <= _FEW else []
+    near_few = panels.z(to_line(x if len(x) <= _FEW else x[:0]))[:, None] + around
     edges = np.unique(np.concatenate([ends, panels.edges, *near_kinks, *near_few]))
     edges = edges[edges >= ends[0]]
     halves = np.diff(edges)[:, None] / 2
