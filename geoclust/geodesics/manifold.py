@@ -82,7 +82,7 @@ class Manifold:
     def shortest_lengths(self, X: Encoded, Y: Encoded, i: Indices, j: Indices) -> Floats:
         """Return the lengths of the shortest paths, as measured in the charts."""
         parts = zip(self.shortest.factors, X.charted, Y.charted, strict=True)
-        return np.sqrt(functools.reduce(np.add, (p.squares(x, y, i, j) for p, x, y in parts)))
+        return np.sqrt(functools.reduce(np.add, [p.squares(x, y, i, j) for p, x, y in parts]))
 
     lengths = shortest_lengths
     """Those of the `curves`."""

@@ -8,7 +8,7 @@ import numpy as np
 from geoclust.geodesics.charts import Chart, Pole, free_chart, own_chart
 from geoclust.geodesics.solver.features import gauge_routine
 from geoclust.geodesics.solver.sources import flow_source
-from geoclust.geodesics.solver.state import ACCELERATION, complete, state_size
+from geoclust.geodesics.solver.state import complete, state_size
 from geoclust.kernels import NAMES, Floats, compile_routine, evaluate, interruptibly, run_chunks
 from geoclust.symbolic import Block
 from geoclust.symbolic.store import memoised
@@ -21,6 +21,7 @@ class Flow:
 
     def __init__(self, block: Block, alpha: float, own: bool = False) -> None:
         self.block, self.alpha, self.d = block, float(alpha), len(block.coordinates)
+        self._upper = np.tri(self.d, dtype=bool).T
         self._poles = None if own else _poles(block)
         self.chart = _chart(block, self._poles)
 
@@ -66,7 +67,7 @@ class Flow:
     def frames(self, x: Floats) -> Floats:
         """Return for each position the upper triangular F with FᵀF = g."""
         states = self.states(x.reshape(-1, self.d), np.zeros((1, self.d)))
-        return np.triu(states[:, ACCELERATION + self.d :].reshape(*x.shape, self.d))
+        return np.where(self._upper, states[:, -(self.d**2) :].reshape(*x.shape, self.d), 0.0)
 
 
 @memoised
