@@ -2,21 +2,21 @@
 
 import copy
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from geoclust.cluster import arguments
-from geoclust.cluster.data.in_memory import Part
+from geoclust.cluster.data.in_memory import Part, cluster_sums
 from geoclust.cluster.estimator import CentreEstimator
 from geoclust.cluster.kmeans.lloyd import converge, lloyd
 from geoclust.cluster.kmeans.search import Search, sample_size
 from geoclust.cluster.kmeans.state import Clustering, joined
 from geoclust.cluster.kmeans.updates import repair
 from geoclust.cluster.progress import progress, tick
-from geoclust.kernels import Floats, use_threads
+from geoclust.kernels import Floats, Indices, use_threads
 from geoclust.metric import Batch, Metric, Point, measure, take
 from geoclust.metric.faults import naming_pairs
 from geoclust.metric.means.choice import mean_of
@@ -27,15 +27,17 @@ from geoclust.metric.means.medoid import thinned
 _REMEMBERED = 256
 _FIRST_ITERATIONS = 100
 _QUIET_BATCHES = 2
+# The share of the inertia for which `fit` begins again.
+_WORTHWHILE = 0.01
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class MiniBatchFrechetKMeans(CentreEstimator):
     """Approximate `FrechetKMeans` from batches, for data that are large or come as a stream.
 
-    The first batch is clustered in full; `fit` draws it so that rare, distant groups are in it.
-    Afterwards a centre that has gathered the weight W, and gets w more, moves the fraction
-    w / (W + w) of the way to the new points' mean.
+    The first batch is clustered in full. Afterwards a centre that has gathered the weight W, and
+    gets w more, moves the fraction w / (W + w) of the way to the new points' mean. `fit` begins
+    again if labelling all points shows a rare, distant group that the batches missed.
 
     :param n_clusters: The number of clusters, k.
     :param metric: A `Metric`, a registered name, or a function of two points.
@@ -67,20 +69,16 @@ class MiniBatchFrechetKMeans(CentreEstimator):
         rng = arguments.as_generator(self.random_state)
         order = rng.permutation(part.weights.nonzero()[0])
         with use_threads(self.n_jobs), progress("k-means", self.verbose), naming_pairs(part.X):
-            if len(order) <= max(self.batch_size, sample_size(self.n_clusters)):
-                self._begin(first := part.subset(order), rng)
-            else:
-                first = self._begin_on_sample(part, rng)
-            self._absorb(first, reseed=True)
-            seen, size, quiet = len(first.X), min(self.batch_size, len(order)), 0
-            while seen < self.max_iter * len(order) and quiet < _QUIET_BATCHES:
-                rows = order.take(np.arange(seen, seen := seen + size), mode="wrap")
-                shift, inertia = self._absorb(part.subset(rows), reseed=True)
-                quiet = quiet + 1 if shift <= tol * inertia else 0
-                tick()
-            self._label(part)
+            first = part.subset(order[: max(self.batch_size, sample_size(self.n_clusters))])
+            self._begin(first, rng)
+            seen = self._follow(first, part, order, tol)
+            if len(first.X) == len(order):
+                self._label(part)
+            elif (sample := self._label_or_begin_again(part, rng)) is not None:
+                seen += self._follow(sample, part, order, tol)
+                self._label(part)
         self.n_iter_ = min(math.ceil(seen / len(order)), self.max_iter)
-        arguments.warn_of_empty(self.cluster_weights_)
+        arguments.warn_of_empty(cluster_sums(self.labels_, part.weights, self.n_clusters))
         return self
 
     def partial_fit(self, X: Any, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
@@ -115,18 +113,41 @@ class MiniBatchFrechetKMeans(CentreEstimator):
             centres = _settled(search.run(part, *part.extent())).centres
         self._start_from(centres, part)
 
-    def _begin_on_sample(self, part: Part, rng: np.random.Generator) -> Part:
-        """Take the first centres from a sample that is drawn by cost, and return it as a batch."""
-        mass = part.extent()[1]
-        whole, best = self._search(part, rng).on_samples(part, mass)
-        state = _settled(best) if best else whole
+    def _follow(self, first: Part, part: Part, order: Indices, tol: float) -> int:
+        """Absorb the first batch, then others until they move nothing; count the points seen."""
+        # A given centre may be waiting for a rare group.
+        reseed = isinstance(self.init, str) or len(first.X) == len(order)
+        self._absorb(first, reseed=reseed)
+        seen, size, quiet = len(first.X), min(self.batch_size, len(order)), 0
+        while seen < self.max_iter * len(order) and quiet < _QUIET_BATCHES:
+            rows = order.take(np.arange(seen, seen := seen + size), mode="wrap")
+            shift, inertia = self._absorb(part.subset(rows), reseed=reseed)
+            quiet = quiet + 1 if shift <= tol * inertia else 0
+            tick()
+        return seen
+
+    def _label_or_begin_again(self, part: Part, rng: np.random.Generator) -> Part | None:
+        """Label all points. If that shows a group that the batches missed, return a new first one.
+
+        A sample that is drawn by cost holds such a group, and a second one judges the new centres.
+        """
+        metric, mass = part.metric, part.extent()[1]
+        search = replace(self._search(part, rng), init=list(self.cluster_centers_))
+        whole, best = search.on_samples(part, mass)
+        self.labels_, self.inertia_ = whole.in_memory.labels, whole.in_memory.power_sum(2)
+        if best is None:
+            return None
+        judges, state = search.draw_by_cost(whole, mass, self.inertia_), _settled(best)
+        old, new = (Clustering.start(metric, judges, s.centres).inertia for s in (whole, state))
+        if new > old * (1 - _WORTHWHILE):
+            return None
         self._start_from(state.centres, part)
         # A point of the sample stands for many or for few. A centre's gathered weight says how well
         # it is known, so each cluster counts as the points that were drawn from it.
         sample, (masses, sizes, _) = state.in_memory, state.tally
         usual = mass / np.count_nonzero(part.weights)
         scales = usual * sizes / np.where(masses > 0, masses, 1)
-        return Part(part.metric, sample.X, sample.weights * scales[sample.labels])
+        return Part(metric, sample.X, sample.weights * scales[sample.labels])
 
     def _search(self, part: Part, rng: np.random.Generator) -> Search:
         init = arguments.as_start(self.init, part, self.n_clusters)

@@ -82,9 +82,13 @@ class Search:
         state = Clustering.start(self.metric, data, centres)
         if (cost := total(state.data, Assigned.costs).sum()) == 0:
             return state, None
-        rates = size / 2 / self.n_clusters / np.where(state.tally.mass > 0, state.tally.mass, mass)
-        sample = self._draw(state.data, Assigned.draw_by_cost, rates, size / 2 / cost)
-        return state, self._best(sample, [centres])
+        return state, self._best(self.draw_by_cost(state, mass, cost), [centres])
+
+    def draw_by_cost(self, state: Clustering, mass: float, cost: float) -> Part:
+        """Return a weighted sample: half of it evenly from the clusters, and half by cost."""
+        half, masses = self._size / 2, state.tally.mass
+        rates = half / self.n_clusters / np.where(masses > 0, masses, mass)
+        return self._draw(state.data, Assigned.draw_by_cost, rates, half / cost)
 
     def _best(self, part: Part, starts: list[list[Point]]) -> Clustering:
         """Return the best of the given starts and any restarts, after the local search."""
