@@ -27,8 +27,8 @@ from geoclust.metric.means.medoid import thinned
 _REMEMBERED = 256
 _FIRST_ITERATIONS = 100
 _QUIET_BATCHES = 2
-# The share of the inertia for which `fit` begins again.
-_WORTHWHILE = 0.01
+# `fit` begins again for this share of the inertia, or if a centre rests on so few points.
+_WORTHWHILE, _FEW_POINTS = 0.01, 10
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -139,13 +139,14 @@ class MiniBatchFrechetKMeans(CentreEstimator):
             return None
         judges, state = search.draw_by_cost(whole, mass, self.inertia_), _settled(best)
         old, new = (Clustering.start(metric, judges, s.centres).inertia for s in (whole, state))
-        if new > old * (1 - _WORTHWHILE):
+        usual = mass / np.count_nonzero(part.weights)
+        barely_seen = self.cluster_weights_ < np.minimum(whole.tally.mass, _FEW_POINTS * usual)
+        if new > old * (1 - _WORTHWHILE) and not barely_seen.any():
             return None
         self._start_from(state.centres, part)
         # A point of the sample stands for many or for few. A centre's gathered weight says how well
         # it is known, so each cluster counts as the points that were drawn from it.
         sample, (masses, sizes, _) = state.in_memory, state.tally
-        usual = mass / np.count_nonzero(part.weights)
         scales = usual * sizes / np.where(masses > 0, masses, 1)
         return Part(metric, sample.X, sample.weights * scales[sample.labels])
 
