@@ -2,7 +2,7 @@
 
 import copy
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -16,6 +16,7 @@ from geoclust.cluster.kmeans.search import Search, sample_size
 from geoclust.cluster.kmeans.state import Clustering, joined
 from geoclust.cluster.kmeans.updates import repair
 from geoclust.cluster.progress import progress, tick
+from geoclust.cluster.seeding import Seeding
 from geoclust.kernels import Floats, Indices, use_threads
 from geoclust.metric import Batch, Metric, Point, measure, take
 from geoclust.metric.faults import naming_pairs
@@ -108,9 +109,9 @@ class MiniBatchFrechetKMeans(CentreEstimator):
 
     def _begin(self, part: Part, rng: np.random.Generator) -> None:
         """Take the first centres from ``init``, or from clustering the first batch."""
-        search = self._search(part, rng)
-        if not isinstance(centres := search.init, list):
-            centres = _settled(search.run(part, *part.extent())).centres
+        centres = arguments.as_start(self.init, part, self.n_clusters)
+        if not isinstance(centres, list):
+            centres = _settled(self._search(centres, part, rng).run(part, *part.extent())).centres
         self._start_from(centres, part)
 
     def _follow(self, first: Part, part: Part, order: Indices, tol: float) -> int:
@@ -132,7 +133,7 @@ class MiniBatchFrechetKMeans(CentreEstimator):
         A sample that is drawn by cost holds such a group, and a second one judges the new centres.
         """
         metric, mass = part.metric, part.extent()[1]
-        search = replace(self._search(part, rng), init=list(self.cluster_centers_))
+        search = self._search(list(self.cluster_centers_), part, rng)
         whole, best = search.on_samples(part, mass)
         self.labels_, self.inertia_ = whole.in_memory.labels, whole.in_memory.power_sum(2)
         if best is None:
@@ -150,9 +151,8 @@ class MiniBatchFrechetKMeans(CentreEstimator):
         scales = usual * sizes / np.where(masses > 0, masses, 1)
         return Part(metric, sample.X, sample.weights * scales[sample.labels])
 
-    def _search(self, part: Part, rng: np.random.Generator) -> Search:
-        init = arguments.as_start(self.init, part, self.n_clusters)
-        swaps = self.local_search and not isinstance(init, list)
+    def _search(self, init: Seeding | list[Point], part: Part, rng: np.random.Generator) -> Search:
+        swaps = self.local_search and isinstance(self.init, str)
         return Search(
             part.metric, self.n_clusters, init, self.n_init, swaps, _FIRST_ITERATIONS, rng
         )

@@ -129,6 +129,14 @@ def free_chart(block: Block, poles: Sequence[Pole] = ()) -> Chart:
     )
 
 
+def both_ways(a: Any, b: Any, period: float) -> tuple[Any, ...]:
+    """Return where a path from ``a`` to ``b`` ends: for an angle, the short way and the long."""
+    if not period:
+        return (b,)
+    nearest = b - period * np.round((b - a) / period)
+    return nearest, nearest - np.copysign(period, nearest - a)
+
+
 def exact(number: float) -> sympy.Expr:
     """Return a float as a SymPy number that prints with all its digits."""
     return sympy.Integer(int(number)) if number % 1 == 0 else sympy.Float(number, 20)

@@ -78,8 +78,7 @@ def as_stack(X: Any, ndim: int) -> Floats:
     if stack.size == 0 and len(stack):
         found = f"0 feature(s) (shape={stack.shape}) while a minimum of 1 is required"
         raise PointError(0, f"has no coordinates: {found}")
-    stack = stack if stack.flags.carray else _for_kernels(stack)
-    if not all_within(stack.ravel(), _LEAST):
+    if not _all_finite(stack := _for_kernels(stack)):
         require(np.isfinite(stack), "contains NaN or infinity")
     return stack
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from geoclust.geodesics.block_geometry import BlockGeometry
+from geoclust.geodesics.charts import both_ways
 from geoclust.geodesics.solver.explicit import STRAIGHT
 from geoclust.geodesics.solver.lengths import block_row, measure
 from geoclust.geodesics.solver.numeric import NumericGeometry
@@ -23,12 +24,8 @@ class Arc(NumericGeometry):
         return self._signed_lengths(np.broadcast_to(centre, X.shape), X)
 
     def _signed_lengths(self, a: Floats, b: Floats) -> Floats:
-        if not (period := self.periods[0]):
-            return self._integral(a, b)
-        nearest = b - period * np.round((b - a) / period)
-        other = nearest - np.copysign(period, nearest - a)
-        ways = self._integral(a, nearest), self._integral(a, other)
-        return np.where(abs(ways[0]) <= abs(ways[1]), *ways)
+        ways = [self._integral(a, end) for end in both_ways(a, b, self.periods[0])]
+        return np.where(abs(ways[0]) <= abs(ways[-1]), ways[0], ways[-1])
 
     def _integral(self, a: Floats, b: Floats) -> Floats:
         product = block_row([self.problem(self.tol)], np.zeros(1), self.tol)

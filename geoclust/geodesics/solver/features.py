@@ -19,12 +19,12 @@ from geoclust.geodesics.charts import Chart, numbered
 from geoclust.kernels import NAMES, Floats, call, compile_routine, stack, subroutine
 from geoclust.kernels.formulas import LogBesselI0, formulas_source
 from geoclust.symbolic import Block
+from geoclust.symbolic.log_densities.kinks import CASES, switches_of
 from geoclust.symbolic.store import memoised
 
 # Wherever u crosses zero between evenly spaced samples, log |u| moves by log 3 or more beside it.
 SEEN = 0.7
 _MOST_CONSTANT, _MOST_EXPONENT = 100, 8
-_KINKS = sympy.log, sympy.Abs, sympy.sign, sympy.Heaviside
 _WAVES = TrigonometricFunction, sympy.floor, sympy.ceiling, sympy.besselj, sympy.bessely
 _GRADUAL = sympy.gamma, sympy.loggamma, sympy.polygamma, sympy.besseli, sympy.besselk, LogBesselI0
 
@@ -140,11 +140,11 @@ class _Reader:
                 yield _level(exponent * sympy.log(base)), exponent
             if not (exponent.is_Integer and exponent > 0):
                 yield from self._zeros(base)
-        elif isinstance(node, _KINKS):
+        elif isinstance(node, sympy.log):
             yield from self._zeros(node.args[0])
-        elif isinstance(node, sympy.Max | sympy.Min | sympy.Rel):
-            for a, b in itertools.combinations(node.args, 2):
-                yield from self._zeros(a - b)
+        elif isinstance(node, CASES):
+            for switch in switches_of(node):
+                yield from self._zeros(switch)
         elif isinstance(node, _WAVES):
             u = node.args[-1]
             if not (u.free_symbols <= self.angles and all(abs(n) <= 2 for n in _constants(u))):

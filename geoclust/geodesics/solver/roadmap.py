@@ -13,6 +13,7 @@ import numpy as np
 from scipy import ndimage, sparse
 from scipy.sparse import csgraph
 
+from geoclust.geodesics.charts import both_ways
 from geoclust.geodesics.solver.flow import Flow
 from geoclust.geodesics.solver.piecewise import Curve, polygon, shortened
 from geoclust.geodesics.status import STUCK, Unsolved
@@ -31,12 +32,7 @@ _TIMES = np.linspace(0, 1, 513)
 @np.errstate(all="ignore")
 def shortest_path(flow: Flow, a: Floats, b: Floats, tol: float) -> Curve:
     """Return the shortest geodesic found, going both ways round each angle."""
-    ends = [
-        (near := q - period * round((q - p) / period), near - math.copysign(period, near - p))
-        if period
-        else (q,)
-        for p, q, period in zip(a, b, flow.chart.periods, strict=True)
-    ]
+    ends = map(both_ways, a, b, flow.chart.periods)
     curves: list[Curve] = []
     for end in np.array([*itertools.product(*ends)]):
         for normal in _normals(flow, a, end - a):
@@ -81,9 +77,11 @@ def _search_plane(flow: Flow, a: Floats, b: Floats, normal: Floats, curves: list
 
 def _same(flow: Flow, new: Curve, old: Curve) -> bool:
     """Return whether a curve only repeats a geodesic."""
+    if old.departure is None:
+        return False
     ours, theirs = (curve.at(np.linspace(0, 1, 64)) for curve in (new, old))
     apart = np.linalg.norm(flow.frames(ours) @ (theirs - ours)[..., None], axis=1).max()
-    return old.departure is not None and bool(apart < 1e-3 * old.length)
+    return bool(apart < 1e-3 * old.length)
 
 
 class _Lattice:

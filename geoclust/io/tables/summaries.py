@@ -1,7 +1,7 @@
 """Rows that sum up a table, such as its totals or means, and are no points."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,9 @@ _STATISTIC = re.compile(
 _MOST_ROWS = 5000
 
 
-def find_summary(columns: Sequence[Any], coordinates: Sequence[Floats]) -> tuple[int, int] | None:
+def find_summary(
+    columns: Sequence[Any], coordinates: Sequence[int], values: Callable[[int], Floats]
+) -> tuple[int, int] | None:
     """Return the row and the column of a caption that marks a summary, if there is one."""
     for column, typed in enumerate(columns):
         count, suspects = len(typed), []
@@ -34,7 +36,7 @@ def find_summary(columns: Sequence[Any], coordinates: Sequence[Floats]) -> tuple
                 return row, column
             suspects += [row] * bool(_STATISTIC.fullmatch(caption.strip()))
         for row in suspects if coordinates and 4 + len(suspects) < count else ():
-            found = (_statistics(np.delete(x, suspects), x[row]) for x in coordinates)
+            found = (_statistics(np.delete(x, suspects), x[row]) for x in map(values, coordinates))
             if np.all([*found], axis=0).any():
                 return row, column
     return None

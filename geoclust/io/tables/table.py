@@ -212,8 +212,8 @@ class Table:
     def refuse_totals(self, coordinates: Sequence[int]) -> None:
         """Raise if a row holds totals or other statistics of the rest."""
         reason = "this row holds totals, not a point; delete it, or rename it"
-        values = [self.values(j) for j in coordinates]
-        if found := summaries.find_summary(self._columns, values):
+        values = map(self.values, coordinates)
+        if found := summaries.find_summary(self._columns, coordinates, self.values):
             raise self.error(*found, reason)
         if len(coordinates) > 1 and all(map(summaries.ends_in_sum, values)):
             raise self.error(len(self) - 1, coordinates[0], reason)

@@ -121,7 +121,7 @@ def check_support(component: Component, names: Names) -> None:
             raise InputError(f"The support depends on {names[moving[0]]}. {MOVING_SUPPORT}")
     space = component.sample_space + component.parameter_space
     symbols, rng = space.symbols, np.random.default_rng(0)
-    points = np.vstack([space.random_points(rng, 200, spread) for spread in (1, 3, 6)])
+    points = space.points_at_spreads(rng, 200, (1, 3, 6))
     logs = array_function([component.log_density], symbols)(*points.T)[0]
     # In floating point, an overflow can look the same.
     for point in points[np.isnan(logs)][:20]:

@@ -131,6 +131,12 @@ class Space(tuple[Group, ...]):
         """Return points well inside. ``spread`` scales how far they stray from the middle."""
         return np.hstack([_random_group(group, rng, count, spread) for group in self])
 
+    def points_at_spreads(
+        self, rng: np.random.Generator, count: int, spreads: Iterable[float]
+    ) -> Array:
+        """Return ``count`` of the `random_points` for each spread in turn."""
+        return np.vstack([self.random_points(rng, count, spread) for spread in spreads])
+
     def standard(self, letter: str) -> "Space":
         """Return a copy whose symbols are numbered from 0, and assumed to lie in their domains."""
         return Space(

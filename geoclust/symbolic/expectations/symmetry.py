@@ -123,7 +123,7 @@ def _cancel_far_out(
     terms = [rate * column for rate, column in zip(rates, columns, strict=True) if rate]
     symbols, rng = component.variables + component.coordinates, np.random.default_rng(0)
     x, theta = (
-        np.vstack([space.random_points(rng, _FAR_PROBES, spread) for spread in _SPREADS])
+        space.points_at_spreads(rng, _FAR_PROBES, _SPREADS)
         for space in (component.sample_space, component.parameter_space)
     )
     free = [symbol in component.coordinates for symbol in component.parameter_space.symbols]

@@ -53,13 +53,18 @@ def _is_line(domain: Domain) -> bool:
 @functools.lru_cache(maxsize=64)
 def pieces(component: Component) -> list[Piece]:
     """Return the smooth pieces of a density, leaving out those on which it is zero."""
-    found = _Decomposition(component).pieces()
+    found = _decomposition(component).pieces()
     return [p for p in found if not p.log_density.has(sympy.zoo) and p.log_density != -sympy.oo]
 
 
 def unlocated(component: Component) -> list[sympy.Expr]:
     """Return the switches that change sign inside a piece, because no cut follows them."""
-    return _Decomposition(component).unlocated()
+    return _decomposition(component).unlocated()
+
+
+@functools.lru_cache(maxsize=64)
+def _decomposition(component: Component) -> "_Decomposition":
+    return _Decomposition(component)
 
 
 class _Decomposition:
@@ -98,7 +103,7 @@ class _Decomposition:
         """Return values of the coordinates and the variables, from ordinary to extreme."""
         component, space, rng = self._component, self._space, np.random.default_rng(0)
         theta = np.vstack([component.probes(_PROBES, spread) for spread in _SPREADS])
-        x = np.vstack([space.random_points(rng, _PROBES, spread) for spread in _SPREADS])
+        x = space.points_at_spreads(rng, _PROBES, _SPREADS)
         return dict(zip(component.coordinates + space.symbols, [*theta.T, *x.T], strict=True))
 
     def _whole(self, i: int) -> list[Domain]:

@@ -35,7 +35,7 @@ class Logarithms:
 
     def __init__(self, space: Space) -> None:
         rng = np.random.default_rng(0)
-        probes = np.vstack([space.random_points(rng, 100, spread) for spread in (1, 3, 8)])
+        probes = space.points_at_spreads(rng, 100, (1, 3, 8))
         self._columns = dict(zip(space.symbols, probes.T, strict=True))
 
     def sign(self, formula: sympy.Expr) -> int:
