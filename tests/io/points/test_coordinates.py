@@ -148,6 +148,17 @@ def test_a_name_that_could_be_a_statistic_is_a_point(read):
     assert len(read({"site": sites, "a": X, "b": Y}).points) == ROWS
 
 
+@pytest.mark.parametrize("caption", ["SD", "All", "min"])
+@pytest.mark.parametrize("repeats", [1, 50])
+def test_a_category_that_is_spelt_like_a_statistic_is_kept(read, caption, repeats):
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        states = rng.permutation([caption] * repeats + ["ND", "MN"] * 75)
+        assert len(read({"state": states, "a": rng.normal(size=len(states)).round(4)}).points) == (
+            150 + repeats
+        )
+
+
 @pytest.mark.parametrize("caption", [{"site": [*"abcdefghijk", "Total"]}, {}])
 def test_a_totals_row_is_refused(read, caption):
     sums = {name: [*column[1:], round(sum(column[1:]), 3)] for name, column in (("a", X), ("b", Y))}
