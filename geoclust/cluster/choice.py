@@ -17,7 +17,7 @@ from geoclust.cluster.silhouette import sample_rows, silhouettes, with_every_clu
 from geoclust.errors import InputError
 from geoclust.kernels import Floats, use_threads
 from geoclust.metric import take
-from geoclust.metric.distances.pairs import matrix
+from geoclust.metric.distances.tables import matrix
 from geoclust.metric.faults import naming_pairs
 
 

@@ -15,7 +15,8 @@ from geoclust.cluster.data.on_dask import Partitions, is_dask
 from geoclust.inputs.labelled import Seen, copied
 from geoclust.kernels import Floats, use_threads
 from geoclust.metric import Batch, Metric, Packed, Point, admit, as_weights
-from geoclust.metric.distances.pairs import matrix
+from geoclust.metric.distances.nearest import nearest_labels
+from geoclust.metric.distances.tables import matrix
 from geoclust.metric.faults import naming_pairs
 from geoclust.metric.means.karcher import pack_centres
 
@@ -60,7 +61,7 @@ class CentreEstimator(
             return self._assign_partitions(X, None).labels()
         metric, X, centres = self._with_centres(X)
         with use_threads(self.n_jobs), naming_pairs(X):
-            return metric.nearest(X, centres)[0]
+            return nearest_labels(metric, X, centres)
 
     def transform(self, X: Any) -> Floats:
         """Return the (len(X), n_clusters) distances from the points to the centres."""

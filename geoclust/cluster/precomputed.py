@@ -8,7 +8,7 @@ from geoclust.errors import InputError
 from geoclust.inputs.labelled import Seen, arrange
 from geoclust.kernels import Floats, Indices
 from geoclust.metric import Batch, Metric, admit, as_stack, require, resolve_metric
-from geoclust.metric.distances.pairs import matrix
+from geoclust.metric.distances.tables import matrix
 from geoclust.metric.kinds import Vectors
 
 # The root of a rounding error in single precision.

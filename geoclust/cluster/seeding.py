@@ -7,9 +7,10 @@ import numpy as np
 
 from geoclust.cluster.data.in_memory import Part
 from geoclust.kernels import Floats, Indices
-from geoclust.metric import Point
+from geoclust.metric import Point, take
 from geoclust.metric.distances.nearest import SLACK
-from geoclust.metric.distances.pairs import floors, matrix, measure
+from geoclust.metric.distances.pairs import floors, measure, paths_of
+from geoclust.metric.distances.tables import matrix
 from geoclust.metric.faults import finite_cost
 from geoclust.metric.means.karcher import pack_centres
 
@@ -59,6 +60,8 @@ def _closest_with(
 ) -> Floats:
     """Return, for each candidate, the points' distances to the seeds once it is among them."""
     metric, X = part.metric, part.X
+    if paths_of(type(metric)).by_blocks and "symmetry" in metric.axioms:
+        return np.minimum(matrix(metric, take(X, candidates), X), closest)
     reach = np.tile(closest, (len(candidates), 1))
     hopeful = reach > 0
     if "triangle" in metric.axioms and "symmetry" in metric.axioms:

@@ -11,7 +11,7 @@ from geoclust.cluster.precomputed import metric_and_points
 from geoclust.errors import InputError
 from geoclust.kernels import Floats, Indices, kernel, use_threads
 from geoclust.metric import Batch, Metric, take
-from geoclust.metric.distances.pairs import matrix
+from geoclust.metric.distances.tables import blocks_of
 from geoclust.metric.faults import naming_pairs
 
 _BLOCK = 512
@@ -93,14 +93,14 @@ def silhouettes(metric: Metric, X: Batch, labels: Indices) -> Floats:
 def _distance_sums(metric: Metric, X: Batch, labels: Indices) -> Floats:
     """Return each point's summed distance to the other points of each cluster."""
     sums, symmetric = np.zeros((len(X), labels.max() + 1)), "symmetry" in metric.axioms
-    spans = [slice(start, start + _BLOCK) for start in range(0, len(X), _BLOCK)]
-    blocks = [(span, take(X, np.arange(len(X))[span])) for span in spans]
-    for r, (rows, ours) in enumerate(blocks):
-        for columns, theirs in blocks[: r + 1] if symmetric else blocks:
-            table = matrix(metric, ours, theirs)
-            if ours is theirs:
+    spans = [slice(start, min(start + _BLOCK, len(X))) for start in range(0, len(X), _BLOCK)]
+    block = blocks_of(metric, X)
+    for r, rows in enumerate(spans):
+        for columns in spans[: r + 1] if symmetric else spans:
+            table = block(rows, columns)
+            if rows is columns:
                 np.fill_diagonal(table, 0.0)
-            both = symmetric and ours is not theirs
+            both = symmetric and rows is not columns
             _add_up(table, labels[rows], labels[columns], sums[rows], sums[columns], both)
     return sums
 

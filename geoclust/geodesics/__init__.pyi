@@ -1,4 +1,12 @@
 from .alpha.manifold import AlphaManifold as AlphaManifold
+from .atlas import Atlas as Atlas
 from .manifold import Encoded as Encoded, Manifold as Manifold
-from .means import rough_mean as rough_mean, step as step, summarize as summarize
+from .means import (
+    from_tangent as from_tangent,
+    rough_mean as rough_mean,
+    step as step,
+    summarize as summarize,
+    to_tangent as to_tangent,
+)
 from .status import Unsolved as Unsolved
+from .tables import squares_table as squares_table

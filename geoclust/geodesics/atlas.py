@@ -1,5 +1,6 @@
 """A geometry as a product of factors, and the way between its parameters and their charts."""
 
+import copy
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
@@ -22,6 +23,12 @@ class Atlas:
         self.geometry, self.blocks = geometry, list(copies)
         self.columns = [np.array(rows).T.copy() for rows in copies.values()]
         self.factors = [make_factor(block) for block in self.blocks]
+
+    def tuned(self, tol: float, detours: bool) -> "Atlas":
+        """Return the atlas of each factor's `BlockGeometry.tuned`."""
+        other = copy.copy(self)
+        other.factors = [factor.tuned(tol, detours) for factor in self.factors]
+        return other
 
     def encode(self, theta: Floats, charts: Sequence[Chart] = ()) -> list[Floats]:
         """Return (n, width) parameters as a batch for each factor, in its chart or ``charts``."""
@@ -59,28 +66,37 @@ class Atlas:
         for factor, columns in zip(self.factors, self.columns, strict=True):
             yield factor, columns, [factor.chart.encode(point[columns]) for point in points]
 
-    def norms(self, theta: Floats, velocities: Floats) -> Floats:
-        """Return √g(v, v) for each row of parameters and velocities."""
-        squares = np.zeros(len(theta))
-        for factor, columns in zip(self.factors, self.columns, strict=True):
-            at, v = (rows.T[columns].reshape(len(columns), -1) for rows in (theta, velocities))
-            u = factor.to_frame(factor.chart.encode(at), factor.chart.push(at, v))
-            squares += (u**2).reshape(-1, len(theta)).sum(axis=0)
-        return np.sqrt(squares)
+    def inner(self, theta: Floats, u: Floats, v: Floats) -> Floats:
+        """Return g(u, v) for each row of parameters and velocities."""
+        products = np.zeros(len(theta))
+        for factor, _, (at, *velocities) in self._as_copies(theta, u, v):
+            x = factor.chart.encode(at)
+            p, q = (factor.to_frame(x, factor.chart.push(at, each)) for each in velocities)
+            products += (p * q).reshape(-1, len(theta)).sum(axis=0)
+        return products
 
     def log(self, a: Floats, b: Floats) -> Floats:
-        """Return the velocity at ``a`` of the geodesic that is at ``b`` at time 1."""
-        velocity = np.empty(len(a))
-        for factor, columns, (x, y) in self.each(a, b):
-            velocity[columns] = factor.chart.pull(x, factor.from_frame(x, factor.log(x, y)))
-        return velocity
+        """Return the velocity at ``a`` that reaches ``b`` at time 1, for one pair or for rows."""
+        velocities = np.empty(a.shape)
+        for factor, columns, ends in self._as_copies(a, b):
+            x, y = map(factor.chart.encode, ends)
+            found = factor.chart.pull(x, factor.from_frame(x, factor.log(x, y)))
+            velocities.T[columns] = found.reshape(*columns.shape, *a.shape[:-1])
+        return velocities
 
-    def exp(self, a: Floats, velocity: Floats) -> Floats:
-        """Return the point at time 1 of the geodesic that leaves ``a`` with this velocity."""
-        return self.decode_one(
-            factor.exp(x, factor.to_frame(x, factor.chart.push(a[columns], velocity[columns])))
-            for factor, columns, (x,) in self.each(a)
-        )
+    def exp(self, a: Floats, velocities: Floats) -> Floats:
+        """Return for each row the point at time 1 of the geodesic with this first velocity."""
+        batches = []
+        for factor, columns, (at, v) in self._as_copies(a, velocities):
+            x = factor.chart.encode(at)
+            ends = factor.exp(x, factor.to_frame(x, factor.chart.push(at, v)))
+            batches.append(ends.reshape(len(x), columns.shape[1], len(a)).transpose(2, 0, 1))
+        return self.decode(batches)
+
+    def _as_copies(self, *arrays: Floats) -> Iterator[tuple[BlockGeometry, Indices, list[Floats]]]:
+        """Yield each factor's part of (n, width) arrays, as one point of n times the copies."""
+        for factor, columns in zip(self.factors, self.columns, strict=True):
+            yield factor, columns, [rows.T[columns].reshape(len(columns), -1) for rows in arrays]
 
     def geodesic(self, a: Floats, b: Floats, times: Floats) -> Floats:
         """Return the (times, width) points of the geodesic from ``a``, at 0, to ``b``, at 1."""

@@ -1,6 +1,7 @@
 """The geometry of one block, for all its copies at once."""
 
 from abc import ABC, abstractmethod
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +24,13 @@ class BlockGeometry(ABC):
     grain = 1 << 14
     """The number of distances or logarithms that take half a millisecond or so."""
 
+    solved = smooth = False
+    """Whether distances take a solver, and whether a coarse grid then shows all their features."""
+
+    def tuned(self, tol: float, detours: bool = True) -> Self:
+        """Return the geometry at another tolerance and, without ``detours``, of first geodesics."""
+        return self
+
     @abstractmethod
     def logs(self, centre: Floats, X: Floats) -> Floats:
         """Return the velocities at ``centre`` that reach each point of ``X``."""
@@ -42,6 +50,11 @@ class BlockGeometry(ABC):
     @abstractmethod
     def squares(self, X: Floats, Y: Floats, i: Indices, j: Indices) -> Floats:
         """Return the squared distances from ``X[i]`` to ``Y[j]``, summed over the copies."""
+
+    def tensor(self, x: Floats) -> Floats:
+        """Return the metric at a point with these coordinates, or the identity if there is none."""
+        frame = self.to_frame(np.tile(x[:, None], len(x)), np.eye(len(x)))
+        return frame.T @ frame if np.isfinite(frame).all() else np.eye(len(x))
 
     def defined(self, X: Floats) -> NDArray[np.bool_]:
         """Return, for each point, whether the geometry can be evaluated there."""

@@ -1,11 +1,12 @@
 """The steps of a Fréchet mean on a manifold. The loop that takes them is the Metric contract's."""
 
 import functools
+from collections.abc import Callable
 
 import numpy as np
 
 from geoclust.geodesics import newton
-from geoclust.geodesics.manifold import Encoded, Manifold
+from geoclust.geodesics.manifold import Encoded, Gradients, Manifold
 from geoclust.geodesics.status import Unsolved
 from geoclust.kernels import Floats, run_chunks
 
@@ -21,25 +22,52 @@ def rough_mean(manifold: Manifold, X: Encoded, weights: Floats) -> Floats | None
 
 def summarize(manifold: Manifold, X: Encoded, weights: Floats, centre: Floats) -> Floats:
     """Return the cost at ``centre``, the total weight, and each factor's `newton.add_up`."""
-    gradients, grain = manifold.gradients_at(centre), manifold.grain
     curvatures = [factor.curvature for factor in manifold.shortest.factors]
-    parts: dict[int, Floats] = {}
+
+    def add_up(rows: slice, squares: Floats, logs: list[Floats]) -> Floats:
+        w = weights[rows]
+        sums = (newton.add_up(u, w, k) for u, k in zip(logs, curvatures, strict=True))
+        return np.concatenate(([w @ squares, w.sum()], *sums))
+
+    return functools.reduce(np.add, _in_runs(manifold.gradients_at(centre, X, weights), X, add_up))
+
+
+def to_tangent(manifold: Manifold, base: Floats, X: Encoded) -> Floats:
+    """Return the logarithms of shortest paths from ``base``, in an orthonormal frame."""
+
+    def flatten(_: slice, squares: Floats, logs: list[Floats]) -> Floats:
+        return np.hstack([u.reshape(len(squares), -1) for u in logs])
+
+    return np.vstack(_in_runs(manifold.logs_at(base, X, None), X, flatten))
+
+
+def from_tangent(manifold: Manifold, base: Floats, vectors: Floats) -> Floats:
+    """Undo `to_tangent`."""
+    batches, count = [], len(vectors)
+    for factor, _, (x,) in manifold.shortest.each(base):
+        u, vectors = vectors[:, : x.size].reshape(count, *x.shape), vectors[:, x.size :]
+        ends = factor.exp(np.tile(x, count), np.hstack(list(u)))
+        batches.append(ends.reshape(len(x), count, -1).swapaxes(0, 1))
+    return manifold.shortest.decode(batches)
+
+
+def _in_runs(
+    gradients: Gradients, X: Encoded, function: Callable[[slice, Floats, list[Floats]], Floats]
+) -> list[Floats]:
+    """Return a function of fixed runs of points, so that threads change no sum's rounding."""
+    parts, grain = {}, gradients.grain
 
     def work(first: int, last: int) -> None:
-        # Sums over fixed runs of points do not depend on how the threads share them.
         for start in range(first * grain, last * grain, grain):
             rows = slice(start, start + grain)
             try:
-                squares, logs = gradients(X[rows])
+                parts[start] = function(rows, *gradients.of(X[rows]))
             except Unsolved as failure:
                 failure.item += start
                 raise
-            w = weights[rows]
-            sums = (newton.add_up(u, w, k) for u, k in zip(logs, curvatures, strict=True))
-            parts[start] = np.concatenate(([w @ squares, w.sum()], *sums))
 
-    run_chunks(work, -(-len(weights) // grain))
-    return functools.reduce(np.add, (parts[start] for start in sorted(parts)))
+    run_chunks(work, -(-len(X.theta) // grain))
+    return [parts[start] for start in sorted(parts)]
 
 
 def step(manifold: Manifold, summary: Floats, centre: Floats, size: float) -> Floats:

@@ -8,7 +8,9 @@ import math
 
 import numpy as np
 
-from geoclust.kernels import Floats, kernel, subroutine
+from geoclust.kernels import Floats, kernel, reduction
+
+_TILE = 256
 
 
 def summary_size(shape: tuple[int, ...], curvature: float) -> int:
@@ -23,7 +25,7 @@ def add_up(logs: Floats, weights: Floats, curvature: float) -> Floats:
     if curvature >= 0:
         return total_log
     excess = np.zeros((size, size, copies))
-    _add_hessians(logs, weights, -curvature, excess, np.empty((2, copies)))
+    _add_hessians(logs, weights, -curvature, excess, np.empty((size + 1, min(len(logs), _TILE))))
     return np.concatenate((total_log, excess.ravel()))
 
 
@@ -39,27 +41,34 @@ def step(summary: Floats, total: float, shape: tuple[int, ...]) -> Floats:
 
 @kernel
 def _add_hessians(logs: Floats, weights: Floats, c2: float, out: Floats, scratch: Floats) -> None:
-    for point in range(len(logs)):
-        _add_hessian(logs, point, weights[point], c2, out, scratch)
+    for start in range(0, len(logs), _TILE):
+        for c in range(logs.shape[2]):
+            _add_tile(logs[start : start + _TILE], weights[start:], c, c2, out, scratch)
 
 
-@subroutine
-def _add_hessian(
-    logs: Floats, at: int, weight: float, c2: float, out: Floats, scratch: Floats
-) -> None:
-    """Add w (h − 1)(I − u uᵀ/‖u‖²), with a rational function that is within 2% of h²."""
-    size, copies = logs.shape[1:]
-    for c in range(copies):
-        scratch[0, c] = 0.0
+@reduction
+def _add_tile(logs: Floats, weights: Floats, c: int, c2: float, out: Floats, u: Floats) -> None:
+    """Add Σ w (h − 1)(I − u uᵀ/‖u‖²) for one copy, with a rational function within 2% of h²."""
+    count, size = logs.shape[:2]
+    factors = u[size]
+    for p in range(count):
+        factors[p] = 0.0
     for k in range(size):
-        for c in range(copies):
-            scratch[0, c] += logs[at, k, c] ** 2
-    for c in range(copies):
-        z = c2 * scratch[0, c]
+        for p in range(count):
+            u[k, p] = logs[p, k, c]
+        for p in range(count):
+            factors[p] += u[k, p] ** 2
+    trace = 0.0
+    for p in range(count):
+        z = c2 * factors[p]
         slope = (10 + 3 * z) / (15 + 3 * z)
-        scratch[1, c] = weight * c2 * slope / (1 + math.sqrt(1 + z * slope))
+        factor = weights[p] * c2 * slope / (1 + math.sqrt(1 + z * slope))
+        trace, factors[p] = trace + factor * factors[p], factor
     for k in range(size):
-        for m in range(size):
-            for c in range(copies):
-                across = (k == m) * scratch[0, c] - logs[at, k, c] * logs[at, m, c]
-                out[k, m, c] += scratch[1, c] * across
+        out[k, k, c] += trace
+        for m in range(k + 1):
+            moment = 0.0
+            for p in range(count):
+                moment += factors[p] * u[k, p] * u[m, p]
+            out[k, m, c] -= moment
+            out[m, k, c] = out[k, m, c]

@@ -1,4 +1,4 @@
-from .arrays import Floats as Floats, Indices as Indices
+from .arrays import Floats as Floats, Indices as Indices, aligned as aligned
 from .assignment import ASSIGNMENT_SCRATCH as ASSIGNMENT_SCRATCH, assign as assign
 from .compiler.jit import (
     inlined as inlined,
@@ -34,6 +34,15 @@ from .quadrature.tables import tensor_quadrature as tensor_quadrature
 from .threads import (
     interruptibly as interruptibly,
     run_chunks as run_chunks,
+    side_by_side as side_by_side,
     thread_count as thread_count,
     use_threads as use_threads,
+)
+from .tiles import (
+    ROOM as ROOM,
+    TILE as TILE,
+    fill_gaps as fill_gaps,
+    search_tile as search_tile,
+    take_roots as take_roots,
+    transpose_tile as transpose_tile,
 )

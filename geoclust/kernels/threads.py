@@ -2,9 +2,10 @@
 
 import contextlib
 import functools
+import itertools
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextvars import ContextVar, copy_context
 from numbers import Integral
@@ -22,7 +23,8 @@ _GROWTH = 8
 _UNCHANGED = contextlib.nullcontext()
 
 _threads: ContextVar[int | None] = ContextVar("threads", default=None)
-_job: ContextVar["_Job | None"] = ContextVar("job", default=None)
+# Each tells whether nobody waits any more for a job of which this thread's work is a part.
+_abandoned: ContextVar[tuple[Callable[[], bool], ...]] = ContextVar("abandoned", default=())
 
 
 def thread_count() -> int:
@@ -51,16 +53,15 @@ def _with_threads(n_jobs: int) -> Iterator[None]:
         _threads.reset(token)
 
 
-def run_chunks(
-    work: Work, count: int, *, first: int = 1, most: int = 1 << 16, spent: float = 0.0
-) -> None:
+def run_chunks(work: Work, count: int, *, first: int = 1, most: int = 1 << 16) -> None:
     """Call ``work(start, stop)`` on chunks that together cover ``range(count)``.
 
     Chunks start at ``first`` items and are sized by how long they take, up to ``most`` items, so
     no result may depend on where they begin and end. Calls nested in a shared job run serially.
     If chunks raise, the error of the earliest one is raised. Other threads join once the job has
-    proved long enough, counting the seconds already ``spent`` on it.
+    proved long enough.
     """
+    _heed_abandonment()
     if count <= first:
         if count:
             work(0, count)
@@ -68,28 +69,93 @@ def run_chunks(
     job = _Job(work, count, first, most)
     threads = thread_count()
     with use_threads(1):
-        job.run(until=perf_counter() + SOLO_SECONDS - spent)
+        job.run(until=perf_counter() + SOLO_SECONDS)
         job.threads = min(threads, count - job.claimed)
-        helpers = [_pool().submit(copy_context().run, job.help) for _ in range(job.threads - 1)]
-        try:
-            job.run()
-            wait([helper for helper in helpers if not helper.cancel()])
-        finally:
-            job.stopped = job.abandoned = True
-            for helper in helpers:
-                if not helper.cancel():
-                    helper.result()
+        _share(job.run, job.threads, job.abandon, lambda: job.abandoned)
     if job.errors:
         raise job.errors[min(job.errors)]
 
 
+def side_by_side(
+    tasks: Iterable[Callable[[], Result]],
+    width: int,
+    until: Callable[[Result], bool] = lambda _: False,
+) -> list[Result]:
+    """Return the results of tasks in order, up to the first that meets ``until``.
+
+    Up to ``width`` tasks run at once and share the threads. Those that were begun in vain are
+    abandoned, and their errors dropped, so the outcome is that of taking the tasks in turn.
+    """
+    queue, lock, threads = iter(tasks), threading.Lock(), thread_count()
+    numbers, width, last = itertools.count(), min(width, threads), float("inf")
+    results: dict[int, Result] = {}
+    errors: dict[int, Exception] = {}
+
+    def end_at(index: int) -> None:
+        nonlocal last
+        with lock:
+            last = min(last, index)
+
+    def take_next() -> bool:
+        try:
+            with lock:
+                if (index := next(numbers)) > last or (task := next(queue, None)) is None:
+                    return False
+            _abandoned.set((*_abandoned.get(), lambda: index > last))
+            results[index] = task()
+        except Exception as error:
+            errors[index] = error
+        if index in errors or until(results[index]):
+            end_at(index)
+        return True
+
+    def work() -> None:
+        while copy_context().run(take_next):
+            pass
+
+    with use_threads(threads // width):
+        _share(work, width, lambda: end_at(-1), lambda: False)
+    ended = min([*errors, *(index for index in results if until(results[index]))], default=None)
+    if ended in errors:
+        raise errors[ended]
+    return [results[index] for index in range(len(results) if ended is None else ended + 1)]
+
+
+def _share(
+    work: Callable[[], None], threads: int, stop: Callable[[], None], stopped: Callable[[], bool]
+) -> None:
+    """Run ``work`` here and on other threads. However that ends, ``stop`` and await the others."""
+
+    def helping() -> None:
+        _abandoned.set((*_abandoned.get(), stopped))
+        work()
+
+    def join() -> None:
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+
+    helpers = [_pool().submit(copy_context().run, helping) for _ in range(threads - 1)]
+    try:
+        work()
+        join()
+    finally:
+        stop()
+        join()
+
+
+def _heed_abandonment() -> None:
+    for abandoned in _abandoned.get():
+        if abandoned():
+            raise InterruptedError
+
+
 def interruptibly(call: Callable[[], Result], cancel: Callable[[], object]) -> Result:
     """Run a slow kernel on another thread, so that Ctrl-C is heard and can ``cancel`` it."""
-    running, job = _pool("slow").submit(call), _job.get()
+    running = _pool("slow").submit(call)
     try:
         while not wait([running], 0.1).done:
-            if job and job.abandoned:
-                raise InterruptedError
+            _heed_abandonment()
     except BaseException:
         cancel()
         raise
@@ -108,13 +174,13 @@ class _Job:
         self._seconds_each = CHUNK_SECONDS
         self._lock = threading.Lock()
 
-    def help(self) -> None:
-        _job.set(self)
-        self.run()
+    def abandon(self) -> None:
+        self.stopped = self.abandoned = True
 
     def run(self, until: float = float("inf")) -> None:
         while (began := perf_counter()) < until and (chunk := self._claim()):
             try:
+                _heed_abandonment()
                 self.work(chunk.start, chunk.stop)
             except Exception as error:
                 self.errors[chunk.start] = error

@@ -13,8 +13,11 @@ from .descriptions import (
     MetricDescription as MetricDescription,
     describe_metrics as describe_metrics,
 )
+from .distances.estimates import Estimate as Estimate
 from .distances.pairs import measure as measure
+from .distances.tables import matrix as matrix
 from .door import admit as admit
+from .embedding import Embedding as Embedding
 from .faults import PairError as PairError
 from .kinds import (
     Gaussian as Gaussian,
@@ -36,5 +39,6 @@ from .validation import (
     as_sequence as as_sequence,
     as_stack as as_stack,
     as_weights as as_weights,
+    over_batches as over_batches,
     require as require,
 )

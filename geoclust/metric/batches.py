@@ -4,12 +4,13 @@ A batch has a length, gives one point for an integer, and a smaller batch for an
 NumPy arrays, `Ragged` and `Packed` do; lists get there through `take`.
 """
 
+import itertools
 from collections.abc import Iterator
 from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from geoclust.kernels import Floats, Indices
+from geoclust.kernels import Floats, Indices, kernel
 
 Point: TypeAlias = Any
 Batch: TypeAlias = Any
@@ -20,6 +21,27 @@ def take(X: Batch, indices: Indices) -> Batch:
     if isinstance(X, list):
         return [X[i] for i in indices.tolist()]
     return X.take(indices, axis=0) if isinstance(X, np.ndarray) else X[indices]
+
+
+def rows_by_label(labels: Indices, count: int) -> list[Indices]:
+    """Return, for each label below ``count``, the rows that have it. Other rows are left out."""
+    order, ends = np.empty(len(labels), np.intp), np.zeros(count + 1, np.intp)
+    _counting_sort(labels, ends, order)
+    return [order[start:stop] for start, stop in itertools.pairwise([0, *ends[:count].tolist()])]
+
+
+@kernel
+def _counting_sort(labels: Indices, ends: Indices, order: Indices) -> None:
+    count = len(ends) - 1
+    for label in labels:
+        if 0 <= label < count:
+            ends[label + 1] += 1
+    for label in range(count):
+        ends[label + 1] += ends[label]
+    for row in range(len(labels)):
+        if 0 <= labels[row] < count:
+            order[ends[labels[row]]] = row
+            ends[labels[row]] += 1
 
 
 def stack_alike(X: Batch) -> Batch:

@@ -11,8 +11,9 @@ from geoclust.kernels import Floats, use_threads
 from geoclust.metric import inheritance
 from geoclust.metric.batches import Batch, Point
 from geoclust.metric.declarations import defaults, written
-from geoclust.metric.distances import authored, pairs
+from geoclust.metric.distances import authored, pairs, tables
 from geoclust.metric.door import guarded, prepared
+from geoclust.metric.embedding import Embedding, has_inner_product, tangent_embedding
 from geoclust.metric.fast_paths import FastPaths
 from geoclust.metric.means import choice, karcher, medoid
 from geoclust.metric.point_hooks import PointHooks
@@ -26,6 +27,7 @@ class Metric(FastPaths, PointHooks):
     Each optional method buys something:
 
     - `exp` and `log` give the Karcher mean;
+    - `inner` as well, or `embedding_at`, lets k-means search among vectors;
     - `mean` or `improve_mean` gives k-means true centres;
     - `summarize` and `step` give a mean that can be summed over partitions and batches;
     - `axioms` and `lower_bound` let k-means skip distances.
@@ -63,7 +65,7 @@ class Metric(FastPaths, PointHooks):
         Y = X if alone else prepared(self, Y, seen)
         self.check_comparable(X, Y)
         with use_threads(n_jobs):
-            return pairs.matrix(self, X, Y)
+            return tables.matrix(self, X, Y)
 
     def lower_bound(self, a: Point, b: Point) -> float:
         """Return a cheap number that is at most ``distance(a, b)``."""
@@ -79,6 +81,17 @@ class Metric(FastPaths, PointHooks):
     def log(self, a: Point, b: Point) -> Any:
         """Return the velocity at ``a``, an array, of the geodesic that is at ``b`` at t = 1."""
         raise NotImplementedError(f"{type(self).__name__} has no logarithm.")
+
+    def inner(self, a: Point, u: Any, v: Any) -> Any:
+        """Return the inner product of two velocities at ``a``."""
+        raise NotImplementedError(f"{type(self).__name__} has no inner product.")
+
+    def embedding_at(self, base: Point, X: Batch) -> Embedding | None:
+        """Return a flat model of the space around ``base`` that serves points like ``X``.
+
+        By default it is the tangent space, if the metric has `exp`, `log` and `inner`.
+        """
+        return tangent_embedding(self, base, X) if has_inner_product(type(self)) else None
 
     def mean(self, X: Any, weights: ArrayLike | None = None) -> Point:
         """Return a point c that minimises Σ weights[i] · distance(X[i], c)²; see `mean_kind`."""
@@ -117,6 +130,11 @@ class Metric(FastPaths, PointHooks):
     def defines(self, *methods: str) -> bool:
         """Return whether all the named optional methods are this metric's own."""
         return written(type(self)).issuperset(methods)
+
+    @property
+    def has_embedding(self) -> bool:
+        """Whether `embedding_at` may give one."""
+        return self.defines("embedding_at") or has_inner_product(type(self))
 
     @property
     def additive_mean(self) -> bool:

@@ -35,6 +35,7 @@ class MetricBase(Parameterised):
     lower_bounds: Callable[..., Floats]
     summarize: Callable[..., Floats]
     fill_matrix: Callable[..., None]
+    estimate_squares: Callable[..., Any]
     quick_pairs: Callable[..., int]
     mean: Callable[..., Point]
     initial_mean: Callable[..., Point]

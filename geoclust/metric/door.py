@@ -3,6 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from geoclust.errors import InputError
 from geoclust.inputs.labelled import Seen, are_flat
 from geoclust.metric.batches import Batch, Packed, Prepared, Ragged, Unlabelled
 from geoclust.metric.declarations import Class, MetricBase
+from geoclust.metric.embedding import is_inner_product
 from geoclust.metric.kinds import kind_of
 from geoclust.metric.validation import as_sequence
 
@@ -19,6 +21,7 @@ _ONE, _MANY, _WEIGHTS = range(3)
 # What the leading arguments of each method are.
 _ARGUMENTS = {
     **dict.fromkeys(("lower_bound", "log", "exp"), (_ONE, _ONE)),
+    "inner": (_ONE, _ONE, _ONE),
     **dict.fromkeys(("paired", "pairwise"), (_MANY, _MANY)),
     "mean": (_MANY, _WEIGHTS),
     "improve_mean": (_MANY, _WEIGHTS, _ONE),
@@ -56,7 +59,7 @@ def guarded(cls: Class) -> Class:
     """Put the door before each method of this very class that takes points."""
     for name, method in list(vars(cls).items()):
         if inspect.isfunction(method) and not hasattr(method, "is_default"):
-            if name in _ARGUMENTS:
+            if name in _ARGUMENTS and (name != "inner" or is_inner_product(method)):
                 setattr(cls, name, _unlabelling(method, _ARGUMENTS[name]))
             elif name == "prepare":
                 setattr(cls, name, _stamping(method))
@@ -93,6 +96,7 @@ def _stamping(method: Callable[..., Batch]) -> Callable[..., Batch]:
 
 def _unlabelling(method: Callable[..., Any], roles: tuple[int, ...]) -> Callable[..., Any]:
     keywords = list(inspect.signature(method).parameters)[1:]
+    of_batches = method.__name__ in ("log", "exp", "inner")
 
     @functools.wraps(method)
     def unlabelled(self: MetricBase, *given: Any, **options: Any) -> Any:
@@ -107,7 +111,7 @@ def _unlabelling(method: Callable[..., Any], roles: tuple[int, ...]) -> Callable
                 continue
             if role == _WEIGHTS:
                 holder[key] = as_sequence(value) if np.ma.isMaskedArray(value) else value
-            elif role == _ONE:
+            elif role == _ONE and not (of_batches and _is_table(self, value)):
                 (holder[key],) = kind_of(self).unlabel([value], seen)
             elif k and given and value is given[0]:
                 holder[key] = arguments[0]  # pairwise(X, X) may then use symmetry.
@@ -116,6 +120,12 @@ def _unlabelling(method: Callable[..., Any], roles: tuple[int, ...]) -> Callable
         return method(self, *arguments, **options)
 
     return unlabelled
+
+
+def _is_table(metric: MetricBase, value: Any) -> bool:
+    """Return whether what stands for a vector is a frame of them, or a list of labelled ones."""
+    labelled = type(value) is list and value and not isinstance(value[0], Number | list | tuple)
+    return kind_of(metric).axes == 1 and bool(labelled or hasattr(value, "columns"))
 
 
 def _other_shape(found: tuple[int, ...], fixed: tuple[int, ...]) -> InputError:

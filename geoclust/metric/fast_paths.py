@@ -1,11 +1,13 @@
 """The optional methods that make a metric faster, and change no result."""
 
 from collections.abc import Mapping
+from typing import Self
 
 from geoclust.kernels import Floats, Indices
 from geoclust.metric.batches import Batch, Point
 from geoclust.metric.declarations import MetricBase, defaults, written
-from geoclust.metric.distances import authored, nearest, pairs
+from geoclust.metric.distances import authored, nearest, pairs, tables
+from geoclust.metric.distances.estimates import Estimate
 from geoclust.metric.means import summed
 
 
@@ -28,7 +30,23 @@ class FastPaths(MetricBase):
         if authored.uses_own(self, "pairwise"):
             out[:] = authored.own_matrix(self, X, Y)
         else:
-            pairs.fill_by_pairs(self, X, Y, out)
+            tables.fill_by_pairs(self, X, Y, out)
+
+    def estimate_squares(self, X: Batch, Y: Batch, accuracy: float) -> Estimate | None:
+        """Return a quick way to all squared distances from ``X`` to ``Y``, if this job has one.
+
+        The toolkit measures the pairs that its error leaves in doubt. ``accuracy`` is the error
+        that would serve, beside the usual square from a point to the nearest of ``Y``; at 0 the
+        distances themselves are wanted.
+        """
+        return None
+
+    def coarsened(self) -> Self:
+        """Return a cheaper metric on the same batches, good to about 0.1%, for k-means to search.
+
+        Unlike the other fast paths, this and its model can change which optimum is found.
+        """
+        return self
 
     def quick_pairs(self, X: Batch) -> int:
         """Return how many pairs take a millisecond at most; a smaller job gets no threads."""

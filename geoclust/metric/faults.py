@@ -7,10 +7,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from geoclust.errors import InputError
+from geoclust.errors import GeoclustError, InputError
 from geoclust.kernels import Floats, Indices, kernel
 from geoclust.metric.batches import Batch, Point
 from geoclust.metric.parameters import same
+
+REFUSALS = (GeoclustError, ValueError, ArithmeticError, AssertionError)
+"""What an author's methods raise for a velocity that is not tangent, or that leaves the space."""
 
 
 class PairError(InputError):

@@ -1,12 +1,14 @@
 """A subclass that changes the distance inherits nothing that was written for the old one."""
 
 from geoclust.metric.declarations import own
+from geoclust.metric.embedding import is_inner_product
 
 _MEASURING = "distance", "distances", "paired", "pairwise"
 _SUMMING = "summarize", "step", "summarize_clusters", "convex_at", "additive_mean"
 _DEPENDENT = (
     *(*_MEASURING, *_SUMMING, "compiled_distance", "fill_matrix", "nearest", "quick_pairs"),
     *("lower_bound", "lower_bounds", "has_lower_bound", "exact_mean", "thread_safe"),
+    *("inner", "embedding_at", "has_embedding", "estimate_squares", "coarsened"),
 )
 
 
@@ -28,5 +30,9 @@ def drop_outdated(cls: type, contract: type) -> None:
     outdated = [name for name in _DEPENDENT if newest < age(name) <= max(measured, default=0)]
     if "summarize" in outdated and age("initial_mean") > newest:
         outdated.append("initial_mean")
+    # Centres found among vectors are averages, which a mean that came later may not allow.
+    if min(map(age, ("mean", "improve_mean", "step"))) < age("embedding_at") < len(bases):
+        outdated += ["inner", "embedding_at", "has_embedding"]
     for name in outdated:
-        setattr(cls, name, getattr(contract, name))
+        if name != "inner" or (age(name) and is_inner_product(getattr(cls, name))):
+            setattr(cls, name, getattr(contract, name))

@@ -83,6 +83,28 @@ def as_stack(X: Any, ndim: int) -> Floats:
     return stack
 
 
+def over_batches(function: Callable[..., Floats], ndim: int, *arguments: Any) -> Floats:
+    """Call a function of stacks, such as a logarithm, on points of ``ndim`` axes or on batches.
+
+    A single point comes as a stack of one, which serves every point of a batch. If all arguments
+    are single, so is the result.
+    """
+    single = [not _has_more_axes(argument, ndim) for argument in arguments]
+    if all(single):
+        return cast(Floats, function(*as_stack(list(arguments), ndim)[:, None])[0])
+    stacks = [as_stack([a] if one else a, ndim) for a, one in zip(arguments, single, strict=True)]
+    if len({stack.shape[1:] for stack in stacks}) > 1 or len({*map(len, stacks)} - {1}) > 1:
+        shapes = " and ".join(str(s.shape[one:]) for s, one in zip(stacks, single, strict=True))
+        raise InputError(f"Points and batches of the shapes {shapes} do not go together.")
+    return function(*stacks)
+
+
+def _has_more_axes(value: Any, ndim: int) -> bool:
+    if isinstance(value, list | tuple) and value:
+        return ndim == 0 or _has_more_axes(value[0], ndim - 1)
+    return bool(getattr(value, "ndim", 0) > ndim)
+
+
 def as_ragged(X: Any) -> Ragged:
     """Return finite (m, d) arrays as one batch. m bare numbers are m rows with d = 1."""
     usual = type(X) is Ragged and X.values.ndim == 2 and X.values.dtype == np.float64

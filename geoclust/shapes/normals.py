@@ -33,6 +33,7 @@ class CentreScaled(Metric):
     axioms = frozenset({"identity"})
     kind = Kind.MATRIX
     thread_safe = True
+    inner: Metric  # type: ignore[assignment]  # Stored models have it under this name.
 
     def __init__(self, inner: Metric) -> None:
         self.inner = inner

@@ -6,7 +6,7 @@ import numpy as np
 
 from geoclust import Gaussian, Kind, Metric, PointError
 from geoclust.kernels import Floats, Indices, blocks, cholesky, kernel, product_svd, squared_gap
-from geoclust.metric import REST, WEIGHT, Packed, as_sequence, as_stack, require
+from geoclust.metric import REST, WEIGHT, Embedding, Packed, as_sequence, as_stack, require
 
 # Relative faults of a covariance up to this size are taken for rounding, as in float32.
 _ROUNDING = 1e-6
@@ -59,6 +59,24 @@ class BuresWasserstein(Metric):
             each = np.arange(len(ours))
             _add_bures(squares[block], ours, theirs, each, each)
         return np.sqrt(squares)
+
+    def embedding_at(self, base: Gaussian, X: Packed) -> Embedding:
+        """Return the offsets of the means, and of the roots once they are aligned to the base's."""
+        (mean,), root = self.prepare([base]).derived
+        diagonal = root.ndim == X.derived[1].ndim == 2
+        root = root if diagonal else _as_matrices(root)
+
+        def to_vectors(points: Packed) -> Floats:
+            means, roots = points.derived
+            offsets = roots - root if diagonal else _aligned_offsets(_as_matrices(roots), root)
+            return np.hstack((means - mean, offsets.reshape(len(means), root.size)))
+
+        def to_points(vectors: Floats) -> list[Gaussian]:
+            roots = root + vectors[:, len(mean) :].reshape(len(vectors), *root.shape[1:])
+            covariances = roots**2 if diagonal else roots.mT @ roots
+            return list(map(Gaussian, mean + vectors[:, : len(mean)], covariances))
+
+        return Embedding(to_vectors, to_points)
 
     def initial_mean(self, X: Packed, weights: Floats) -> Gaussian:
         """Return the exact mean of diagonal Gaussians, or else the average covariance."""

@@ -2,17 +2,28 @@
 
 import math
 from collections.abc import Mapping
-from typing import TypeGuard
+from typing import Any, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from geoclust import Kind, Metric
-from geoclust.kernels import Floats, Indices, kernel, run_chunks, squared_gap, subroutine
-from geoclust.metric import COST, REST, WEIGHT
+from geoclust.kernels import (
+    ROOM,
+    TILE,
+    Floats,
+    Indices,
+    aligned,
+    fill_gaps,
+    kernel,
+    run_chunks,
+    search_tile,
+    squared_gap,
+    take_roots,
+    transpose_tile,
+)
+from geoclust.metric import COST, REST, WEIGHT, Embedding, over_batches
 
-# So many points, transposed, fill the vector registers and stay in the first-level cache.
-_TILE = 256
 # Sums are taken over blocks of a fixed size, so that threads do not change their rounding.
 _BLOCK = 1 << 14
 
@@ -38,25 +49,31 @@ class Euclidean(Metric):
         return result
 
     def fill_matrix(self, X: Floats, Y: Floats, out: Floats) -> None:
-        _fill_matrix(X, Y, np.empty((X.shape[1], min(len(Y), _TILE))), out)
+        fill_gaps(X, Y, X.shape[1], out)
 
     def nearest(self, X: Floats, centres: Floats) -> tuple[Indices, Floats]:
         labels, distances = np.empty(len(X), np.intp), np.empty(len(X))
 
         def work(start: int, stop: int) -> None:
-            scratch = np.empty((X.shape[1] + 1, _TILE))
+            scratch = aligned(X.shape[1] + 1, ROOM)
             _nearest(X[start:stop], centres, scratch, labels[start:stop], distances[start:stop])
 
-        run_chunks(work, len(X), first=max(_TILE, (1 << 20) // centres.size))
+        run_chunks(work, len(X), first=max(TILE, (1 << 20) // centres.size))
         # Squares that overflow get their error from the general search.
         overflowed = distances.max(initial=0) == math.inf
         return super().nearest(X, centres) if overflowed else (labels, distances)
 
     def exp(self, a: ArrayLike, v: ArrayLike) -> Floats:
-        return np.asarray(self.prepare([a, v]).sum(axis=0))
+        return over_batches(np.add, 1, a, v)
 
     def log(self, a: ArrayLike, b: ArrayLike) -> Floats:
-        return np.asarray(np.subtract(*self.prepare([b, a])))
+        return over_batches(lambda A, B: B - A, 1, a, b)
+
+    def inner(self, a: ArrayLike, u: ArrayLike, v: ArrayLike) -> Any:
+        return over_batches(lambda _, U, V: np.vecdot(U, V), 1, a, u, v)
+
+    def embedding_at(self, base: Floats, X: Floats) -> Embedding:
+        return Embedding(lambda points: points - base, lambda vectors: list(vectors + base))
 
     def initial_mean(self, X: Floats, weights: Floats) -> Floats:
         return np.asarray(weights @ X / weights.sum())
@@ -101,77 +118,16 @@ def _distances(X: Floats, Y: Floats, i: Indices, j: Indices, out: Floats) -> Non
         out[k] = math.sqrt(squared_gap(X[i[k]], Y[j[k]]))
 
 
-@subroutine
-def _transpose(X: Floats, tile: Floats) -> None:
-    for axis in range(X.shape[1]):
-        for i in range(len(X)):
-            tile[axis, i] = X[i, axis]
-
-
-@subroutine
-def _squares(a: Floats, tile: Floats, out: Floats) -> None:
-    """Write the squared distances from ``a`` to the first columns of ``tile``."""
-    for i in range(len(out)):
-        out[i] = 0.0
-    whole = len(a) - len(a) % 4
-    for axis in range(0, whole, 4):
-        p, q, r, s = tile[axis], tile[axis + 1], tile[axis + 2], tile[axis + 3]
-        w, x, y, z = a[axis], a[axis + 1], a[axis + 2], a[axis + 3]
-        for i in range(len(out)):
-            out[i] = out[i] + (p[i] - w) ** 2 + (q[i] - x) ** 2 + (r[i] - y) ** 2 + (s[i] - z) ** 2
-    for axis in range(whole, len(a)):
-        p, w = tile[axis], a[axis]
-        for i in range(len(out)):
-            out[i] += (p[i] - w) ** 2
-
-
-@subroutine
-def _roots(values: Floats) -> None:
-    for i in range(len(values)):
-        values[i] = math.sqrt(values[i])
-
-
-@kernel
-def _fill_matrix(X: Floats, Y: Floats, tile: Floats, out: Floats) -> None:
-    for start in range(0, len(Y), _TILE):
-        _transpose(Y[start : start + _TILE], tile)
-        for i in range(len(X)):
-            _squares(X[i], tile, out[i, start : start + _TILE])
-            _roots(out[i, start : start + _TILE])
-
-
 @kernel
 def _nearest(X: Floats, centres: Floats, scratch: Floats, labels: Indices, least: Floats) -> None:
-    for start in range(0, len(X), _TILE):
-        best, label = least[start : start + _TILE], labels[start : start + _TILE]
-        _transpose(X[start : start + _TILE], scratch)
+    for start in range(0, len(X), TILE):
+        best, label = least[start : start + TILE], labels[start : start + TILE]
+        transpose_tile(X[start : start + TILE], scratch)
         # Two squares can differ and yet share a root. Only then are the slower roots compared.
-        if _search(centres, scratch, best, label, False):
-            _search(centres, scratch, best, label, True)
+        if search_tile(centres, X.shape[1], scratch, scratch[-1], best, label, False):
+            search_tile(centres, X.shape[1], scratch, scratch[-1], best, label, True)
         else:
-            _roots(best)
-
-
-@subroutine
-def _search(centres: Floats, tile: Floats, best: Floats, label: Indices, roots: bool) -> int:
-    """Find the nearest centres of a tile, and count the wins that rounding could undo."""
-    found, narrow = tile[-1, : len(best)], 0
-    for i in range(len(best)):
-        best[i], label[i] = np.inf, 0
-    for j in range(len(centres)):
-        _squares(centres[j], tile, found)
-        if roots:
-            _roots(found)
-        for i in range(len(best)):
-            nearer = found[i] < best[i]
-            narrow += nearer & (found[i] > best[i] * (1 - 1e-15))
-            # Conditional stores are slow. Counting the centres since the last win, and the abs,
-            # keep the compiler from making any.
-            label[i] = 0 if nearer else label[i] + 1
-            best[i] = min(abs(best[i]), found[i])
-    for i in range(len(best)):
-        label[i] = max(len(centres) - 1 - label[i], 0)
-    return narrow
+            take_roots(best)
 
 
 @kernel

@@ -1,21 +1,23 @@
 """What the three geodesic metrics share: points, errors and means on a `Manifold`."""
 
 import contextlib
+import copy
 import functools
 from collections.abc import Callable, Iterator
 from numbers import Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from geoclust import ConvergenceError, InputError, Kind, Metric, geodesics
-from geoclust.geodesics import Manifold, Unsolved
-from geoclust.kernels import Floats, Indices
-from geoclust.metric import Packed, as_sequence, as_stack
+from geoclust.geodesics import Atlas, Manifold, Unsolved
+from geoclust.kernels import Floats, Indices, run_chunks
+from geoclust.metric import Embedding, Estimate, Packed, as_sequence, as_stack, over_batches
 from geoclust.symbolic import Geometry
 
 _LEAST_TOL, _MOST_TOL = 1e-12, 1e-2
+_COARSE_TOL = 1e-3
 
 
 class GeodesicMetric(Metric):
@@ -60,19 +62,82 @@ class GeodesicMetric(Metric):
     def quick_pairs(self, X: Packed) -> int:
         return self.manifold(X.points.shape[1]).grain
 
+    def estimate_squares(self, X: Packed, Y: Packed, accuracy: float) -> Estimate | None:
+        manifold = self.manifold(X.points.shape[1])
+        table = geodesics.squares_table(manifold, X.derived[0], Y.derived[0], accuracy)
+        return table and Estimate(*table, manifold.tol)
+
+    def coarsened(self) -> Self:
+        """Return the metric at a loose tolerance, and without a search for shorter geodesics."""
+        if self.tol > _COARSE_TOL or not any(each.solved for each in self._manifolds.values()):
+            return self
+        coarse = copy.copy(self)
+        vars(coarse).update(vars(self))
+        coarse._manifolds = {w: m.tuned(_COARSE_TOL, False) for w, m in self._manifolds.items()}
+        return coarse
+
     def log(self, a: ArrayLike, b: ArrayLike) -> Floats:
-        """Return the velocity at ``a``, in the parameters, of the geodesic at ``b`` at time 1."""
-        a, b = self.prepare([a, b]).points
-        with _naming(lambda _: f"No logarithm from {_show(a)} to {_show(b)}"):
-            return self.manifold(len(a)).curves.log(a, b)
+        """Return the velocity at ``a``, in the parameters, of the geodesic at ``b`` at time 1.
+
+        Here and in `exp` and `inner`, any argument may be an (n, width) batch.
+        """
+
+        def logs(A: Floats, B: Floats) -> Floats:
+            return self._by_rows(
+                Atlas.log, "No logarithm from {} to {}", *(self.prepare(x).points for x in (A, B))
+            )
+
+        return over_batches(logs, 1, *map(_as_vector, (a, b)))
 
     def exp(self, a: ArrayLike, v: ArrayLike) -> Floats:
         """Return the point at time 1 of the geodesic that leaves ``a`` with the velocity ``v``."""
-        (a,), velocity = self.prepare([a]).points, np.atleast_1d(np.asarray(v, dtype=float))
-        if velocity.shape != a.shape or not np.isfinite(velocity).all():
-            raise InputError(f"The velocity must be {len(a)} finite numbers, not {v!r}.")
-        with _naming(lambda _: f"No geodesic from {_show(a)} with the velocity {_show(velocity)}"):
-            return self.manifold(len(a)).curves.exp(a, velocity)
+
+        def ends(A: Floats, V: Floats) -> Floats:
+            subject = "No geodesic from {} with the velocity {}"
+            return self._by_rows(Atlas.exp, subject, self.prepare(A).points, V)
+
+        return over_batches(ends, 1, a := _as_vector(a), _as_velocity(a, v))
+
+    def inner(self, a: ArrayLike, u: ArrayLike, v: ArrayLike) -> Any:
+        """Return g(u, v) at ``a``, for velocities in the parameters."""
+
+        def products(A: Floats, U: Floats, V: Floats) -> Floats:
+            return self.manifold(A.shape[1]).shortest.inner(
+                *np.broadcast_arrays(self.prepare(A).points, U, V)
+            )
+
+        return over_batches(products, 1, a := _as_vector(a), _as_velocity(a, u), _as_velocity(a, v))
+
+    def embedding_at(self, base: Floats, X: Packed) -> Embedding:
+        """Return the tangent space of shortest paths, in an orthonormal frame."""
+        manifold, base = self.manifold(len(base)), np.asarray(base, float)
+
+        def to_vectors(points: Packed) -> Floats:
+            with _naming(lambda k: f"No logarithm from {_show(base)} to {_show(points[k])}"):
+                return geodesics.to_tangent(manifold, base, *points.derived)
+
+        def to_points(vectors: Floats) -> list[Floats]:
+            with _naming(lambda _: f"No geodesic from {_show(base)} has these coordinates"):
+                return list(geodesics.from_tangent(manifold, base, vectors))
+
+        return Embedding(to_vectors, to_points)
+
+    def _by_rows(self, method: Callable[..., Floats], subject: str, A: Floats, B: Floats) -> Floats:
+        """Return a method of the curves for pairs of rows, and name the first pair that fails."""
+        manifold, (A, B) = self.manifold(A.shape[1]), np.broadcast_arrays(A, B)
+        out = np.empty(A.shape)
+
+        def work(start: int, stop: int) -> None:
+            if stop - start > 1:
+                with contextlib.suppress(Unsolved):
+                    out[start:stop] = method(manifold.curves, A[start:stop], B[start:stop])
+                    return
+            for k in range(start, stop):
+                with _naming(lambda _, k=k: subject.format(_show(A[k]), _show(B[k]))):  # type: ignore[misc]
+                    out[k] = method(manifold.curves, A[k : k + 1], B[k : k + 1])[0]
+
+        run_chunks(work, len(A), first=manifold.grain)
+        return out
 
     def geodesic(self, a: ArrayLike, b: ArrayLike, t: ArrayLike) -> Floats:
         """Return the geodesic's points at the times ``t``, with one more axis than ``t``.
@@ -139,6 +204,17 @@ def _naming(subject: Callable[[int], str]) -> Iterator[None]:
         yield
     except Unsolved as failure:
         raise ConvergenceError(f"{subject(failure.item)}: {failure.reason}.") from None
+
+
+def _as_vector(point: Any) -> Any:
+    return [point] if isinstance(point, Real) else point
+
+
+def _as_velocity(a: Any, v: Any) -> Floats:
+    velocity, width = np.atleast_1d(np.asarray(v, dtype=float)), np.shape(a)[-1:]
+    if velocity.shape[-1:] != width or not np.isfinite(velocity).all():
+        raise InputError(f"The velocity must be {sum(width)} finite numbers, not {v!r:.200}.")
+    return velocity
 
 
 def _show(point: Floats) -> str:

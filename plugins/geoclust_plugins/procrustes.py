@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from geoclust import Kind, Metric
 from geoclust.kernels import Floats, Indices
-from geoclust.metric import WEIGHT, Packed, as_stack
+from geoclust.metric import WEIGHT, Embedding, Packed, as_stack, over_batches
 from geoclust.shapes import check_switches, preshapes, residuals, rotate_onto, warn_of_mirrors
 
 # After the cost and the weight, a summary has Σ wᵢ (dᵢ / size)¹⁶ and Σ wᵢ log(centre, xᵢ). So high
@@ -46,16 +46,36 @@ class Procrustes(Metric):
         return self._arcs(chords)
 
     def log(self, a: ArrayLike, b: ArrayLike) -> Floats:
-        """Return the (landmarks, d) velocity from ``a``, centred and scaled, towards ``b``."""
-        return np.asarray(self._logs(self._preshape(a), self._preshape(b)[None])[0][0])
+        """Return the (landmarks, d) velocity from ``a``, centred and scaled, towards ``b``.
+
+        Here and in `exp` and `inner`, any argument may be an (n, landmarks, d) batch.
+        """
+
+        def logs(A: Floats, B: Floats) -> Floats:
+            (bases,), (ends,) = self.prepare(A).derived, self.prepare(B).derived
+            groups = (
+                [ends] if len(bases) == 1 else np.broadcast_to(ends, bases.shape)[:, None].copy()
+            )
+            return np.concatenate(
+                [self._logs(*each)[0] for each in zip(bases, groups, strict=True)]
+            )
+
+        return over_batches(logs, 2, a, b)
 
     def exp(self, a: ArrayLike, v: ArrayLike) -> Floats:
         """Return the configuration reached from ``a``, centred and scaled, with velocity ``v``."""
-        start, velocity = self._preshape(a), np.asarray(v, np.float64)
-        if self.keep_size:
-            return start + velocity
-        angle = np.linalg.norm(velocity)
-        return np.asarray(np.cos(angle) * start + np.sinc(angle / np.pi) * velocity)
+        return over_batches(lambda A, V: self._ends(self.prepare(A).derived[0], V), 2, a, v)
+
+    def inner(self, a: ArrayLike, u: ArrayLike, v: ArrayLike) -> Any:
+        """Return Σ uᵢⱼ vᵢⱼ, for velocities as `log` gives them."""
+        return over_batches(lambda A, U, V: (U * V + 0 * A).sum(axis=(1, 2)), 2, a, u, v)
+
+    def embedding_at(self, base: Floats, X: Packed) -> Embedding:
+        start = self._preshape(base)
+        return Embedding(
+            lambda points: self._logs(start, *points.derived)[0].reshape(len(points), start.size),
+            lambda vectors: list(self._ends(start, vectors.reshape(len(vectors), *start.shape))),
+        )
 
     def initial_mean(self, X: Packed, weights: Floats) -> Floats:
         return self._preshape(super().initial_mean(X, weights))
@@ -69,7 +89,7 @@ class Procrustes(Metric):
 
     def step(self, summary: Floats, centre: Floats, size: float = 1.0) -> Floats:
         velocity = size * summary[_LOGS:] / summary[WEIGHT]
-        return self.exp(centre, velocity.reshape(np.shape(centre)))
+        return self._ends(self._preshape(centre), velocity.reshape(np.shape(centre)))
 
     def convex_at(self, summary: Floats, centre: Floats) -> bool:
         """Whether the points keep well short of the shapes whose best rotation is not unique.
@@ -85,6 +105,12 @@ class Procrustes(Metric):
 
     def _preshape(self, a: ArrayLike) -> Floats:
         return np.asarray(preshapes([a], keep_size=self.keep_size)[0][0])
+
+    def _ends(self, starts: Floats, velocities: Floats) -> Floats:
+        if self.keep_size:
+            return starts + velocities
+        angles = np.linalg.norm(velocities, axis=(-2, -1), keepdims=True)
+        return np.asarray(np.cos(angles) * starts + np.sinc(angles / np.pi) * velocities)
 
     def _arcs(self, chords: Floats) -> Floats:
         """Unit-size shapes lie on a sphere, where a chord c spans the arc 2 arcsin(c / 2)."""

@@ -2,15 +2,30 @@
 
 import copy
 import functools
+import operator
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from geoclust import InputError, Kind, Metric, PointError, metric
 from geoclust.kernels import Floats, Indices
-from geoclust.metric import COST, REST, Batch, Packed, Point, as_sequence, as_weights
+from geoclust.metric import (
+    COST,
+    REST,
+    Batch,
+    Embedding,
+    Estimate,
+    Packed,
+    Point,
+    as_sequence,
+    as_weights,
+    take,
+)
+
+# A factor that measures so many pairs in a millisecond needs no estimate.
+_QUICK_PAIRS = 1000
 
 
 class Product(Metric):
@@ -38,6 +53,7 @@ class Product(Metric):
     exact_mean = property(lambda self: all(f.mean_kind == "exact" for f in self.factors))
     additive_mean = property(lambda self: all(factor.additive_mean for factor in self.factors))
     has_lower_bound = property(lambda self: any(factor.has_lower_bound for factor in self.factors))
+    has_embedding = property(lambda self: all(factor.has_embedding for factor in self.factors))
 
     def prepare(self, X: Any) -> Packed:
         points, batches, form = as_sequence(X), [], list
@@ -73,6 +89,54 @@ class Product(Metric):
             np.maximum(factor.lower_bounds(ours, theirs, i, j), 0) if factor.has_lower_bound else 0
             for factor, ours, theirs in self._each(X.derived, Y.derived)
         ) + np.zeros(len(i))
+
+    def estimate_squares(self, X: Packed, Y: Packed, accuracy: float) -> Estimate | None:
+        """Return the sum of the factors' estimates, if each has one or is as quick as that."""
+        parts = list(self._each(X.derived, Y.derived))
+        found = [factor.estimate_squares(ours, theirs, accuracy) for factor, ours, theirs in parts]
+        quick = (factor.quick_pairs(ours) >= _QUICK_PAIRS for factor, ours, _ in parts)
+        if not (any(found) and all(map(any, zip(found, quick, strict=True)))):
+            return None
+
+        def squares(rows: slice, columns: slice) -> Floats:
+            i, j = np.arange(rows.start, rows.stop), np.arange(columns.start, columns.stop)
+            tables = (
+                each.squares(rows, columns)
+                if each
+                else metric.matrix(f, take(x, i), take(y, j)) ** 2
+                for each, (f, x, y) in zip(found, parts, strict=True)
+            )
+            return functools.reduce(np.add, map(np.multiply, self._weights, tables))
+
+        error = self._weights @ [each.error if each else 0 for each in found]
+        tolerances = [each.tol for each in found if each]
+        return Estimate(squares, error, max(tolerances) if accuracy else min(tolerances))
+
+    def coarsened(self) -> Self:
+        factors = tuple(factor.coarsened() for factor in self.factors)
+        if all(map(operator.is_, factors, self.factors)):
+            return self
+        coarse = copy.copy(self)
+        coarse.factors = factors
+        return coarse
+
+    def embedding_at(self, base: Point, X: Packed) -> Embedding | None:
+        """Return the factors' vectors side by side, each times the root of its weight."""
+        models = [f.embedding_at(part, batch) for f, part, batch in self._each(base, X.derived)]
+        if not all(models):
+            return None
+        scales, bases = np.sqrt(self._weights), self.prepare([base]).derived
+        widths = [m.to_vectors(batch).shape[1] for m, batch in zip(models, bases, strict=True)]
+
+        def to_vectors(points: Packed) -> Floats:
+            parts = zip(scales, models, points.derived, strict=True)
+            return np.hstack([scale * model.to_vectors(batch) for scale, model, batch in parts])
+
+        def to_points(vectors: Floats) -> list[Point]:
+            parts = zip(scales, models, np.hsplit(vectors, np.cumsum(widths)[:-1]), strict=True)
+            return [*zip(*(m.to_points(v / (scale or 1)) for scale, m, v in parts), strict=True)]
+
+        return Embedding(to_vectors, to_points)
 
     def mean(self, X: Any, weights: ArrayLike | None = None) -> Point:
         return tuple(f.mean(batch, weights) for f, batch in self._each(self.prepare(X).derived))

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from geoclust import InputError, Kind, Metric, PointError
-from geoclust.kernels import Floats, Indices, blocks, cholesky, product_svd
-from geoclust.metric import Packed, as_sequence, as_stack, require
+from geoclust.kernels import WIDTH, Floats, Indices, blocks, cholesky, product_svd, run_chunks
+from geoclust.metric import Embedding, Packed, as_sequence, as_stack, over_batches, require
 from geoclust_plugins.definiteness import REMEDY, SAFE_CONDITION, refuse_rounded
 
 # Asymmetry up to this size is taken for rounding, as in float32.
@@ -17,6 +17,7 @@ _SINGULAR = 1e15
 _CLOSE = 1e-4
 # A shorter step would only add rounding to the centre.
 _STILL = 1e-15
+_CHUNK = 1 << 18
 
 
 class SPD(Metric):
@@ -57,18 +58,64 @@ class SPD(Metric):
         return result
 
     def exp(self, a: Floats, v: Floats) -> Floats:
-        """Return A^½ exp(A^−½ V A^−½) A^½ for a symmetric (d, d) matrix V."""
-        (root,), (whitener,) = self.prepare([a]).derived
-        (v,) = as_stack([v], 2)
-        if v.shape != root.shape:
-            raise InputError(f"The velocity has shape {v.shape}, but the point {root.shape}.")
-        return _whitened_exp(root, whitener @ v @ whitener.T)
+        """Return A^½ exp(A^−½ V A^−½) A^½ for a symmetric (d, d) matrix V.
+
+        Here and in `log` and `inner`, any argument may be an (n, d, d) batch.
+        """
+
+        def ends(A: Floats, V: Floats) -> Floats:
+            roots, whiteners = self.prepare(A).derived
+            return _whitened_exp(roots, whiteners @ V @ whiteners.mT)
+
+        if np.shape(v)[-2:] != np.shape(a)[-2:]:
+            raise InputError(f"The velocity has shape {np.shape(v)}, but the point {np.shape(a)}.")
+        return over_batches(ends, 2, a, v)
 
     def log(self, a: Floats, b: Floats) -> Floats:
         """Return A^½ log(A^−½ B A^−½) A^½."""
-        roots, whiteners = self.prepare([a, b]).derived
-        _, whitened = _whitened_logs(whiteners[:1], roots[1:], np.ones(1))
-        return np.asarray(roots[0].T @ whitened @ roots[0])
+
+        def logs(*_: Floats) -> Floats:
+            # The matrices as they came show how they were rounded.
+            A, B = (self.prepare(x if np.ndim(x) == 3 else [x]).derived for x in (a, b))
+            return np.asarray(A[0].mT @ _log_matrices(A[1], B[0]) @ A[0])
+
+        return over_batches(logs, 2, a, b)
+
+    def inner(self, a: Floats, u: Floats, v: Floats) -> Any:
+        """Return tr(A⁻¹ U A⁻¹ V)."""
+
+        def products(A: Floats, U: Floats, V: Floats) -> Floats:
+            _, W = self.prepare(A).derived
+            return np.asarray(((W @ U @ W.mT) * (W @ V @ W.mT).mT).sum(axis=(1, 2)))
+
+        return over_batches(products, 2, a, u, v)
+
+    def embedding_at(self, base: Floats, X: Packed) -> Embedding:
+        """Return the upper triangle of log(W X Wᵀ), with the entries off the diagonal times √2."""
+        (root,), whitener = self.prepare([base]).derived
+        i, j = np.triu_indices(len(root))
+        scales = np.where(i == j, 1, np.sqrt(2))
+
+        def to_vectors(points: Packed) -> Floats:
+            (roots, _), vectors = points.derived, np.empty((len(points), len(i)))
+
+            def work(start: int, stop: int) -> None:
+                vectors[start:stop] = _log_matrices(whitener, roots[start:stop])[:, i, j] * scales
+
+            run_chunks(
+                work, len(points), first=self.quick_pairs(points), most=_CHUNK // root.size + 8
+            )
+            return vectors
+
+        def to_points(vectors: Floats) -> list[Floats]:
+            velocities = np.empty((len(vectors), *root.shape))
+            velocities[:, i, j] = velocities[:, j, i] = vectors / scales
+            return list(_whitened_exp(root, velocities))
+
+        return Embedding(to_vectors, to_points)
+
+    def quick_pairs(self, X: Packed) -> int:
+        return max(super().quick_pairs(X), WIDTH)
 
     def initial_mean(self, X: Packed, weights: Floats) -> Floats:
         """Return the midpoint of the arithmetic and harmonic means, exact for two equal weights."""
@@ -113,11 +160,19 @@ def _whitened_logs(whitener: Floats, roots: Floats, weights: Floats) -> tuple[Fl
     return logs, (rows.T * (weights[:, None] * logs).ravel()) @ rows
 
 
+def _log_matrices(whiteners: Floats, roots: Floats) -> Floats:
+    """Return each log(W X Wᵀ). A stack of one serves all of the other."""
+    each = np.arange(len(roots) if len(whiteners) == 1 else len(whiteners))
+    i, j = (each * (len(stack) > 1) for stack in (whiteners, roots))
+    values, vectors = product_svd(whiteners, roots, i, j, vectors=True)
+    return np.asarray(vectors.mT @ (2 * np.log(values)[:, :, None] * vectors))
+
+
 def _whitened_exp(root: Floats, velocity: Floats) -> Floats:
-    """Return Rᵀ exp(velocity) R."""
+    """Return Rᵀ exp(velocity) R, of matrices or of stacks."""
     values, vectors = np.linalg.eigh(velocity)
-    moved = (vectors * np.exp(values / 2)).T @ root
-    return np.asarray(moved.T @ moved)
+    moved = (vectors * np.exp(values / 2)[..., None, :]).mT @ root
+    return np.asarray(moved.mT @ moved)
 
 
 def _stiffness(logs: Floats, squares: Floats) -> Floats:

@@ -6,8 +6,16 @@ from typing import Any
 import numpy as np
 
 from geoclust import InputError, Kind, Metric, PointError
-from geoclust.kernels import Floats, Indices, inlined, kernel, reduction, subroutine
-from geoclust.metric import COST, WEIGHT, as_stack
+from geoclust.kernels import (
+    Floats,
+    Indices,
+    fill_gaps,
+    inlined,
+    kernel,
+    reduction,
+    subroutine,
+)
+from geoclust.metric import COST, WEIGHT, Embedding, Estimate, as_stack, over_batches
 
 # A length this close to 1 is that of a unit vector written with few digits.
 _ROUNDING = 1e-3
@@ -50,19 +58,57 @@ class Sphere(Metric):
     def distances(self, X: Floats, Y: Floats, i: Indices, j: Indices) -> Floats:
         return _angles(X, Y, i, j)
 
+    def estimate_squares(self, X: Floats, Y: Floats, accuracy: float) -> Estimate | None:
+        """Chords are quick to find, and only lose digits near the antipode."""
+
+        def squares(rows: slice, columns: slice) -> Floats:
+            ours, theirs = X[rows], Y[columns]
+            chords = np.empty((len(theirs), len(ours)))
+            fill_gaps(theirs, ours, X.shape[1], chords)
+            _square_arcs(chords.reshape(-1))
+            return chords.T
+
+        return Estimate(squares, 1e-5, 1e-12) if accuracy else None
+
     def exp(self, a: Floats, v: Floats) -> Floats:
-        """Return a cos ‖v‖ + v sin ‖v‖ / ‖v‖, for v perpendicular to a."""
-        return _exp(self.prepare([a])[0], as_stack([a, v], 1)[1])
+        """Return a cos ‖v‖ + v sin ‖v‖ / ‖v‖, for v perpendicular to a.
+
+        Here and in `log` and `inner`, any argument may be an (n, d) batch.
+        """
+        return over_batches(lambda A, V: _exp(self.prepare(A), V), 1, a, v)
 
     def log(self, a: Floats, b: Floats) -> Floats:
         """Return the vector perpendicular to a that points to b and has the length d(a, b)."""
-        a, b = self.prepare([a, b])
-        if np.abs(a + b).max() <= _ANTIPODAL:
-            raise InputError(
-                "The logarithm of opposite points is not unique: any direction will do."
-            )
-        _add_logs(b[None], np.ones(1), a, summary := np.zeros(_LOGS + len(a)))
-        return summary[_LOGS:]
+
+        def logs(A: Floats, B: Floats) -> Floats:
+            A, B = self.prepare(A), self.prepare(B)
+            if (np.abs(A + B).max(axis=1) <= _ANTIPODAL).any():
+                raise InputError(
+                    "The logarithm of opposite points is not unique: any direction will do."
+                )
+            return _logs(A, B)[:, _LOGS:]
+
+        return over_batches(logs, 1, a, b)
+
+    def inner(self, a: Floats, u: Floats, v: Floats) -> Any:
+        """Return u · v."""
+        return over_batches(lambda A, U, V: np.vecdot(U, V) + 0 * self.prepare(A)[:, 0], 1, a, u, v)
+
+    def embedding_at(self, base: Floats, X: Floats) -> Embedding:
+        """Return the logarithms, after the reflection that takes the base to the first axis."""
+        bases = self.prepare([base])
+        mirror = bases[0] + np.copysign(np.arange(X.shape[1]) == 0, bases[0, 0])
+        mirror *= math.sqrt(2 / (mirror @ mirror))
+
+        def to_vectors(points: Floats) -> Floats:
+            _reflect(mirror, logs := _logs(bases, points)[:, _LOGS:])
+            return logs[:, 1:]
+
+        def to_points(vectors: Floats) -> list[Floats]:
+            _reflect(mirror, velocities := np.pad(vectors, ((0, 0), (1, 0))))
+            return list(_exp(bases, velocities))
+
+        return Embedding(to_vectors, to_points)
 
     def initial_mean(self, X: Floats, weights: Floats) -> Floats:
         """Return the direction of the average; if that nearly cancels, a central point."""
@@ -79,7 +125,9 @@ class Sphere(Metric):
         return summary
 
     def step(self, summary: Floats, centre: Floats, size: float = 1.0) -> Floats:
-        return self.exp(centre, summary[_LOGS:] * (size / summary[WEIGHT]))
+        return _exp(
+            self.prepare([centre]), summary[None, _LOGS:] * (size / summary[WEIGHT])
+        ).ravel()
 
     def convex_at(self, summary: Floats, centre: Floats) -> bool:
         """The Hessian of θ²/2 has the eigenvalues 1 and θ cot θ, which is the lesser."""
@@ -126,13 +174,43 @@ def _make_tangent(a: Floats, v: Floats) -> None:
 
 
 @kernel
-def _exp(a: Floats, v: Floats) -> Floats:
-    """Overwrite ``v`` with the result."""
-    _make_tangent(a, v)
-    angle = math.sqrt(_dot(v, v))
-    for axis in range(len(a)):
-        v[axis] = a[axis] * math.cos(angle) + (v[axis] / angle * math.sin(angle) if angle else 0.0)
-    return v
+def _exp(A: Floats, V: Floats) -> Floats:
+    """Here and in `_logs`, a stack of one serves every row of the other."""
+    ends = np.empty((len(V) if len(A) == 1 else len(A), A.shape[1]))
+    for k in range(len(ends)):
+        a, v = A[min(k, len(A) - 1)], ends[k]
+        for axis in range(len(a)):
+            v[axis] = V[min(k, len(V) - 1), axis]
+        _make_tangent(a, v)
+        angle = math.sqrt(_dot(v, v))
+        cosine, scale = math.cos(angle), math.sin(angle) / angle if angle else 0.0
+        for axis in range(len(a)):
+            v[axis] = a[axis] * cosine + v[axis] * scale
+    return ends
+
+
+@kernel
+def _logs(A: Floats, B: Floats) -> Floats:
+    """Return the summary of each single point."""
+    summaries = np.zeros((len(B) if len(A) == 1 else len(A), _LOGS + A.shape[1]))
+    one = np.ones(1)
+    for k in range(len(summaries)):
+        at = min(k, len(B) - 1)
+        _add_logs(B[at : at + 1], one, A[min(k, len(A) - 1)], summaries[k])
+    return summaries
+
+
+@kernel
+def _reflect(mirror: Floats, V: Floats) -> None:
+    for k in range(len(V)):
+        _make_tangent(mirror, V[k])
+
+
+@kernel
+def _square_arcs(chords: Floats) -> None:
+    for k in range(len(chords)):
+        square = chords[k] ** 2
+        chords[k] = _angle(max(min(square, 4 - square), 0.0), square > 2) ** 2
 
 
 @kernel

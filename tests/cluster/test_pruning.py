@@ -29,7 +29,7 @@ PLAIN = ["bures-wasserstein", "euclidean", "procrustes", "spd", "sphere", "wasse
 def test_pruning_changes_no_label(name, seed):
     metric = gc.get_metric(name, **PARAMETERS.get(name, {}))
     X = metric.sample_points(np.random.default_rng(seed), 30)
-    options = {"n_init": 1, "local_search": False, "random_state": seed}
+    options = {"init": X[:4], "local_search": False}
     pruned, plain = (
         gc.FrechetKMeans(4, metric=m, **options).fit(X) for m in (metric, plugins.unpruned(metric))
     )

@@ -6,7 +6,7 @@ from sklearn.base import clone
 
 import geoclust as gc
 from geoclust.metric import Ragged, as_ragged, as_stack, as_weights, take
-from geoclust.metric.distances import pairs
+from geoclust.metric.distances import tables
 
 
 class Uphill(gc.Metric):
@@ -49,7 +49,7 @@ def test_axioms_halve_the_work_of_a_matrix(axioms, count):
 
 
 def test_a_matrix_past_the_limit_is_refused_before_any_distance():
-    with pytest.raises(gc.InputError, match=f"limit of {pairs.MAX_MATRIX_BYTES >> 30} GiB"):
+    with pytest.raises(gc.InputError, match=f"limit of {tables.MAX_MATRIX_BYTES >> 30} GiB"):
         Uphill().pairwise(np.zeros(100_000))
 
 

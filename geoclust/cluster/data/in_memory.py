@@ -11,8 +11,10 @@ import numpy as np
 from geoclust.inputs.labelled import Seen
 from geoclust.kernels import Floats, Indices, kernel
 from geoclust.metric import Batch, Metric, Point, measure, take
-from geoclust.metric.distances.nearest import Bounds, Mask
+from geoclust.metric.distances.estimates import Screening, screen
+from geoclust.metric.distances.nearest import Bounds, Mask, by_bounds, rescreen
 from geoclust.metric.distances.pairs import paths_of
+from geoclust.metric.distances.tables import to_own_centres
 
 Result = TypeVar("Result")
 Sample = tuple[Batch, Floats]
@@ -64,6 +66,8 @@ class Part:
     """The index of the first point among all the data."""
     seen: Seen | None = None
     """The names and the shape that the points came with."""
+    guesses: Indices | None = None
+    """The centres that are likely to be nearest, which `assign` then measures first."""
 
     @property
     def stacked(self) -> bool:
@@ -104,19 +108,23 @@ class Part:
         """Return a sample that has ``rate`` points for each unit of weight."""
         return self.draw(self.weights * rate, seed)
 
-    def assign(self, centres: Batch) -> Assigned:
-        """Return the points with their nearest centres."""
+    def assign(self, centres: Batch, certain: bool = True) -> Assigned:
+        """Return the points with their nearest centres or, unless ``certain``, with near ones."""
         metric, k = self.metric, len(centres)
         metric.check_comparable(self.X, centres)
         fits = k <= _BOUNDED_CENTRES or k * len(self.X) <= _BOUNDED_PAIRS
-        if fits and not paths_of(type(metric)).one_pass:
-            bounds = Bounds.measured(metric, self.X, centres)
-            labels, upper = bounds.labels, bounds.upper
+        bounds = screening = None
+        if paths_of(type(metric)).one_pass:
+            labels, upper = metric.nearest(self.X, centres)
+        elif screening := screen(metric, self.X, centres, certain):
+            labels, upper = screening[:2]
+        elif fits:
+            bounds = Bounds.measured(metric, self.X, centres, self.guesses)
+            labels, upper = bounds[:2]
         else:
-            bounds, (labels, upper) = None, metric.nearest(self.X, centres)
-        return Assigned(
-            metric, self.X, self.weights, centres, labels, labels, upper, bounds, first=self.first
-        )
+            labels, upper = by_bounds(metric, self.X, centres)
+        found = labels, labels, upper, bounds, screening
+        return Assigned(metric, self.X, self.weights, centres, *found, first=self.first)
 
 
 @dataclass(eq=False, repr=False)
@@ -128,12 +136,15 @@ class Assigned(Part):
     former: Indices
     """The labels before the centres last moved."""
     upper: Floats
-    bounds: Bounds | None
+    bounds: Bounds | None = None
+    screening: Screening | None = None
     offers: tuple[Indices, Floats] | None = None
     """Points, and their distances to the centres that were last tried on their clusters."""
 
     def distances(self) -> Floats:
         """Return each point's distance to its centre, measuring those that were only bounded."""
+        if self.screening is not None and self.upper is self.screening.distances:
+            self.upper = to_own_centres(self.metric, self.X, self.centres, self.labels)
         if self.bounds is not None and len(rows := self.bounds.loose()):
             self.bounds.record(rows, self._measure(self.centres, rows))
         return self.upper
@@ -147,6 +158,10 @@ class Assigned(Part):
     def costs(self) -> Floats:
         """Return each cluster's Σ w d²."""
         return cluster_sums(self.labels, self.weights * self.distances() ** 2, len(self.centres))
+
+    def rough_cost(self) -> float:
+        """Return about Σ w d², from estimates where there are any."""
+        return float(self.weights @ self._rough_distances() ** 2)
 
     def power_sum(self, power: int) -> float:
         """Return Σ w d^power."""
@@ -183,8 +198,14 @@ class Assigned(Part):
     def draw_by_cost(self, rates: Floats, cost_rate: float, seed: int) -> Sample:
         """Return a sample with ``rates[j]`` points for each unit of cluster j's weight, plus
         ``cost_rate`` for each unit of cost."""
-        odds = rates[self.labels] + cost_rate * self.distances() ** 2
+        odds = rates[self.labels] + cost_rate * self._rough_distances() ** 2
         return self.draw(self.weights * odds, seed)
+
+    def runners_up(self) -> tuple[Indices, Floats] | None:
+        """Return each point's second centre and about how much farther it is, if that is known."""
+        if self.screening is not None:
+            return self.screening.rivals, self.screening.margins
+        return None if self.bounds is None else self.bounds.runners_up()
 
     def farthest(self) -> tuple[float, Point]:
         """Return the greatest distance from a point to its centre, and that point."""
@@ -206,6 +227,11 @@ class Assigned(Part):
 
     def move(self, centres: Batch, moved: Mask) -> Assigned:
         """Return the assignment to ``centres``, of which only those marked ``moved`` are new."""
+        if self.screening is not None and (
+            kept := rescreen(self.metric, self.X, self.screening, self.centres, centres, moved)
+        ):
+            state = kept.labels, self.labels, kept.distances, None, kept
+            return Assigned(self.metric, self.X, self.weights, centres, *state, first=self.first)
         if self.bounds is None:
             return replace(self.assign(centres), former=self.labels)
         bounds = self.bounds.loosened(self.metric, self.centres, centres, moved)
@@ -217,7 +243,12 @@ class Assigned(Part):
         found = bounds.labels, self.labels, bounds.upper, bounds
         return Assigned(self.metric, self.X, self.weights, centres, *found, first=self.first)
 
+    def _rough_distances(self) -> Floats:
+        return self.distances() if self.screening is None else self.screening.distances
+
     def _measure(self, centres: Batch, rows: Indices) -> Floats:
+        if self.screening is not None:
+            return to_own_centres(self.metric, take(self.X, rows), centres, self.labels[rows])
         return measure(self.metric, self.X, centres, rows, self.labels[rows])
 
 

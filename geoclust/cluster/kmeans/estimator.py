@@ -11,6 +11,7 @@ from geoclust.cluster import arguments
 from geoclust.cluster.data.in_memory import Holder, Part
 from geoclust.cluster.data.on_dask import Partitions, is_dask
 from geoclust.cluster.estimator import CentreEstimator
+from geoclust.cluster.kmeans.boundaries import hasten
 from geoclust.cluster.kmeans.lloyd import converge
 from geoclust.cluster.kmeans.search import Search
 from geoclust.cluster.kmeans.state import Clustering, joined
@@ -93,6 +94,8 @@ class FrechetKMeans(CentreEstimator):
             metric.review(joined(metric, data.collect(Part.draw_by_weight, _REVIEWED / mass, 0)).X)
         state = search.run(data, count, mass)
         stage("finishing")
+        if not search.is_plain:
+            state = hasten(state, self.max_iter, tol)
         return converge(state, self.max_iter, tol)
 
     def _search(self, like: Part) -> Search:

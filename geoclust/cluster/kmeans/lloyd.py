@@ -1,10 +1,13 @@
 """Lloyd's iteration, for any metric and wherever the data are."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
 
 from geoclust.cluster.kmeans import updates
 from geoclust.cluster.kmeans.state import Clustering
 from geoclust.cluster.progress import tick
+
+State = TypeVar("State", bound=Any)
 
 
 def iterations(state: Clustering, tol: float) -> Iterator[Clustering]:
@@ -14,12 +17,14 @@ def iterations(state: Clustering, tol: float) -> Iterator[Clustering]:
     """
     state = updates.repair(state)
     while not state.at_rest(tol):
-        yield (state := _counted(state, updates.step(state)))
+        yield (state := counted(state, updates.step(state)))
 
 
-def lloyd(state: Clustering, max_iter: int, tol: float) -> Clustering:
+def lloyd(
+    state: State, max_iter: int, tol: float, iterate: Callable[..., Iterator[Any]] = iterations
+) -> State:
     """Return the state at rest, or once it has had ``max_iter`` iterations."""
-    following = iterations(state, tol)
+    following = iterate(state, tol)
     while state.n_iter < max_iter and (after := next(following, None)):
         state = after
     return state
@@ -28,13 +33,14 @@ def lloyd(state: Clustering, max_iter: int, tol: float) -> Clustering:
 def converge(state: Clustering, max_iter: int, tol: float) -> tuple[Clustering, bool]:
     """Iterate until the points rest at converged means; return whether they came to."""
     while (state := lloyd(state, max_iter, tol)).n_iter < max_iter and state.unfinished.any():
-        state = _counted(state, updates.finish(state))
+        state = counted(state, updates.finish(state))
         if state.at_rest(tol):
             return state, True
     return state, not state.unfinished.any()
 
 
-def _counted(before: Clustering, after: Clustering) -> Clustering:
+def counted(before: Clustering, after: Clustering) -> Clustering:
+    """Return the state that ends an iteration."""
     after = updates.repair(after)
     after.n_iter = before.n_iter + 1
     tick()

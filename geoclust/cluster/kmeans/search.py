@@ -1,29 +1,53 @@
-"""Look for good centres: by restarts, then by swaps, and on samples where the data are large."""
+"""Look for good centres: by restarts, then by swaps; where they serve, on samples and models."""
 
+import contextlib
+import functools
+import itertools
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from geoclust.cluster.data.in_memory import Assigned, Holder, Part, Sample
-from geoclust.cluster.kmeans.lloyd import lloyd
-from geoclust.cluster.kmeans.state import Clustering, joined, total
+from geoclust.cluster.kmeans.model import Model
+from geoclust.cluster.kmeans.runs import Run, Runner
+from geoclust.cluster.kmeans.state import Clustering, joined
 from geoclust.cluster.kmeans.swaps import swap_centres
+from geoclust.cluster.kmeans.vectors import VectorClustering
 from geoclust.cluster.pam import faster_pam
 from geoclust.cluster.precomputed import Precomputed, from_centres
 from geoclust.cluster.progress import stage
 from geoclust.cluster.seeding import Seeding, nearest_rows
 from geoclust.metric import Metric, Point
+from geoclust.metric.faults import REFUSALS, finite_cost
 
 # A search for medoids measures every pair of its sample, which is therefore so much smaller.
 _MEDOID_THINNING = 4
-# On a sample, labels are settled once this share moves; more would be fitted to its noise.
-_SEARCH_TOL = 0.002
+# A model is so cheap that its sample has at least so many points.
+_MODEL_SAMPLE = 4096
+# So many restarts are held at once.
+_RESTARTS = 16
 
 
 def sample_size(n_clusters: int) -> int:
     """Return the number of points that stand for a larger set."""
     return max(1024, 64 * n_clusters)
+
+
+class Found(NamedTuple):
+    """Centres that were found for some data, and their clustering if the search has left it."""
+
+    data: Holder
+    centres: list[Point]
+    state: Clustering | None = None
+
+    def exactly(self, metric: Metric) -> Clustering:
+        """Return the clustering under the metric itself."""
+        if self.state is not None and self.state.metric is metric:
+            return self.state
+        data = replace(self.data, metric=metric) if isinstance(self.data, Part) else self.data
+        return Clustering.start(metric, data, self.centres)
 
 
 @dataclass
@@ -38,51 +62,64 @@ class Search:
     max_iter: int
     rng: np.random.Generator
 
+    def __post_init__(self) -> None:
+        self._coarse = self.metric.coarsened()
+        self._modelled = self.metric.has_embedding and not self.is_plain and not self._by_pam
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether there is nothing to search, and the fit is Lloyd's iteration from ``init``."""
+        return isinstance(self.init, list) and not self.local_search
+
     def run(self, data: Holder, count: int, mass: float) -> Clustering:
         """Return the best clustering found of ``count`` points of total weight ``mass``."""
-        if isinstance(self.init, list) and not self.local_search:
-            return Clustering.start(self.metric, data, self.init)
-        if isinstance(data, Part) and self.n_clusters == 1 and not isinstance(self.init, list):
+        given = [self.init] if isinstance(self.init, list) else []
+        if self.is_plain:
+            return Clustering.start(self.metric, data, given[0])
+        if isinstance(data, Part) and self.n_clusters == 1 and not given:
             kept = data.subset(data.weights.nonzero()[0])
             start = self.metric.initial_mean(kept.X, kept.weights)
             return Clustering.start(self.metric, data, [start])
-        given = [self.init] if isinstance(self.init, list) else []
-        if isinstance(data, Part) and count <= 2 * self._size:
-            return self._best(data, given)
-        state, best = self.on_samples(data, mass)
+        best = None
+        # A model that fails leaves a smaller size.
+        while best is None and isinstance(data, Part) and count <= 2 * self._size:
+            best = self._best(data, given)
         if best is None:
-            return state
-        stage("all points")
-        after = state.moved(dict(enumerate(best.centres)))
-        # Given centres may be better than any sample can tell.
-        return min(after, state, key=_inertia) if given else after
+            whole, best = self.on_samples(data, mass)
+            stage("all points")
+            best = Found(data, best.centres if best else whole.centres)
+        # Given centres may be better than any sample or model can tell.
+        found = [each.exactly(self.metric) for each in [best, *(Found(data, c) for c in given)]]
+        return min(found, key=_inertia) if given else found[0]
 
     @property
     def _size(self) -> int:
-        return sample_size(self.n_clusters) // (_MEDOID_THINNING if self._by_pam else 1)
+        size = sample_size(self.n_clusters) // (_MEDOID_THINNING if self._by_pam else 1)
+        return max(size, _MODEL_SAMPLE) if self._modelled else size
 
     @property
     def _by_pam(self) -> bool:
         return self.local_search and self.metric.mean_kind == "medoid"
 
-    def on_samples(self, data: Holder, mass: float) -> tuple[Clustering, Clustering | None]:
+    def on_samples(self, data: Holder, mass: float) -> tuple[Clustering, Found | None]:
         """Seed by k-means‖ (Bahmani et al. 2012), reducing the candidates to k after each round.
 
         All parts draw candidates at once: first by weight, then by their cost at the centres so
         far, which brings in the small and distant groups that the first round missed.
 
-        Return all the data at the first round's centres and, unless those cost nothing, the best
-        clustering of the second round's weighted sample.
+        Return all the data at the first round's centres, where labels are certain if those were
+        given, and unless they cost nothing the best centres of the second round's weighted sample.
         """
-        size, centres = self._size, self.init
         stage("sampling")
-        if not isinstance(centres, list):
-            sample = self._draw(data, Part.draw_by_weight, size / mass)
-            centres = self._rough(sample, self._seeds(sample)).centres
-        state = Clustering.start(self.metric, data, centres)
-        if (cost := total(state.data, Assigned.costs).sum()) == 0:
-            return state, None
-        return state, self._best(self.draw_by_cost(state, mass, cost), [centres])
+        if not isinstance(centres := self.init, list):
+            size = sample_size(self.n_clusters) if self._modelled else self._size
+            centres = self._first_round(self._draw(data, Part.draw_by_weight, size / mass))
+        state, best = Clustering.start(self.metric, data, centres, centres is self.init), None
+        cost = finite_cost(sum(state.data.collect(Assigned.rough_cost)))
+        while cost and best is None:
+            starts = [] if self._modelled and centres is not self.init else [centres]
+            best = self._best(self.draw_by_cost(state, mass, cost), starts)
+        return state, best
 
     def draw_by_cost(self, state: Clustering, mass: float, cost: float) -> Part:
         """Return a weighted sample: half of it evenly from the clusters, and half by cost."""
@@ -90,18 +127,71 @@ class Search:
         rates = half / self.n_clusters / np.where(masses > 0, masses, mass)
         return self._draw(state.data, Assigned.draw_by_cost, rates, half / cost)
 
-    def _best(self, part: Part, starts: list[list[Point]]) -> Clustering:
-        """Return the best of the given starts and any restarts, after the local search."""
+    def _first_round(self, sample: Part) -> list[Point]:
+        """Return centres that only have to show where the cost lies, so any model will do."""
+        sample = replace(sample, metric=self._coarse)
+        with contextlib.suppress(*REFUSALS):
+            if self._modelled and (model := Model.tangent(sample)):
+                runner = Runner.on_vectors(model.part, self.n_clusters, self.max_iter)
+                found = runner.run(model.part, self._seeds(model.part))
+                return sample.as_centres(nearest_rows(model.part, list(found.centres)))
+        runner = Runner.on_points(sample, self.n_clusters, self.max_iter)
+        return list(runner.run(sample, self._seeds(sample)).centres)
+
+    def _best(self, part: Part, starts: list[list[Point]]) -> Found | None:
+        """Return the best of the given starts and any restarts, after the local search.
+
+        If the points have no faithful model, note that and return None.
+        """
         stage("restarts")
         if self._by_pam and self.n_clusters > 1:
-            return self._medoids(part, starts)
-        if not isinstance(self.init, list):
-            starts = starts + [self._seeds(part) for _ in range(self.n_init)]
-        best = min((self._rough(part, start) for start in starts), key=_inertia)
+            state = self._medoids(part, starts)
+            return Found(part, state.centres, state)
+        rough = replace(part, metric=self._coarse)
+        if not self._modelled:
+            best = self._optimum(
+                rough, Runner.on_points(rough, self.n_clusters, self.max_iter), starts
+            )
+            return Found(part, list(best.centres), cast(Clustering, best))
+        found = self._in_model(rough, starts)
+        self._modelled = found is not None
+        return found
+
+    def _in_model(self, part: Part, starts: list[list[Point]]) -> Found | None:
+        """Return the centres that a search among vectors finds, if they can be trusted."""
+        # A logarithm may not exist at an antipode, nor an average of logarithms lead to a point.
+        with contextlib.suppress(*REFUSALS):
+            model = Model.tangent(part)
+            if not (model := model and model.faithful(self.n_clusters)):
+                return None
+            runner = Runner.on_vectors(model.part, self.n_clusters, self.max_iter)
+            found = cast(
+                VectorClustering,
+                self._optimum(model.part, runner, list(map(model.vectors, starts))),
+            )
+            # A step in a coarse metric is cheap, and may save one in the metric itself.
+            if centres := model.centres(found, part.metric is not self.metric):
+                return Found(replace(part, guesses=found.labels), centres)
+        return None
+
+    def _optimum(self, part: Part, runner: Runner, starts: list[list[Point]]) -> Run:
+        restarts = 0 if isinstance(self.init, list) else self.n_init
+        seeds = itertools.chain(starts, (self._seeds(part) for _ in range(restarts)))
+        tasks, count = (
+            (functools.partial(runner.run, part, s) for s in seeds),
+            len(starts) + restarts,
+        )
+        sizes = (min(_RESTARTS, count - done) for done in range(0, count, _RESTARTS))
+        runs = (run for size in sizes for run in runner.each(itertools.islice(tasks, size), size))
+        best = min(runs, key=_inertia)
         if self.local_search and self.n_clusters > 1:
             stage("swaps")
-            return swap_centres(best, self.rng, self.max_iter, _SEARCH_TOL)
+            return swap_centres(best, runner, self.rng)
         return best
+
+    def _seeds(self, part: Part) -> list[Point]:
+        assert not isinstance(self.init, list)
+        return part.as_centres(self.init(part, self.n_clusters, self.rng))
 
     def _medoids(self, part: Part, starts: list[list[Point]]) -> Clustering:
         """Centres that are input points can be swapped exactly, on the matrix of distances."""
@@ -117,18 +207,10 @@ class Search:
         found = Clustering.start(self.metric, part, part.points(rows))
         return min([found, *given], key=_inertia)
 
-    def _rough(self, part: Part, centres: list[Point]) -> Clustering:
-        state = Clustering.start(self.metric, part, centres)
-        return lloyd(state, self.max_iter, _SEARCH_TOL)
-
-    def _seeds(self, part: Part) -> list[Point]:
-        assert not isinstance(self.init, list)
-        return part.as_centres(self.init(part, self.n_clusters, self.rng))
-
     def _draw(self, data: Holder, method: Callable[..., Sample], *rates: object) -> Part:
         seed = int(self.rng.integers(2**63))
         return joined(self.metric, data.collect(method, *rates, seed))
 
 
-def _inertia(state: Clustering) -> float:
-    return state.inertia
+def _inertia(state: Run) -> float:
+    return finite_cost(state.inertia)

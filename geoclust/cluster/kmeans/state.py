@@ -43,9 +43,11 @@ class Clustering:
     n_iter: int = 0
 
     @classmethod
-    def start(cls, metric: Metric, data: Holder, centres: list[Point]) -> Clustering:
-        """Assign the data to the first centres."""
-        data = data.update(Part.assign, pack_centres(metric, centres, data.stacked))
+    def start(
+        cls, metric: Metric, data: Holder, centres: list[Point], certain: bool = True
+    ) -> Clustering:
+        """Assign the data to the first centres; see `Part.assign`."""
+        data = data.update(Part.assign, pack_centres(metric, centres, data.stacked), certain)
         everything = np.ones(len(centres), bool)
         tally = Tally(*total(data, Assigned.tally))
         at_hand = isinstance(data, Part) or tally.sizes.max() <= _MEMBERS

@@ -10,7 +10,7 @@ from geoclust.cluster.kmeans.state import Clustering, total
 from geoclust.kernels import Floats
 from geoclust.metric import Batch, Point
 from geoclust.metric.distances.nearest import Mask
-from geoclust.metric.distances.pairs import each
+from geoclust.metric.distances.pairs import each, is_long
 from geoclust.metric.means import karcher
 
 # A cluster that keeps its points rests once a step gains less than this share of its cost.
@@ -113,7 +113,8 @@ def _try_centres(
         # A centre may be one of the user's points, and an author may update it in place.
         return propose(members[j].X, members[j].weights, copy.deepcopy(state.centres[j]))
 
-    proposals = dict(zip(clusters, each(metric, proposal, clusters), strict=True))
+    long = any(is_long(metric, part.X, 4 * len(part.X)) for part in members.values())
+    proposals = dict(zip(clusters, each(proposal, clusters, long), strict=True))
     _, batch, tried = state.replaced(proposals)
     offered = state.data.update(Assigned.offer, batch, tried)
     better = total(offered, Assigned.offered_costs) < state.costs

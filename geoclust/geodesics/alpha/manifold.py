@@ -1,6 +1,9 @@
 """The α-distance: the Fisher length of an α-geodesic, or of the Taylor curve that stands for it."""
 
+import functools
 import itertools
+import math
+from collections.abc import Callable
 from typing import cast
 
 import numpy as np
@@ -11,7 +14,9 @@ from geoclust.geodesics.alpha.lines import line_of
 from geoclust.geodesics.alpha.taylor import TAYLOR, Taylor
 from geoclust.geodesics.atlas import Atlas
 from geoclust.geodesics.charts import Chart
-from geoclust.geodesics.manifold import Encoded, Gradients, Manifold
+from geoclust.geodesics.interpolation import jobs
+from geoclust.geodesics.interpolation.chebyshev import MOST_AXES
+from geoclust.geodesics.manifold import INTERPOLATED_GRAIN, Encoded, Gradients, Manifold, Term
 from geoclust.geodesics.solver.collocation import Problem
 from geoclust.geodesics.solver.explicit import STRAIGHT
 from geoclust.geodesics.solver.features import gauge_routine
@@ -34,24 +39,88 @@ class AlphaManifold(Manifold):
         super().__init__(geometry, tol)
         solver = Taylor if taylor else NumericGeometry
         self.curves = Atlas(geometry, lambda block: solver(Flow(block, alpha, own=taylor), tol))
-        solved = cast(list[NumericGeometry], self.curves.factors)
-        self._method, self._tol = TAYLOR if taylor else EXACT, tol
+        self._method = TAYLOR if taylor else EXACT
         counts = [columns.shape[1] for columns in self.curves.columns]
-        self._each_block = [p for p, n in zip(solved, counts, strict=True) for _ in range(n)]
         self._edges = np.cumsum([0, *counts])
         self.grain = max(1, 32 // sum(counts))
         lines = {} if taylor else {block: line_of(block, alpha) for block in self.curves.blocks}
         self._lines = {block: line for block, line in lines.items() if line and all(lines.values())}
         self._products: dict[float | None, BlockRow] = {}
 
+    def _retune(self, tol: float, detours: bool) -> None:
+        curves = self.curves.tuned(tol, detours)
+        super()._retune(tol, detours)
+        self.curves, self._products = curves, {}
+
+    @property
+    def _each_block(self) -> list[NumericGeometry]:
+        parts = zip(
+            cast(list[NumericGeometry], self.curves.factors), np.diff(self._edges), strict=True
+        )
+        return [factor for factor, copies in parts for _ in range(copies)]
+
     def encode(self, theta: Floats) -> Encoded:
         return Encoded(theta, super().encode(theta).charted, self._rows(theta))
 
     def lengths(self, X: Encoded, Y: Encoded, i: Indices, j: Indices) -> Floats:
         ends = {way: rows[:, None] for way, rows in Y.rows.items()}
-        return self._measure(X, ends, i, j, 0.3 * self._tol)[0]
+        return self._measure(X, ends, i, j, 0.3 * self.tol)[0]
 
-    def gradients_at(self, centre: Floats) -> Gradients:
+    def terms(self) -> list[Term] | None:
+        """An α-length is no sum over blocks, so it is one term of all the coordinates."""
+        blocks = self._each_block
+        few = sum(factor.flow.d for factor in blocks) <= MOST_AXES
+        if not (few and self._method is EXACT and all(factor.smooth for factor in blocks)):
+            return None
+
+        def squares(x: Floats, y: Floats, i: Indices, j: Indices, tol: float) -> Floats:
+            every = np.arange(len(i))
+            return self.tuned(tol).lengths(self._at(x[i]), self._at(y[j]), every, every) ** 2
+
+        return [Term(lambda X: X.rows["solver"], squares, self._tensor)]
+
+    def gradients_at(self, centre: Floats, X: Encoded, weights: Floats | None) -> Gradients:
+        """Return the gradients at ``centre``, for any of the points ``X``."""
+        shapes = [x.shape for _, _, (x,) in self.shortest.each(centre)]
+        differences = functools.cache(lambda tol: self.tuned(tol)._differences(centre))
+
+        def solve(x: Floats, tol: float) -> Floats:
+            squares, slopes = differences(tol)(self._at(x))
+            return np.column_stack((squares, *(part.reshape(len(x), -1) for part in slopes)))
+
+        def interpolated(some: Encoded) -> tuple[Floats, list[Floats]]:
+            assert quick is not None
+            rows = quick(some.rows["solver"])
+            parts = np.split(rows[:, 1:], np.cumsum([*map(math.prod, shapes)])[:-1], axis=1)
+            return rows[:, 0], [
+                p.reshape(-1, *s).copy() for p, s in zip(parts, shapes, strict=True)
+            ]
+
+        quick = (
+            jobs.gradients(solve, self._tensor, X.rows["solver"], weights, self.tol)
+            if self.terms()
+            else None
+        )
+        if quick is not None:
+            return Gradients(interpolated, INTERPOLATED_GRAIN)
+        return Gradients(self._differences(centre), self.grain)
+
+    def _tensor(self, x: Floats) -> Floats:
+        blocks = self._each_block
+        return blocks[0].tensor(x) if len(blocks) == 1 else np.eye(len(x))
+
+    def _at(self, x: Floats) -> Encoded:
+        """Return the points that have these coordinates in the solver's charts."""
+        parts = zip(self.curves.factors, self.curves.columns, strict=True)
+        shapes = [(columns.shape[1], len(factor.chart.forward)) for factor, columns in parts]
+        pieces = np.split(x, np.cumsum([*map(math.prod, shapes)])[:-1], axis=1)
+        batches = [p.reshape(-1, *s).swapaxes(1, 2) for p, s in zip(pieces, shapes, strict=True)]
+        return Encoded(theta := self.curves.decode(batches), [], self._rows(theta))
+
+    def closed_squares(self, X: Encoded, Y: Encoded, i: Indices, j: Indices) -> list[Floats]:
+        return []
+
+    def _differences(self, centre: Floats) -> Callable[[Encoded], tuple[Floats, list[Floats]]]:
         """Return the function that gives the gradients at ``centre``, by finite differences."""
         located = [(factor, x) for factor, _, (x,) in self.shortest.each(centre)]
         axes = _NUDGE * np.eye(max(len(x) for _, x in located))[..., None]
@@ -91,7 +160,7 @@ class AlphaManifold(Manifold):
             return measure(self._method, product, X.rows["solver"], ends["solver"], i, j)
         straight = np.isfinite(X.rows["affine"][i].sum(axis=1) + ends["affine"][j].sum(axis=(1, 2)))
         lengths = np.empty(len(i))
-        changes = np.empty((len(i), ends["solver"].shape[1] - 1, len(self._each_block)))
+        changes = np.empty((len(i), ends["solver"].shape[1] - 1, self._edges[-1]))
         ways = ("solver", ~straight, self._method, accuracy), ("affine", straight, STRAIGHT, None)
         for way, pairs, method, setting in ways:
             if len(k := np.flatnonzero(pairs)):
@@ -113,7 +182,7 @@ class AlphaManifold(Manifold):
             else:
                 problems = [factor.problem(accuracy) for factor in self._each_block]
             periods = np.concatenate([factor.periods for factor in self._each_block])
-            self._products[accuracy] = block_row(problems, periods * bool(accuracy), self._tol)
+            self._products[accuracy] = block_row(problems, periods * bool(accuracy), self.tol)
         return self._products[accuracy]
 
 

@@ -145,6 +145,7 @@ def _from_detour(problem: Problem, work: Work, first: Solution, detour: int) -> 
     if first.status == SOLVED:
         copy(rows[row.BASE], rows[row.CURVE], d * COUNTS[first.level])
         _raise(d, work, row.CURVE, first.level, level)
+        copy(rows[row.CURVE], rows[row.OLD], d * COUNTS[level])
     else:
         level = _CAUTIOUS_LEVEL
         _straighten(d, work, level, 1.0)
@@ -161,6 +162,8 @@ def _from_detour(problem: Problem, work: Work, first: Solution, detour: int) -> 
             break
         bend *= 0.5
     accept(problem, work, level)
+    if collocation.descend(problem, work, level, first.length if first.status == SOLVED else 0.0):
+        return Solution(SOLVED, level, math.inf, 0.0)
     return _converge(problem, work, level, problem.accuracy, problem.resolution, True)
 
 
@@ -169,11 +172,11 @@ def _converge(
     problem: Problem, work: Work, level: int, accuracy: float, resolution: float, downhill: bool
 ) -> Solution:
     """Iterate from CURVE, raising the degree whenever it is what holds the error up."""
-    misplaced, fresh, stalls = assess(problem, work, level, 0), True, 0
+    misplaced, fresh, stalls = assess(problem, work, level, 0), False, 0
     length = rough = coarser = math.inf
     for _ in range(80):
         if downhill and fresh:
-            collocation.descend(problem, work, level)
+            collocation.descend(problem, work, level, 0.0)
             misplaced = assess(problem, work, level, 0)
         if not misplaced < math.inf:
             break

@@ -17,6 +17,9 @@ from geoclust.geodesics.solver.spectral import COUNTS, apply, combine, copy, dot
 from geoclust.geodesics.solver.state import ACCELERATION, SPEED, enframe, state_size, unframe
 from geoclust.kernels import Floats, call, inlined, subroutine
 
+# A detour is back if so many steps bring it within this share of the length, a tenth of its bend.
+_BACK, _SPRINGY = 0.015, 6
+
 
 class Problem(NamedTuple):
     """A block's flow routine, and how well its geodesics are wanted."""
@@ -235,17 +238,34 @@ def _solve_linearised(
 
 
 @subroutine
-def descend(problem: Problem, work: Work, level: int) -> None:
-    """Lower the evaluated curve's energy. Unlike Newton's method, this moves away from saddles."""
+def descend(problem: Problem, work: Work, level: int, known: float) -> bool:
+    """Lower the evaluated curve's energy. Unlike Newton's method, this moves away from saddles.
+
+    Return True, early, if the curve springs back to the geodesic in OLD, whose length is ``known``.
+    Towards a saddle or a near rival it would only creep.
+    """
     length, deviation = moments(work, level, 0)
     energy, factor = length**2 + deviation**2, 1.0
-    for _ in range(60):
+    for step in range(60):
         misplaced = displace(problem, work, level, work.rows[row.MISPLACEMENT], factor)
         length, deviation = moments(work, level, 1)
         gain = energy - length**2 - deviation**2 if misplaced < math.inf else -math.inf
         if gain > 0:
             accept(problem, work, level)
             energy -= gain
+            if step < _SPRINGY and known <= length and _gap(problem, work, level) < _BACK * known:
+                return True
         factor = min(1.5 * factor, 1.5) if gain > 0 else 0.3 * factor
         if abs(gain) < 1e-6 * energy:
-            return
+            break
+    return False
+
+
+@subroutine
+def _gap(problem: Problem, work: Work, level: int) -> float:
+    """Return the root mean square distance between the evaluated curve and that in OLD."""
+    size, offsets = problem.d * COUNTS[level], work.rows[row.STEP]
+    combine(work.rows[row.CURVE], -1.0, work.rows[row.OLD], offsets, size)
+    for node in range(COUNTS[level]):
+        enframe(problem.d, work.states[0, node], offsets, node, COUNTS[level])
+    return math.sqrt(dot(offsets, offsets, size) / COUNTS[level])

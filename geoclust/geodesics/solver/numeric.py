@@ -1,7 +1,9 @@
 """The geometry of a block that has no closed form, by the boundary-value solver."""
 
+import copy
 import math
-from typing import Any
+import sys
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,14 +30,23 @@ Pairs = tuple[Floats, Floats, Indices, Indices]
 class NumericGeometry(BlockGeometry):
     """The α-geodesics of a flow, to the relative tolerance ``tol``."""
 
-    grain = 32
+    grain, solved = 32, True
 
     def __init__(self, flow: Flow, tol: float) -> None:
         self.flow, self.tol, self.chart = flow, tol, flow.chart
         self.periods = np.array(self.chart.periods)
         self.curvature, self.reach = (0.0, math.inf) if flow.alpha else sample_curvature(flow.block)
-        self.gradual = features_of(flow.block).gradual
+        features = features_of(flow.block)
+        self.gradual, self.smooth = features.gradual, features.tame
         self.convex = self.reach == math.inf and not self.periods.any()
+
+    def tuned(self, tol: float, detours: bool = True) -> Self:
+        other = copy.copy(self)
+        other.tol = tol
+        if not detours and self.reach:
+            # A finite reach still lets detours rescue a pair whose first solve fails.
+            other.reach = max(self.reach, sys.float_info.max)
+        return other
 
     def problem(self, accuracy: float, resolution: float | None = None) -> Problem:
         """Return the solver's settings."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from geoclust.kernels.arrays import Floats, Indices
+from geoclust.kernels.arrays import Floats, Indices, aligned
 from geoclust.kernels.compiler.jit import kernel, subroutine
 from geoclust.kernels.compiler.simd import WIDTH, Lanes, as_lanes, repeat
 from geoclust.kernels.linalg.eigen import SAFE_RANGE, diagonalise
@@ -20,7 +20,7 @@ _BLOCK_ENTRIES = 1 << 18
 
 def blocks(count: int, entries: int) -> Iterator[slice]:
     """Split ``count`` matrices of so many entries into runs that take little memory."""
-    size = _BLOCK_ENTRIES // entries + 1
+    size = _BLOCK_ENTRIES // entries // WIDTH * WIDTH or _BLOCK_ENTRIES // entries + 1
     return (slice(start, start + size) for start in range(0, count, size))
 
 
@@ -36,7 +36,7 @@ def product_svd(
     values, rows = np.empty((len(i), size)), np.empty((len(i), size, size if vectors else 0))
     hard = np.arange(len(i))
     if size <= _LARGEST_IN_LANES:
-        scratch = np.empty((3, size, size, WIDTH)), np.empty((2, size, WIDTH))
+        scratch = aligned(3, size, size, WIDTH), aligned(2, size, WIDTH)
         hard = hard[: _in_lanes((F, G, i, j), values, rows, scratch, hard)]
     for block in blocks(len(hard), size * size):
         k = hard[block]

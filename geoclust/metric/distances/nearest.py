@@ -5,26 +5,42 @@ The bounds are those of Elkan (2003), "Using the triangle inequality to accelera
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from geoclust.kernels import Floats, Indices, kernel, subroutine
-from geoclust.metric.batches import Batch
+from geoclust.metric.batches import Batch, take
 from geoclust.metric.declarations import MetricBase
-from geoclust.metric.distances import pairs
+from geoclust.metric.distances import estimates, pairs, tables
+from geoclust.metric.distances.estimates import Screening
 
 Mask = NDArray[np.bool_]
 
 # Every bound gives way by this fraction, which covers a numeric solver's noise.
 SLACK = 1e-6
 _BLOCK_PAIRS = 1 << 20
+_MOST_BOUNDS = 1 << 24
 _ROUNDS = 12
 
 
 def nearest(metric: MetricBase, X: Batch, centres: Batch) -> tuple[Indices, Floats]:
     """Return the index of each point's nearest centre, and the distance to it."""
+    if (found := estimates.screen(metric, X, centres)) is not None:
+        return found.labels, tables.to_own_centres(metric, X, centres, found.labels)
+    return by_bounds(metric, X, centres)
+
+
+def nearest_labels(metric: Any, X: Batch, centres: Batch) -> Indices:
+    """Return the labels of `Metric.nearest`, without the distances if that saves time."""
+    if pairs.paths_of(type(metric)).one_pass:
+        return np.asarray(metric.nearest(X, centres)[0])
+    return (estimates.screen(metric, X, centres) or by_bounds(metric, X, centres))[0]
+
+
+def by_bounds(metric: MetricBase, X: Batch, centres: Batch) -> tuple[Indices, Floats]:
+    """Do what `nearest` does, by measuring."""
     labels, distances = np.empty(len(X), np.intp), np.empty(len(X))
     gaps = _gaps(metric, centres, len(X))
     size = _BLOCK_PAIRS // len(centres) + 1
@@ -58,9 +74,13 @@ class Bounds(NamedTuple):
         return cls(labels, upper, np.zeros(shape), np.zeros(shape, bool), gaps)
 
     @classmethod
-    def measured(cls, metric: MetricBase, X: Batch, centres: Batch) -> Bounds:
-        """Return bounds whose labels are the nearest centres."""
+    def measured(
+        cls, metric: MetricBase, X: Batch, centres: Batch, guesses: Indices | None = None
+    ) -> Bounds:
+        """Return bounds whose labels are the nearest centres. Any guesses are measured first."""
         bounds = cls.unknown(len(X), _gaps(metric, centres, len(X)))
+        if guesses is not None and len(centres) > 1:
+            bounds.labels[:] = guesses
         bounds.resolve(metric, X, centres)
         return bounds
 
@@ -81,6 +101,13 @@ class Bounds(NamedTuple):
     def loose(self) -> Indices:
         """Return the points whose distance to their own centre is only bounded."""
         return (~self.exact[np.arange(len(self.labels)), self.labels]).nonzero()[0]
+
+    def runners_up(self) -> tuple[Indices, Floats]:
+        """Return each point's likeliest second centre, and at least how much farther that is."""
+        rows, floors = np.arange(len(self.labels)), self.lower.copy()
+        floors[rows, self.labels] = np.inf
+        rivals = floors.argmin(axis=1)
+        return rivals, floors[rows, rivals] - self.upper
 
     def resolve(self, metric: MetricBase, X: Batch, centres: Batch, first: int = 0) -> None:
         """Measure until each label is the nearest centre. Row 0 is the point ``X[first]``.
@@ -112,6 +139,35 @@ class Bounds(NamedTuple):
         """Return the pairs of some points that are neither measured nor ruled out."""
         i, j = (~self.exact[rows] & (self.lower[rows] <= self.upper[rows, None])).nonzero()
         return rows[i], np.ascontiguousarray(j)
+
+
+def rescreen(
+    metric: MetricBase, X: Batch, found: Screening, old: Batch, new: Batch, moved: Mask
+) -> Screening | None:
+    """Renew a screening after some centres moved, if most points' margins outlast that.
+
+    See Hamerly (2010), "Making k-means even faster".
+    """
+    shifts, which = np.zeros(len(new)), moved.nonzero()[0]
+    shifts[which] = _shifts(metric, old, new, which) * (1 + SLACK)
+    if not (len(new) > 1 and shifts.max() < np.inf):
+        return None
+    second, first = np.sort(shifts)[-2:]
+    margins = found.margins - (shifts + np.where(shifts == first, second, first))[found.labels]
+    rows = (margins <= 0).nonzero()[0]
+    if len(rows) > len(X) / 2:
+        return None
+    labels, rivals, distances = found.labels.copy(), found.rivals.copy(), found.distances.copy()
+    if len(rows):
+        some = take(X, rows)
+        if (fresh := estimates.screen(metric, some, new, among=len(X))) is None:
+            if len(rows) * len(new) > _MOST_BOUNDS:
+                return None
+            bounds = Bounds.measured(metric, some, new, labels[rows])
+            fresh = Screening(bounds.labels, bounds.upper, *bounds.runners_up())
+            fresh.margins[:] -= SLACK * fresh.distances
+        labels[rows], distances[rows], rivals[rows], margins[rows] = fresh
+    return Screening(labels, distances, rivals, margins)
 
 
 def _shifts(metric: MetricBase, old: Batch, new: Batch, which: Indices) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 from geoclust.kernels import Floats, Indices
 from geoclust.metric.batches import Batch, Point, take
 from geoclust.metric.declarations import MetricBase
-from geoclust.metric.distances import pairs
+from geoclust.metric.distances import tables
 from geoclust.metric.faults import finite_cost
 from geoclust.metric.means.closed_form import Mean
 from geoclust.metric.means.karcher import weighted_only
@@ -80,6 +80,6 @@ def thinned(weights: Floats, count: int) -> tuple[Indices, Floats]:
 def _costs(metric: MetricBase, X: Batch, weights: Floats, candidates: Batch) -> Floats:
     blocks = min(len(X) * len(candidates) // _BLOCK_PAIRS + 1, len(candidates))
     if blocks == 1:
-        return weights @ pairs.matrix(metric, X, candidates) ** 2
+        return weights @ tables.matrix(metric, X, candidates) ** 2
     parts = (take(candidates, rows) for rows in np.array_split(np.arange(len(candidates)), blocks))
-    return np.concatenate([weights @ pairs.matrix(metric, X, part) ** 2 for part in parts])
+    return np.concatenate([weights @ tables.matrix(metric, X, part) ** 2 for part in parts])

@@ -5,12 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from geoclust.errors import GeoclustError
 from geoclust.kernels import Floats
 from geoclust.metric.batches import Point
+from geoclust.metric.faults import REFUSALS
 
-# What an author's methods raise for a velocity that is not tangent, or that leaves the space.
-_REFUSALS = (GeoclustError, ValueError, ArithmeticError, AssertionError)
 # Up to so many coordinates are each measured, since their units may differ by any factor.
 _FEW_AXES = 6
 
@@ -27,7 +25,7 @@ def perturbed(metric: Any, centre: Point, gap: float) -> Point | None:
 
     The directions to the data will not do, since they share its symmetry.
     """
-    with contextlib.suppress(*_REFUSALS), np.errstate(all="ignore"):
+    with contextlib.suppress(*REFUSALS), np.errstate(all="ignore"):
         if (unit := _generic_direction(metric, centre)) is not None:
             length = metric.distance(centre, metric.exp(centre, (gap / 2 * unit)[()])) * 2 / gap
             point = metric.exp(centre, (gap / length * unit)[()])
@@ -57,7 +55,7 @@ def _unit_tangent(metric: Any, centre: Point, array: Floats) -> Floats | None:
     alike = isinstance(centre, np.ndarray | float) and np.shape(centre) == array.shape
     size = float(np.abs(centre * array).max()) if alike else 1.0
     for scale in (1e-3 * size, -1e-3 * size, 1e-3, -1e-3, 1e-8):
-        with contextlib.suppress(*_REFUSALS):
+        with contextlib.suppress(*REFUSALS):
             velocity = np.asarray(metric.log(centre, metric.exp(centre, (scale * array)[()])))
             ends = (metric.exp(centre, (t * velocity)[()]) for t in (1, -2))
             ahead, behind = (metric.distance(centre, end) for end in ends)

@@ -2,14 +2,17 @@
 
 from collections.abc import Iterable, Mapping
 
+import numpy as np
+
 from geoclust.kernels import Floats, Indices
-from geoclust.metric.batches import Batch, Point, take
+from geoclust.metric.batches import Batch, Point, rows_by_label, take
 from geoclust.metric.declarations import MetricBase
 from geoclust.metric.distances import pairs
 from geoclust.metric.means.closed_form import Mean
 from geoclust.metric.means.karcher import karcher, weighted_only
 
 _LEAST_BLOCK, _MOST_BLOCK = 1024, 8192
+_ESTIMATED_BLOCK = 1 << 18
 
 
 class Summed(Mean):
@@ -36,15 +39,21 @@ def cluster_summaries(
 ) -> dict[int, Floats]:
     """Return each cluster's summary, added up over fixed blocks so that threads change nothing."""
     blocks, size = [], min(max(len(X) // 16, _LEAST_BLOCK), _MOST_BLOCK)
+    # A metric that estimates gains from large jobs, and shares them out itself.
+    size = _ESTIMATED_BLOCK if pairs.paths_of(type(metric)).estimates else size
+    clusters = rows_by_label(
+        labels if weights.all() else np.where(weights, labels, -1), max(centres) + 1
+    )
     for j in centres:
-        rows = ((labels == j) & (weights > 0)).nonzero()[0]
-        blocks += [(j, rows[at : at + size]) for at in range(0, len(rows), size)]
+        blocks += [(j, clusters[j][at : at + size]) for at in range(0, len(clusters[j]), size)]
 
     def summarize(block: tuple[int, Indices]) -> dict[int, Floats]:
         j, rows = block
         return {j: metric.summarize(take(X, rows), weights[rows], centres[j])}
 
-    return add_up(pairs.each(metric, summarize, blocks))
+    blocks.sort(key=lambda block: -len(block[1]))
+    long = pairs.is_long(metric, X, sum(len(rows) for _, rows in blocks) / (len(blocks) or 1) * 4)
+    return add_up(pairs.each(summarize, blocks, long))
 
 
 def add_up(pieces: Iterable[Mapping[int, Floats]]) -> dict[int, Floats]:
