@@ -3,7 +3,7 @@
 import numpy as np
 
 import geoclust as gc
-from geoclust.kernels import kernel
+from geoclust.kernels import WIDTH, kernel, lesser, load, store
 from geoclust.metric import require
 
 
@@ -20,7 +20,9 @@ class DTW(gc.Metric):
         return X
 
     def distances(self, X, Y, i, j):
-        return np.sqrt([accumulate(X[a], Y[b])[-1, -1] for a, b in zip(i, j, strict=True)])
+        return (
+            least_costs(X.values, X.starts[i], X.stops[i], Y.values, Y.starts[j], Y.stops[j]) ** 0.5
+        )
 
     def lower_bounds(self, X, Y, i, j):
         """Every warping matches the first rows, and the last rows (Kim et al. 2001)."""
@@ -30,32 +32,58 @@ class DTW(gc.Metric):
 
     def improve_mean(self, X, weights, start):
         """Move each row to the average of the rows matched to it (Petitjean et al. 2011)."""
-        centre = self.prepare([start])[0]
-        sums, masses = np.zeros_like(centre), np.zeros((len(centre), 1))
-        for series, weight in zip(self.prepare(X), weights, strict=True):
-            for row, column in warping(accumulate(series, centre)):
-                sums[column] += weight * series[row]
-                masses[column] += weight
-        return sums / masses
+        X, (centre,) = self.prepare(X), self.prepare([start])
+        return average(X.values, X.starts, X.stops, np.asarray(weights, float), centre)
 
 
 @kernel
 def accumulate(a, b):
-    """Return the table whose entry [r, c] is the least cost of warping a[:r] onto b[:c]."""
-    table = np.full((len(a) + 1, len(b) + 1), np.inf)
-    table[0, 0] = 0.0
-    for r in range(len(a)):
-        for c in range(len(b)):
-            cost = min(table[r, c], table[r, c + 1], table[r + 1, c])
-            for axis in range(a.shape[1]):
-                cost += (a[r, axis] - b[c, axis]) ** 2
-            table[r + 1, c + 1] = cost
-    return table
+    """Return the table whose entry [r + c, r] is the least cost of warping a[:r] onto b[:c].
+
+    No entry needs another of its row, so `WIDTH` of them are found at once, with room to spare.
+    """
+    (m, d), n, width = a.shape, len(b), len(a) + 1 + WIDTH
+    ahead, behind, table = (
+        np.zeros(a.size + WIDTH),
+        np.zeros(b.size + WIDTH),
+        np.empty((m + n + 1) * width),
+    )
+    ahead[: a.size], behind[: b.size] = a.T.ravel(), b[::-1].T.ravel()
+    table[: 2 * width], table[0] = np.inf, 0.0
+    for s in range(2, m + n + 1):
+        first, last = max(1, s - n), min(m + 1, s)
+        for r in range(first, last, WIDTH):
+            up = (s - 1) * width + r - 1
+            least = lesser(load(table, up - width), lesser(load(table, up), load(table, up + 1)))
+            gap = load(ahead, r - 1) - load(behind, n - s + r)
+            cost = least + gap * gap
+            for axis in range(1, d):
+                gap = load(ahead, axis * m + r - 1) - load(behind, axis * n + n - s + r)
+                cost += gap * gap
+            store(table, s * width + r, cost)
+        table[s * width + first - 1] = table[s * width + last] = np.inf
+    return table.reshape(-1, width)
 
 
-def warping(table):
-    """Yield the matched rows, from the last pair back to the first."""
-    r, c = table.shape[0] - 1, table.shape[1] - 1
-    while r and c:
-        yield r - 1, c - 1
-        r, c = min((r - 1, c - 1), (r - 1, c), (r, c - 1), key=table.__getitem__)
+@kernel
+def least_costs(x, starts, stops, y, firsts, lasts):
+    costs = np.empty(len(starts))
+    for k in range(len(starts)):
+        costs[k] = accumulate(x[starts[k] : stops[k]], y[firsts[k] : lasts[k]])[-1, -1 - WIDTH]
+    return costs
+
+
+@kernel
+def average(x, starts, stops, weights, centre):
+    """Follow each warping from the last pair of rows back to the first."""
+    sums, masses = np.zeros_like(centre), np.zeros((len(centre), 1))
+    for k, weight in enumerate(weights):
+        series = x[starts[k] : stops[k]]
+        r, c, table = len(series), len(centre), accumulate(series, centre)
+        while r and c:
+            for axis in range(x.shape[1]):
+                sums[c - 1, axis] += weight * series[r - 1, axis]
+            masses[c - 1, 0] += weight
+            both, up, left = table[r + c - 2, r - 1], table[r + c - 1, r - 1], table[r + c - 1, r]
+            r, c = r - (min(both, up) <= left), c - (both <= up or left < up)
+    return sums / masses

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from geoclust.cluster import arguments, precomputed
 from geoclust.cluster.data.in_memory import Part, cluster_sums
 from geoclust.cluster.estimator import CentreEstimator
-from geoclust.cluster.pam import faster_pam
+from geoclust.cluster.pam import best_of, faster_pam
 from geoclust.cluster.precomputed import Precomputed, is_precomputed, metric_and_points
 from geoclust.cluster.progress import progress
 from geoclust.cluster.seeding import Seeding, nearest_rows
@@ -82,9 +82,8 @@ class FrechetKMedoids(CentreEstimator):
             return self._search_samples(part, start, size, rng)
         table = precomputed.from_centres(part.metric, part.X)
         indexed = Part(Precomputed(table.T), np.arange(len(table)), part.weights)
-        starts = (init(indexed, k, rng) for _ in range(self.n_init)) if callable(init) else [init]
-        runs = (faster_pam(table, part.weights, start, self.max_iter) for start in starts)
-        return min(runs, key=lambda run: run[0])[1:]
+        starts = [init(indexed, k, rng) for _ in range(self.n_init)] if callable(init) else [init]
+        return best_of(table, part.weights, starts, self.max_iter)
 
     def _search_samples(
         self, part: Part, best: Indices, size: int, rng: np.random.Generator

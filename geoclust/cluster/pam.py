@@ -8,12 +8,25 @@ helps is made at once.
 import numpy as np
 
 from geoclust.cluster.progress import tick
-from geoclust.kernels import Floats, Indices, kernel, subroutine
+from geoclust.kernels import Floats, Indices, heed_abandonment, kernel, reduction, subroutine
+from geoclust.metric.distances.pairs import each
 
 # The costs read in one call of the kernel, between which Ctrl-C is heard.
 _CALL_PAIRS = 1 << 24
 # A gain below this share of the total is rounding, and following it could cycle.
 _ROUNDING = 1e-12
+# Neighbours add to different copies of the sums, so that none waits for the last.
+_COPIES = 4
+
+
+def best_of(
+    costs: Floats, weights: Floats, starts: list[Indices], max_iter: int
+) -> tuple[Indices, int]:
+    """Return the best medoids that `faster_pam` reaches from some starts, and its passes."""
+    runs = each(
+        lambda start: faster_pam(costs, weights, start, max_iter), starts, costs.size > 1 << 16
+    )
+    return min(runs, key=lambda run: run[0])[1:]
 
 
 def faster_pam(
@@ -24,11 +37,12 @@ def faster_pam(
     ``costs[c, i]`` is the cost of point i with the medoid c. Points without weight are no medoids.
     """
     count, medoids = len(weights), medoids.copy()
-    ranks, best = np.full((2, count), -1), np.empty((2, count))
-    changes, size = np.empty(len(medoids)), _CALL_PAIRS // count + 1
+    ranks, best = np.zeros((2, count), np.intp), np.empty((3, count))
+    changes, size = np.empty((_COPIES, len(medoids))), _CALL_PAIRS // count + 1
     tried = idle = 0
     while idle < count and tried < max_iter * count:
         stop = min(tried + size, max_iter * count)
+        heed_abandonment()
         tried, idle = _swap(costs, weights, medoids, ranks, best, changes, tried, stop, idle)
         tick()
     return float(weights @ best[0]), medoids, -(-tried // count)
@@ -54,7 +68,7 @@ def _swap(
         tried, idle = tried + 1, idle + 1
         if weights[candidate] > 0:
             slot = _price(costs[candidate], weights, ranks[0], best, changes)
-            if changes[slot] < -_ROUNDING * total:
+            if changes[0, slot] < -_ROUNDING * total:
                 medoids[slot], idle = candidate, 0
                 total = _rank(costs, weights, medoids, ranks, best, slot)
     return tried, idle
@@ -63,19 +77,32 @@ def _swap(
 @subroutine
 def _price(offer: Floats, weights: Floats, nearest: Indices, best: Floats, changes: Floats) -> int:
     """Find what putting a candidate in each medoid's place changes; return the best place."""
-    shared, slot = 0.0, 0
-    for m in range(len(changes)):
-        changes[m] = 0.0
+    shared, slot, extras = _split_changes(offer, weights, best[0], best[1], best[2]), 0, best[2]
+    for copy in range(_COPIES):
+        for m in range(changes.shape[1]):
+            changes[copy, m] = 0.0
     for i in range(len(offer)):
-        if offer[i] < best[0, i]:
-            shared += weights[i] * (offer[i] - best[0, i])
-        else:
-            changes[nearest[i]] += weights[i] * (min(offer[i], best[1, i]) - best[0, i])
-    for m in range(len(changes)):
-        changes[m] += shared
-        if changes[m] < changes[slot]:
+        changes[np.uintp(i) % np.uintp(_COPIES), np.uintp(nearest[i])] += extras[i]
+    for m in range(changes.shape[1]):
+        for copy in range(1, _COPIES):
+            changes[0, m] += changes[copy, m]
+        changes[0, m] += shared
+        if changes[0, m] < changes[0, slot]:
             slot = m
     return slot
+
+
+@reduction
+def _split_changes(
+    offer: Floats, weights: Floats, first: Floats, second: Floats, extras: Floats
+) -> float:
+    """Return the gain in any place, and write what each point pays more if its medoid goes."""
+    shared = 0.0
+    for i in range(len(offer)):
+        least = min(offer[i], first[i])
+        shared += weights[i] * (least - first[i])
+        extras[i] = weights[i] * (min(offer[i], second[i]) - least)
+    return shared
 
 
 @subroutine

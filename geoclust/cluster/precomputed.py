@@ -6,13 +6,14 @@ import numpy as np
 
 from geoclust.errors import InputError
 from geoclust.inputs.labelled import Seen, arrange
-from geoclust.kernels import Floats, Indices
+from geoclust.kernels import Floats, Indices, kernel
 from geoclust.metric import Batch, Metric, admit, as_stack, require, resolve_metric
 from geoclust.metric.distances.tables import matrix
 from geoclust.metric.kinds import Vectors
 
 # The root of a rounding error in single precision.
 _ROUNDING = 1e-3
+_TILE = 128
 
 
 class Precomputed(Metric):
@@ -74,6 +75,27 @@ def metric_and_points(metric: Any, parameters: Any, X: Any, seen: Seen) -> tuple
 
 
 def from_centres(metric: Metric, X: Batch) -> Floats:
-    """Return the matrix whose row c holds every point's distance to ``X[c]``."""
+    """Return the matrix whose row c holds every point's distance to ``X[c]``.
+
+    A table of all points that is symmetric but for rounding is returned as it is, and not copied.
+    """
+    if isinstance(metric, Precomputed) and len(X) == len(metric.table):
+        return metric.table if _is_symmetric(metric.table) else metric.table.T.copy()
     table = matrix(metric, X, X)
     return table if "symmetry" in metric.axioms else np.ascontiguousarray(table.T)
+
+
+@kernel
+def _is_symmetric(table: Floats) -> bool:
+    """Compare the two triangles, in tiles that stay in the cache."""
+    for top in range(0, len(table), _TILE):
+        for left in range(0, top + 1, _TILE):
+            tile, mirror = table[top : top + _TILE, left:], table[left : left + _TILE, top:]
+            differences = 0
+            for row in range(len(tile)):
+                for column in range(len(mirror)):
+                    ours = tile[row, column]
+                    differences += abs(ours - mirror[column, row]) > 1e-12 * ours
+            if differences:
+                return False
+    return True

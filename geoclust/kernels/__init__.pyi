@@ -32,6 +32,7 @@ from .linalg.svd import blocks as blocks, product_svd as product_svd
 from .linalg.triangular import cholesky as cholesky
 from .quadrature.tables import tensor_quadrature as tensor_quadrature
 from .threads import (
+    heed_abandonment as heed_abandonment,
     interruptibly as interruptibly,
     run_chunks as run_chunks,
     side_by_side as side_by_side,

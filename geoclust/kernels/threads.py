@@ -61,7 +61,7 @@ def run_chunks(work: Work, count: int, *, first: int = 1, most: int = 1 << 16) -
     If chunks raise, the error of the earliest one is raised. Other threads join once the job has
     proved long enough.
     """
-    _heed_abandonment()
+    heed_abandonment()
     if count <= first:
         if count:
             work(0, count)
@@ -144,7 +144,8 @@ def _share(
         join()
 
 
-def _heed_abandonment() -> None:
+def heed_abandonment() -> None:
+    """Raise if Ctrl-C or an error elsewhere has ended the job that this thread works for."""
     for abandoned in _abandoned.get():
         if abandoned():
             raise InterruptedError
@@ -155,7 +156,7 @@ def interruptibly(call: Callable[[], Result], cancel: Callable[[], object]) -> R
     running = _pool("slow").submit(call)
     try:
         while not wait([running], 0.1).done:
-            _heed_abandonment()
+            heed_abandonment()
     except BaseException:
         cancel()
         raise
@@ -180,7 +181,7 @@ class _Job:
     def run(self, until: float = float("inf")) -> None:
         while (began := perf_counter()) < until and (chunk := self._claim()):
             try:
-                _heed_abandonment()
+                heed_abandonment()
                 self.work(chunk.start, chunk.stop)
             except Exception as error:
                 self.errors[chunk.start] = error

@@ -14,6 +14,7 @@ from geoclust.kernels import Floats, Indices, kernel
 
 Point: TypeAlias = Any
 Batch: TypeAlias = Any
+_INTEGERS = int, np.integer
 
 
 def take(X: Batch, indices: Indices) -> Batch:
@@ -104,7 +105,7 @@ class Ragged(Prepared):
         return len(self.starts)
 
     def __getitem__(self, index: Any) -> Any:
-        if isinstance(index, int | np.integer):
+        if isinstance(index, _INTEGERS):
             return self.values[self.starts[index] : self.stops[index]]
         starts, stops = (np.ascontiguousarray(ends[index]) for ends in (self.starts, self.stops))
         return self._select(self.values, starts, stops)
@@ -132,7 +133,7 @@ class Packed(Prepared):
         return len(self.points)
 
     def __getitem__(self, index: Any) -> Any:
-        if isinstance(index, int | np.integer):
+        if isinstance(index, _INTEGERS):
             return self.points[index]
         indices = np.arange(*index.indices(len(self))) if isinstance(index, slice) else index
         return self._select(*(take(part, indices) for part in (self.points, *self.derived)))

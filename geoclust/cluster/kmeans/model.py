@@ -58,13 +58,17 @@ class Model:
 
     def faithful(self, n_clusters: int) -> "Model | None":
         """Return this model or a better one, if either can stand for the metric."""
-        check = _Check(self, n_clusters)
-        mendable = self.part.X.shape[1] <= _FEW_AXES and "symmetry" in self.sample.metric.axioms
+        check, metric, X = _Check(self, n_clusters), self.sample.metric, self.sample.X
+        # Only the squares of a smooth distance have a low rank, and its mean is then a summed one.
+        mendable = (
+            self.part.X.shape[1] <= _FEW_AXES
+            and "symmetry" in metric.axioms
+            and metric.additive_mean
+        )
         if check.misfit(self.part) <= (_GOOD if mendable else _FAIR):
             return self
         if not mendable:
             return None
-        metric, X = self.sample.metric, self.sample.X
 
         def columns_at(rows: Indices) -> Floats:
             squares = rough_squares(metric, X, landmarks := take(X, rows), _ACCURACY)
@@ -77,8 +81,8 @@ class Model:
                 return replace(self, part=part, embedding=None)
         return None
 
-    def centres(self, found: VectorClustering, refine: bool) -> list[Point] | None:
-        """Return the centres of a clustering as points, unless the model has misled the search.
+    def centres(self, found: VectorClustering, refine: bool) -> tuple[list[Point], bool]:
+        """Return the centres of a clustering as points, and whether landmarks have misled it.
 
         With ``refine``, each is taken one step towards the mean of its cluster.
         """
@@ -95,7 +99,7 @@ class Model:
                     p if one else c for p, c, one in zip(points, centres, single, strict=True)
                 ]
             if not (refine and metric.additive_mean):
-                return centres
+                return centres, False
         before, k = pack_centres(metric, centres, sample.stacked), len(centres)
         if metric.additive_mean:
             summaries = metric.summarize_clusters(
@@ -112,7 +116,7 @@ class Model:
             costs = cluster_sums(labels, sample.weights * squares, k)
         errors = abs(costs * found.inertia - found.costs * costs.sum())
         misled = self.embedding is None and errors.sum() > _MISLED * found.inertia * costs.sum()
-        return None if misled else centres
+        return centres, bool(misled)
 
     def vectors(self, centres: list[Point]) -> list[Floats]:
         """Return centres of the model that stand for points: the means of their clusters."""

@@ -15,7 +15,7 @@ from geoclust.cluster.kmeans.runs import Run, Runner
 from geoclust.cluster.kmeans.state import Clustering, joined
 from geoclust.cluster.kmeans.swaps import swap_centres
 from geoclust.cluster.kmeans.vectors import VectorClustering
-from geoclust.cluster.pam import faster_pam
+from geoclust.cluster.pam import best_of
 from geoclust.cluster.precomputed import Precomputed, from_centres
 from geoclust.cluster.progress import stage
 from geoclust.cluster.seeding import Seeding, nearest_rows
@@ -28,6 +28,7 @@ _MEDOID_THINNING = 4
 _MODEL_SAMPLE = 4096
 # So many restarts are held at once.
 _RESTARTS = 16
+_MANY = 10
 
 
 def sample_size(n_clusters: int) -> int:
@@ -63,6 +64,8 @@ class Search:
     rng: np.random.Generator
 
     def __post_init__(self) -> None:
+        self._leads: list[list[Point]] = []
+        """The centres that a poor model has led to, as a start for the search without one."""
         self._coarse = self.metric.coarsened()
         self._modelled = self.metric.has_embedding and not self.is_plain and not self._by_pam
 
@@ -117,7 +120,7 @@ class Search:
         state, best = Clustering.start(self.metric, data, centres, centres is self.init), None
         cost = finite_cost(sum(state.data.collect(Assigned.rough_cost)))
         while cost and best is None:
-            starts = [] if self._modelled and centres is not self.init else [centres]
+            starts = [centres] if centres is self.init or not self.metric.has_embedding else []
             best = self._best(self.draw_by_cost(state, mass, cost), starts)
         return state, best
 
@@ -148,34 +151,39 @@ class Search:
             state = self._medoids(part, starts)
             return Found(part, state.centres, state)
         rough = replace(part, metric=self._coarse)
-        if not self._modelled:
-            best = self._optimum(
-                rough, Runner.on_points(rough, self.n_clusters, self.max_iter), starts
-            )
-            return Found(part, list(best.centres), cast(Clustering, best))
-        found = self._in_model(rough, starts)
-        self._modelled = found is not None
-        return found
+        if self._modelled:
+            found = self._in_model(rough, starts)
+            self._modelled = found is not None
+            return found
+        # Among many centres, swaps do far more than restarts.
+        enough = self._leads and self.local_search and self.n_clusters >= _MANY
+        runner = Runner.on_points(rough, self.n_clusters, self.max_iter)
+        best = self._optimum(rough, runner, starts + self._leads, restart=not enough)
+        return Found(part, list(best.centres), cast(Clustering, best))
 
     def _in_model(self, part: Part, starts: list[list[Point]]) -> Found | None:
         """Return the centres that a search among vectors finds, if they can be trusted."""
         # A logarithm may not exist at an antipode, nor an average of logarithms lead to a point.
         with contextlib.suppress(*REFUSALS):
-            model = Model.tangent(part)
-            if not (model := model and model.faithful(self.n_clusters)):
+            if (tangent := Model.tangent(part)) is None:
                 return None
+            model = (faithful := tangent.faithful(self.n_clusters)) or tangent
             runner = Runner.on_vectors(model.part, self.n_clusters, self.max_iter)
-            found = cast(
-                VectorClustering,
-                self._optimum(model.part, runner, list(map(model.vectors, starts))),
-            )
+            found = self._optimum(model.part, runner, list(map(model.vectors, starts)))
+            assert isinstance(found, VectorClustering)
             # A step in a coarse metric is cheap, and may save one in the metric itself.
-            if centres := model.centres(found, part.metric is not self.metric):
+            centres, misled = model.centres(
+                found, bool(faithful) and part.metric is not self.metric
+            )
+            if faithful and not misled:
                 return Found(replace(part, guesses=found.labels), centres)
+            self._leads = [centres]
         return None
 
-    def _optimum(self, part: Part, runner: Runner, starts: list[list[Point]]) -> Run:
-        restarts = 0 if isinstance(self.init, list) else self.n_init
+    def _optimum(
+        self, part: Part, runner: Runner, starts: list[list[Point]], restart: bool = True
+    ) -> Run:
+        restarts = self.n_init if restart and not isinstance(self.init, list) else 0
         seeds = itertools.chain(starts, (self._seeds(part) for _ in range(restarts)))
         tasks, count = (
             (functools.partial(runner.run, part, s) for s in seeds),
@@ -202,8 +210,7 @@ class Search:
         if not isinstance(self.init, list):
             seeds += [self.init(indexed, k, self.rng) for _ in range(self.n_init)]
         table **= 2
-        runs = (faster_pam(table, part.weights, rows, self.max_iter) for rows in seeds)
-        rows = min(runs, key=lambda run: run[0])[1]
+        rows, _ = best_of(table, part.weights, seeds, self.max_iter)
         found = Clustering.start(self.metric, part, part.points(rows))
         return min([found, *given], key=_inertia)
 

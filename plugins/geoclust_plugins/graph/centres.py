@@ -7,13 +7,13 @@ import numpy as np
 
 from geoclust import InputError
 from geoclust.kernels import Floats, Indices
+from geoclust_plugins.graph.landmarks import Landmarks
 from geoclust_plugins.graph.network import Network
 
 EXACT_NODES = 2048
 """In a graph of up to so many nodes, every mean is exact."""
 _EXACT_MEMBERS = 64
 _STAND_INS = 16
-_LANDMARKS = 128
 _LEAST_LANDMARKS = 8
 _CANDIDATES = 3
 _NEIGHBOURS = 16
@@ -32,7 +32,7 @@ class CentreFinder:
         """Return the best node or, for many members of a large graph, the best nearby."""
         if len(members) <= _EXACT_MEMBERS or len(self.network.nodes) <= EXACT_NODES:
             return self._exact(members, weights)
-        estimates, arcs = self._estimates(members, weights), self.network.outward
+        estimates, arcs = self._estimates(members, weights, members), self.network.outward
         costs = {node: self._cost(members, weights, node) for node in _least(estimates)}
         before = -1
         while before != (centre := min(costs, key=costs.__getitem__)):
@@ -44,14 +44,21 @@ class CentreFinder:
 
     def better(self, members: Indices, weights: Floats, start: int) -> int:
         """Return the cheaper of ``start`` and the node that looks best."""
-        if len(members) <= _STAND_INS or len(self.network.nodes) <= EXACT_NODES:
+        if len(self.network.nodes) <= EXACT_NODES:
             return self._exact(members, weights)
-        # Whole searches, since k-means measures all its points to these same nodes.
-        candidates = start, int(self._estimates(members, weights).argmin())
-        return min(candidates, key=lambda node: weights @ self.network.to_node(node)[members] ** 2)
+        distances = self.network.to_node(start, members)
+        # The mean lies among the members that are nearest to a start, or is reached in some steps.
+        estimates = self._estimates(
+            members, weights, members[distances <= distances.mean() * (1 + 1e-9)]
+        )
+        candidate = int(estimates.argmin())
+        better = (
+            candidate != start and self._cost(members, weights, candidate) < weights @ distances**2
+        )
+        return candidate if better else start
 
     def _cost(self, members: Indices, weights: Floats, node: int) -> float:
-        return float(weights @ self.network.inward.search(node, members)[members] ** 2)
+        return float(weights @ self.network.to_node(node, members) ** 2)
 
     def _exact(self, members: Indices, weights: Floats) -> int:
         costs = _costs(map(self.network.from_node, members.tolist()), weights)
@@ -63,28 +70,22 @@ class CentreFinder:
             )
         return int(costs.argmin())
 
-    def _estimates(self, members: Indices, weights: Floats) -> Floats:
-        """Let the nearest landmarks stand in for the members or, if too few are near, a sample."""
-        rows, nearest = self._landmarks
-        masses = np.bincount(nearest[members], weights)
-        if len(used := masses.nonzero()[0]) >= _LEAST_LANDMARKS:
-            return _costs((rows[landmark] for landmark in used), masses[used])
-        marks = (np.arange(_STAND_INS) + 0.5) / _STAND_INS * weights.sum()
-        drawn = members[weights.cumsum().searchsorted(marks)]
-        sample, counts = np.unique(drawn, return_counts=True)
-        return _costs((self.network.outward.search(int(node), members) for node in sample), counts)
+    def _estimates(self, members: Indices, weights: Floats, region: Indices) -> Floats:
+        """Let the nearest landmarks stand in for the members or, if too few are near, a sample.
+
+        Nodes that are farther away than all of ``region`` may be left at infinity.
+        """
+        masses = np.bincount(self.landmarks.nearest[members], weights)
+        if len(members) > _STAND_INS and len(used := masses.nonzero()[0]) >= _LEAST_LANDMARKS:
+            return _costs((self.landmarks.rows[landmark] for landmark in used), masses[used])
+        if len(members) > _STAND_INS:
+            marks = (np.arange(_STAND_INS) + 0.5) / _STAND_INS * weights.sum()
+            members, weights = members[weights.cumsum().searchsorted(marks)], np.ones(_STAND_INS)
+        return self.network.outward.costs(members, weights, region)
 
     @functools.cached_property
-    def _landmarks(self) -> tuple[list[Floats], Indices]:
-        """The distances from some random nodes, and each node's nearest among them."""
-        count, size = len(self.network.nodes), min(_LANDMARKS, self.network.capacity)
-        chosen = np.random.default_rng(0).choice(count, size, replace=False).tolist()
-        rows = [self.network.outward.search(node) for node in chosen]
-        nearest, least = np.zeros(count, np.intp), rows[0].copy()
-        for landmark, row in enumerate(rows):
-            nearest[row < least] = landmark
-            np.minimum(least, row, out=least)
-        return rows, nearest
+    def landmarks(self) -> Landmarks:
+        return Landmarks(self.network)
 
 
 def _costs(rows: Iterable[Floats], weights: Iterable[float]) -> Floats:

@@ -1,4 +1,8 @@
-"""Dijkstra's search, which stops once it has reached its targets."""
+"""Dijkstra's search, for what SciPy's cannot do.
+
+It stops once it has reached its targets, gives a tie between sources to the first, and keeps what
+each sum rounds away, so that a path is equally long from either end.
+"""
 
 import math
 from typing import Any, NamedTuple, Self, TypeAlias
@@ -9,6 +13,32 @@ from geoclust.kernels import Floats, Indices, kernel, subroutine
 
 Heap: TypeAlias = tuple[Floats, np.ndarray, np.ndarray]
 """A binary heap's keys and nodes, from index 1 on, and each node's place in it, or 0."""
+
+# Paths from two sources that differ by less than this share of all lengths may round to a tie.
+_NEAR_TIE = 1e-15
+_OPEN = np.empty(0)
+
+
+class _Search(NamedTuple):
+    """For each node what is known of it, and the memory of a search."""
+
+    reach: Floats
+    lost: Floats
+    owners: Indices
+    """The source that the path comes from."""
+    wanted: np.ndarray
+    touched: Indices
+    heap: Heap
+    close: np.ndarray
+    """For each source, whether it came near a tie with another."""
+
+    @classmethod
+    def among(cls, count: int, sources: int = 1) -> Self:
+        heap = np.empty(count + 1), np.empty(count + 1, np.uint32), np.zeros(count, np.uint32)
+        known = np.full(count, np.inf), np.empty(count), np.empty(count, np.intp)
+        return cls(
+            *known, np.zeros(count, bool), np.empty(count, np.intp), heap, np.zeros(sources, bool)
+        )
 
 
 class Arcs(NamedTuple):
@@ -24,41 +54,114 @@ class Arcs(NamedTuple):
         order = np.lexsort((lengths, heads, tails))
         return cls(tails[order].searchsorted(np.arange(count + 1)), heads[order], lengths[order])
 
-    def search(self, source: int, targets: Indices | None = None) -> Floats:
-        """Return the distances from ``source``; given ``targets``, others may come out too long."""
+    def search(self, source: int, targets: Indices, whole_from: int) -> tuple[Floats, bool]:
+        """Return the distances from ``source``, and whether those to other nodes are right too.
+
+        A search that has touched ``whole_from`` nodes goes on to the end.
+        """
+        search = _Search.among(len(self.starts) - 1)
+        touched = _search(tuple(self), np.array([source]), targets, whole_from, _OPEN, 0.0, search)
+        return search.reach, touched >= whole_from
+
+    def nearest(self, sources: Indices, targets: Indices) -> tuple[Indices, Floats]:
+        """Return each target's nearest source, the first among equals, and the distance from it."""
+        count, slack = len(self.starts) - 1, _NEAR_TIE * float(self.lengths.sum())
+        search = _Search.among(count, len(sources))
+        _search(tuple(self), sources, targets, count + 1, _OPEN, slack, search)
+        owners, distances = search.owners[targets], search.reach[targets]
+        # A path that lost by a rounding error may be level again once it is longer.
+        for source in search.close.nonzero()[0]:
+            alone = _Search.among(count)
+            _search(
+                tuple(self), sources[[source]], targets, count + 1, search.reach, 2 * slack, alone
+            )
+            owners[(alone.reach[targets] <= distances) & (source < owners)] = source
+        return owners, distances
+
+    def costs(self, sources: Indices, weights: Floats, targets: Indices) -> Floats:
+        """Return Σ w d(source, v)² for the targets and nodes v as near, and infinity for others."""
         count = len(self.starts) - 1
-        wanted = np.full(count, targets is None)
-        if targets is not None:
-            wanted[targets] = True
-        reach, lost = np.full(count, np.inf), np.empty(count)
-        heap = np.empty(count + 1), np.empty(count + 1, np.uint32), np.zeros(count, np.uint32)
-        _search(tuple(self), source, wanted, int(np.count_nonzero(wanted)), reach, lost, heap)
-        return reach
+        costs, hits = np.full(count, np.inf), np.zeros(count, np.int32)
+        _add_costs(tuple(self), sources, weights, targets, _Search.among(count), costs, hits)
+        return costs
+
+
+@kernel
+def _add_costs(
+    arcs: Any,
+    sources: Indices,
+    weights: Floats,
+    targets: Indices,
+    search: _Search,
+    costs: Floats,
+    hits: np.ndarray,
+) -> None:
+    reach, places, first = search.reach, search.heap[2], np.empty(0, np.intp)
+    for k in range(len(sources)):
+        count = _search(arcs, sources[k : k + 1], targets, len(costs) + 1, reach[:0], 0.0, search)
+        for node in search.touched[:count]:
+            if places[node] == 0 and hits[node] == k:
+                costs[node] = (costs[node] if k else 0.0) + weights[k] * reach[node] ** 2
+                hits[node] += 1
+            reach[node], places[node] = np.inf, 0
+        if k == 0:
+            first = search.touched[:count].copy()
+    for node in first:
+        if hits[node] < len(sources):
+            costs[node] = np.inf
 
 
 @kernel
 def _search(
-    arcs: Any, source: int, wanted: np.ndarray, left: int, reach: Floats, lost: Floats, heap: Heap
-) -> None:
-    """Keep in ``lost`` what each sum rounds away, so a path is equally long from either end."""
-    (starts, heads, lengths), (keys, nodes, places) = arcs, heap
-    reach[source] = lost[source] = 0.0
-    keys[1], nodes[1], size = 0.0, source, 1
-    while size and left:
+    arcs: Any,
+    sources: Indices,
+    targets: Indices,
+    whole_from: int,
+    ceilings: Floats,
+    slack: float,
+    search: _Search,
+) -> int:
+    """Search from all sources at once, below any ``ceilings``; count the nodes touched."""
+    (starts, heads, lengths), (reach, lost, owners, wanted, touched, heap, close) = arcs, search
+    (keys, nodes, places), size, left, radius = heap, 0, 0, 0.0
+    for target in targets:
+        left, wanted[target] = left + (not wanted[target]), True
+    for k in range(len(sources)):
+        if reach[sources[k]] > 0:
+            reach[sources[k]], lost[sources[k]], owners[sources[k]] = 0.0, 0.0, k
+            touched[size], size = sources[k], size + 1
+            _sift_up(heap, np.uint32(size), 0.0, np.uintp(sources[k]))
+    count = size
+    while size and (left or count >= whole_from or keys[1] <= radius + slack):
         node = nodes[1]
         _pop(heap, size)
-        size, left, length = size - 1, left - wanted[node], reach[node]
+        size, length, owner = size - 1, reach[node], owners[node]
+        if wanted[node]:
+            left, radius = left - 1, length
         wanted[node], places[node] = False, 0
+        if len(ceilings) and length > ceilings[node] + slack:
+            continue
         for arc in range(np.uintp(starts[node]), np.uintp(starts[node + 1])):
             head, rough = np.uintp(heads[arc]), length + lengths[arc]
+            if rough > reach[head] * (1 + 1e-15) + slack:
+                continue
             rest = min(length, lengths[arc]) - (rough - max(length, lengths[arc])) + lost[node]
             total = rough + rest
             rest -= total - rough
-            # Over an arc of length 0 the rest could go on shrinking by rounding alone.
-            if total < reach[head] or (total == reach[head] and rest < lost[head] - 1e-28 * total):
-                reach[head], lost[head] = total, rest
-                size += places[head] == 0
-                _sift_up(heap, places[head] or np.uint32(size), total, head)
+            if reach[head] == np.inf:
+                touched[count], count = head, count + 1
+            else:
+                gain = (reach[head] - total) + (lost[head] - rest)
+                # Over an arc of length 0 the rest could go on shrinking by rounding alone.
+                level = abs(gain) <= 1e-28 * total
+                if owner != owners[head] and not level and abs(gain) <= slack:
+                    close[owner] = close[owners[head]] = True
+                if not (owner < owners[head] if level else gain > 0):
+                    continue
+            reach[head], lost[head], owners[head] = total, rest, owner
+            size += places[head] == 0
+            _sift_up(heap, places[head] or np.uint32(size), total, head)
+    return count
 
 
 @subroutine

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.spatial import KDTree
 
 from geoclust import InputError, Kind, Metric, PointError
-from geoclust.kernels import Floats, Indices
-from geoclust.metric import Packed, Point, as_weights
+from geoclust.kernels import Floats, Indices, run_chunks
+from geoclust.metric import Embedding, Packed, Point, as_weights
 from geoclust_plugins.graph.centres import EXACT_NODES, CentreFinder
 from geoclust_plugins.graph.network import read_graph
 
@@ -75,6 +76,41 @@ class Graph(Metric):
                 "take one connected component at a time."
             )
         return result
+
+    def fill_matrix(self, X: Packed, Y: Packed, out: Floats) -> None:
+        """Search once from each node of the smaller side."""
+        (ours,), (theirs,), network = X.derived, Y.derived, self._network
+        search, sources, targets, rows = (
+            (network.to_node, theirs, ours, out.T)
+            if len(Y) <= len(X)
+            else (network.from_node, ours, theirs, out)
+        )
+
+        def work(start: int, stop: int) -> None:
+            for k in range(start, stop):
+                rows[k] = search(int(sources[k]), targets)
+
+        run_chunks(work, len(sources))
+        if out.max() == np.inf:
+            self.distances(X, Y, *np.divmod([out.argmax()], len(Y)))
+
+    def nearest(self, X: Packed, centres: Packed) -> tuple[Indices, Floats]:
+        """One search from all centres labels every node."""
+        labels, distances = self._network.inward.nearest(centres.derived[0], X.derived[0])
+        if distances.max(initial=0) == np.inf:
+            self.distances(X, centres, np.array([distances.argmax()]), np.zeros(1, np.intp))
+        return labels, distances
+
+    def embedding_at(self, base: Hashable, X: Packed) -> Embedding | None:
+        """Return a map of the graph. A vector leads back to the nearest of the nodes ``X``."""
+        places, (numbers,) = self._centres.landmarks.places, X.derived
+        places = places - places[self._number(0, base)]
+        if not (places.size and np.isfinite(places[numbers]).all()):
+            return None
+        return Embedding(
+            lambda points: places[points.derived[0]],
+            lambda vectors: list(X.points[KDTree(places[numbers]).query(vectors)[1]]),
+        )
 
     def mean(self, X: Any, weights: ArrayLike | None = None) -> Point:
         return self._network.nodes[self._centres.best(*self._members(X, weights))]

@@ -1,19 +1,47 @@
 """A graph as numbered nodes and arrays of arcs, which remembers its latest searches."""
 
-import functools
 import itertools
 import math
+import threading
+from collections import OrderedDict
 from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 
 from geoclust import InputError
-from geoclust.kernels import Floats, Indices
+from geoclust.kernels import Floats, Indices, run_chunks
 from geoclust_plugins.graph.dijkstra import Arcs
 
 _REMEMBERED_BYTES = 128 << 20
 _LENGTH_NAMES = {"weight", "length", "distance", "dist", "cost"}
+
+
+class Searches:
+    """The distances along some arcs from any node. Searches that went far are remembered."""
+
+    def __init__(self, arcs: Arcs, capacity: int) -> None:
+        self.arcs, self.capacity = arcs, capacity
+        self._rows: OrderedDict[int, Floats] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def __call__(self, source: int, targets: Indices | None = None, keep: bool = True) -> Floats:
+        """Return the distances from ``source`` to some nodes, or to all."""
+        with self._lock:
+            if (reach := self._rows.get(source)) is not None:
+                self._rows.move_to_end(source)
+        if reach is None:
+            count = len(self.arcs.starts)
+            far = 0 if targets is None else count // 3 if keep else count
+            reach, whole = self.arcs.search(
+                source, np.array([source]) if targets is None else targets, far
+            )
+            if whole:
+                with self._lock:
+                    self._rows[source] = reach
+                    if len(self._rows) > self.capacity:
+                        self._rows.popitem(last=False)
+        return reach if targets is None else reach[targets]
 
 
 class Network:
@@ -23,9 +51,8 @@ class Network:
         self.nodes, self.outward, self.inward = nodes, outward, inward
         self.index = {node: index for index, node in enumerate(nodes)}
         self.capacity = max(_REMEMBERED_BYTES // (8 * len(nodes)), 16)
-        remembered = functools.lru_cache(self.capacity)
-        self.from_node = remembered(outward.search)
-        self.to_node = self.from_node if inward is outward else remembered(inward.search)
+        self.from_node = Searches(outward, self.capacity)
+        self.to_node = self.from_node if inward is outward else Searches(inward, self.capacity)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.nodes, self.outward, self.inward)
@@ -33,17 +60,20 @@ class Network:
     def lengths(self, tails: Indices, heads: Indices, *, from_heads: bool) -> Floats:
         """Return the distance from each tail to its head, with one search for each head or tail."""
         sources, targets = (heads, tails) if from_heads else (tails, heads)
-        arcs, row = (self.inward, self.to_node) if from_heads else (self.outward, self.from_node)
+        search = self.to_node if from_heads else self.from_node
         order = sources.argsort(kind="stable")
         sources, targets = sources[order], targets[order]
         firsts = [0, *((sources[1:] != sources[:-1]).nonzero()[0] + 1).tolist()]
         # Searches that would not be used again, or not be kept, stop at their targets.
-        whole = len(firsts) < len(sources) and len(firsts) <= self.capacity
+        keep = len(firsts) < len(sources) and len(firsts) <= self.capacity
         result = np.empty(len(sources))
-        for start, stop in itertools.pairwise([*firsts, len(sources)]):
-            source, wanted = int(sources[start]), targets[start:stop]
-            reach = row(source) if whole else arcs.search(source, wanted)
-            result[order[start:stop]] = reach[wanted]
+        spans = list(itertools.pairwise([*firsts, len(sources)]))
+
+        def work(first: int, last: int) -> None:
+            for start, stop in spans[first:last]:
+                result[order[start:stop]] = search(int(sources[start]), targets[start:stop], keep)
+
+        run_chunks(work, len(spans))
         return result
 
 
