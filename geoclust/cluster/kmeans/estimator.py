@@ -35,8 +35,8 @@ class FrechetKMeans(CentreEstimator):
     :param metric: A `Metric`, a registered name, or a function of two points.
     :param metric_params: The parameters of a metric given by name.
     :param init: ``"k-means++"`` (the greedy kind), ``"random"``, or a sequence of k points.
-    :param n_init: The number of starts; ``"auto"`` is 3 with local search and 10 without. Given
-        points are one start.
+    :param n_init: The number of starts; ``"auto"`` is 3 with local search, or 8 where they are
+        cheap, and 10 without. Given points are one start.
     :param local_search: Whether to try swapping centres after the best start. Without it, this is
         Algorithm 3 of Baum et al. (2015), "OSPA barycenters for clustering set-valued data".
     :param max_iter: The most iterations of one run.
@@ -99,9 +99,8 @@ class FrechetKMeans(CentreEstimator):
         return converge(state, self.max_iter, tol)
 
     def _search(self, like: Part) -> Search:
-        if self.n_init == "auto":
-            n_init = 3 if self.local_search else 10
-        else:
+        n_init = None
+        if self.n_init != "auto":
             arguments.check_counts(self, "n_init")
             n_init = int(self.n_init)
         metric, init = like.metric, arguments.as_start(self.init, like, self.n_clusters)

@@ -25,9 +25,9 @@ from geoclust.metric.means.karcher import COST, pack_centres, weighted_only
 _NEAR_PAIRS, _FAR_PAIRS, _CANDIDATES = 48, 8, 512
 # The relative errors of their squared distances that are allowed. Landmarks can mend a model of few
 # dimensions; in many, the errors of all pairs are much alike and do less harm.
-_GOOD, _FAIR, _LANDMARK_GOOD = 0.04, 0.12, 0.03
+_GOOD, _FAIR, _LANDMARK_GOOD = 0.03, 0.12, 0.03
 _FEW_AXES, _LANDMARK_ROUNDS = 6, 8
-# A far pair that is nearer than this share of what the model says lies across a seam.
+# A far pair lies across a seam if it is in fact a near one, at this share of what the model says.
 _FOLDED = 0.5
 # Landmarks have misled the search if the clusters' shares of the true cost differ by so much.
 _MISLED = 0.05
@@ -56,26 +56,26 @@ class Model:
             return None
         return cls(sample, Part(Flat(vectors.shape[1]), vectors, sample.weights), embedding)
 
-    def faithful(self, n_clusters: int) -> "Model | None":
-        """Return this model or a better one, if either can stand for the metric."""
-        check, metric, X = _Check(self, n_clusters), self.sample.metric, self.sample.X
+    @property
+    def _mendable(self) -> bool:
         # Only the squares of a smooth distance have a low rank, and its mean is then a summed one.
-        mendable = (
-            self.part.X.shape[1] <= _FEW_AXES
-            and "symmetry" in metric.axioms
-            and metric.additive_mean
-        )
-        if check.misfit(self.part) <= (_GOOD if mendable else _FAIR):
-            return self
-        if not mendable:
-            return None
+        metric, few = self.sample.metric, self.part.X.shape[1] <= _FEW_AXES
+        return few and "symmetry" in metric.axioms and metric.additive_mean
+
+    def allows(self, misfit: float) -> bool:
+        """Return whether the model can stand for the metric, given its `Check.misfit`."""
+        return misfit <= (_GOOD if self._mendable else _FAIR)
+
+    def by_landmarks(self, check: "Check") -> "Model | None":
+        """Return a model from the distances to some points, if few enough pass the check."""
+        metric, X = self.sample.metric, self.sample.X
 
         def columns_at(rows: Indices) -> Floats:
             squares = rough_squares(metric, X, landmarks := take(X, rows), _ACCURACY)
             return matrix(metric, X, landmarks) ** 2 if squares is None else squares
 
         found = skeletons(len(X), columns_at, _NOISE * check.typical)
-        for skeleton in itertools.islice(found, _LANDMARK_ROUNDS):
+        for skeleton in itertools.islice(found, _LANDMARK_ROUNDS * self._mendable):
             part = _placed(skeleton, self.sample)
             if check.misfit(part) <= _LANDMARK_GOOD:
                 return replace(self, part=part, embedding=None)
@@ -129,7 +129,7 @@ class Model:
         return [w @ X / w.sum() if w.any() else fallbacks[j] for j, w in enumerate(clusters)]
 
 
-class _Check:
+class Check:
     """Some pairs of points, and their true squared distances."""
 
     def __init__(self, model: Model, n_clusters: int) -> None:
@@ -152,7 +152,9 @@ class _Check:
         if not (ours.any() and true.any()):
             return np.inf
         scale = true.sum() / ours.sum()
-        if (self.squares < _FOLDED * scale * found)[_NEAR_PAIRS:].any():
+        if (self.squares < np.minimum(_FOLDED * scale * found, 2 * self.typical))[
+            _NEAR_PAIRS:
+        ].any():
             return np.inf
         return float(abs(scale * ours - true).sum() / true.sum())
 

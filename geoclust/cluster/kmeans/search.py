@@ -10,10 +10,10 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from geoclust.cluster.data.in_memory import Assigned, Holder, Part, Sample
-from geoclust.cluster.kmeans.model import Model
+from geoclust.cluster.kmeans.model import Check, Model
 from geoclust.cluster.kmeans.runs import Run, Runner
 from geoclust.cluster.kmeans.state import Clustering, joined
-from geoclust.cluster.kmeans.swaps import swap_centres
+from geoclust.cluster.kmeans.swaps import are_clear, swap_centres
 from geoclust.cluster.kmeans.vectors import VectorClustering
 from geoclust.cluster.pam import best_of
 from geoclust.cluster.precomputed import Precomputed, from_centres
@@ -28,7 +28,12 @@ _MEDOID_THINNING = 4
 _MODEL_SAMPLE = 4096
 # So many restarts are held at once.
 _RESTARTS = 16
-_MANY = 10
+# A model that cannot be trusted still gives a fair start up to this misfit.
+_PASSABLE = 0.4
+# A misfit cannot matter to clusters that would be clear at so many times it of their cost.
+_DISTORTION, _FEW_AXES = 5, 3
+# Unless their number is given, a model whose assignment takes so few products gets more restarts.
+_CHEAP, _CHEAP_RESTARTS = 1 << 19, 8
 
 
 def sample_size(n_clusters: int) -> int:
@@ -58,7 +63,7 @@ class Search:
     metric: Metric
     n_clusters: int
     init: Seeding | list[Point]
-    n_init: int
+    n_init: int | None
     local_search: bool
     max_iter: int
     rng: np.random.Generator
@@ -66,6 +71,9 @@ class Search:
     def __post_init__(self) -> None:
         self._leads: list[list[Point]] = []
         """The centres that a poor model has led to, as a start for the search without one."""
+        self._restarts = (
+            0 if isinstance(self.init, list) else self.n_init or (3 if self.local_search else 10)
+        )
         self._coarse = self.metric.coarsened()
         self._modelled = self.metric.has_embedding and not self.is_plain and not self._by_pam
 
@@ -120,7 +128,7 @@ class Search:
         state, best = Clustering.start(self.metric, data, centres, centres is self.init), None
         cost = finite_cost(sum(state.data.collect(Assigned.rough_cost)))
         while cost and best is None:
-            starts = [centres] if centres is self.init or not self.metric.has_embedding else []
+            starts = [] if self._modelled and centres is not self.init else [centres]
             best = self._best(self.draw_by_cost(state, mass, cost), starts)
         return state, best
 
@@ -155,35 +163,58 @@ class Search:
             found = self._in_model(rough, starts)
             self._modelled = found is not None
             return found
-        # Among many centres, swaps do far more than restarts.
-        enough = self._leads and self.local_search and self.n_clusters >= _MANY
         runner = Runner.on_points(rough, self.n_clusters, self.max_iter)
-        best = self._optimum(rough, runner, starts + self._leads, restart=not enough)
+        best = self._optimum(rough, runner, starts + self._leads, self._restarts)
         return Found(part, list(best.centres), cast(Clustering, best))
 
     def _in_model(self, part: Part, starts: list[list[Point]]) -> Found | None:
         """Return the centres that a search among vectors finds, if they can be trusted."""
         # A logarithm may not exist at an antipode, nor an average of logarithms lead to a point.
         with contextlib.suppress(*REFUSALS):
-            if (tangent := Model.tangent(part)) is None:
+            if (model := Model.tangent(part)) is None:
                 return None
-            model = (faithful := tangent.faithful(self.n_clusters)) or tangent
-            runner = Runner.on_vectors(model.part, self.n_clusters, self.max_iter)
-            found = self._optimum(model.part, runner, list(map(model.vectors, starts)))
-            assert isinstance(found, VectorClustering)
+            model, found, misfit = self._best_model(model, starts)
+            trusted = misfit == 0
             # A step in a coarse metric is cheap, and may save one in the metric itself.
-            centres, misled = model.centres(
-                found, bool(faithful) and part.metric is not self.metric
-            )
-            if faithful and not misled:
+            centres, misled = model.centres(found, trusted and part.metric is not self.metric)
+            if trusted and not misled:
                 return Found(replace(part, guesses=found.labels), centres)
-            self._leads = [centres]
+            # From a fair start, swaps do far more than restarts.
+            if self.local_search and self.n_clusters > 2 and misfit <= _PASSABLE:
+                self._leads, self._restarts = [centres], 0
         return None
 
-    def _optimum(
-        self, part: Part, runner: Runner, starts: list[list[Point]], restart: bool = True
-    ) -> Run:
-        restarts = self.n_init if restart and not isinstance(self.init, list) else 0
+    def _best_model(
+        self, model: Model, starts: list[list[Point]]
+    ) -> tuple[Model, VectorClustering, float]:
+        """Return a model, its optimum, and its misfit unless that does not matter."""
+        check, optimum = (
+            Check(model, self.n_clusters),
+            functools.cache(lambda: self._model_optimum(model, starts)),
+        )
+        misfit = check.misfit(model.part)
+        # In more than a few dimensions, landmarks take longer than seeing whether they are needed.
+        if model.allows(misfit) or (
+            misfit < np.inf
+            and model.part.X.shape[1] > _FEW_AXES
+            and are_clear(optimum(), max(_DISTORTION * misfit, 1))
+        ):
+            return model, optimum(), 0.0
+        if better := model.by_landmarks(check):
+            return better, self._model_optimum(better, starts), 0.0
+        return model, optimum(), misfit
+
+    def _model_optimum(self, model: Model, starts: list[list[Point]]) -> VectorClustering:
+        part, k, restarts = model.part, self.n_clusters, self._restarts
+        if restarts and not self.n_init and part.X.size * k <= _CHEAP:
+            restarts = max(restarts, _CHEAP_RESTARTS)
+        runner, vectors = (
+            Runner.on_vectors(part, k, self.max_iter),
+            list(map(model.vectors, starts)),
+        )
+        return cast(VectorClustering, self._optimum(part, runner, vectors, restarts))
+
+    def _optimum(self, part: Part, runner: Runner, starts: list[list[Point]], restarts: int) -> Run:
         seeds = itertools.chain(starts, (self._seeds(part) for _ in range(restarts)))
         tasks, count = (
             (functools.partial(runner.run, part, s) for s in seeds),
@@ -208,7 +239,7 @@ class Search:
         given = [Clustering.start(self.metric, part, start) for start in starts]
         seeds = [nearest_rows(part, start) for start in starts]
         if not isinstance(self.init, list):
-            seeds += [self.init(indexed, k, self.rng) for _ in range(self.n_init)]
+            seeds += [self.init(indexed, k, self.rng) for _ in range(self._restarts)]
         table **= 2
         rows, _ = best_of(table, part.weights, seeds, self.max_iter)
         found = Clustering.start(self.metric, part, part.points(rows))

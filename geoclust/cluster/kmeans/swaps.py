@@ -49,6 +49,10 @@ class Losses:
             table = np.maximum(bounds.lower, bounds.gaps[part.labels] - own)
         self.values = self._paid(np.arange(len(part.X)), table)
 
+    def outweigh(self, costs: Floats) -> bool:
+        """Whether no swap can help, since no split saves more than its cluster's whole cost."""
+        return bool(_RELIEF * self.values.min() >= costs.max())
+
     def measure(self, j: int) -> None:
         """Replace the bound for one cluster by its value."""
         part, rows = self.part, (self.part.labels == j).nonzero()[0]
@@ -76,8 +80,7 @@ def swap_centres(state: Run, runner: Runner, rng: np.random.Generator) -> Run:
     failed = np.zeros((k, k))
     while True:
         losses, lots = Losses(state.in_memory), np.random.default_rng(rng.integers(2**63))
-        # No split saves more than its cluster's whole cost, so clear clusters end the search here.
-        if _RELIEF * losses.values.min() >= state.costs.max():
+        if losses.outweigh(state.costs):
             return state
         missing = [j for j in range(k) if j not in splits]
         tasks = [functools.partial(_split, state, j, runner, lots.integers(2**63)) for j in missing]
@@ -95,6 +98,11 @@ def swap_centres(state: Run, runner: Runner, rng: np.random.Generator) -> Run:
         mass, _, traffic = better.in_memory.tally(state.in_memory.labels)
         splits = {j: splits[j] for j in splits if traffic[j] <= _TURNOVER * mass[j]}
         state = better
+
+
+def are_clear(state: Run, factor: float) -> bool:
+    """Return whether no swap could help, even if the clusters cost so many times as much."""
+    return len(state.centres) == 1 or Losses(state.in_memory).outweigh(factor * state.costs)
 
 
 def _beats(state: Run, trial: Trial) -> bool:

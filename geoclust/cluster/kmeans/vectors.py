@@ -19,10 +19,10 @@ from geoclust.kernels import (
     Indices,
     aligned,
     fill_gaps,
+    inlined,
     kernel,
     run_chunks,
     search_tile,
-    squared_gap,
     transpose_tile,
 )
 from geoclust.metric import Metric
@@ -30,6 +30,8 @@ from geoclust.metric import Metric
 _MASS, _COST = range(2)
 # So many multiplications are not worth a second thread.
 _SOLO = 1 << 21
+# In clusters of up to so many points, one point pulls its centre enough to hold on to it.
+_FEW_POINTS = 150
 
 
 class Flat(Metric):
@@ -124,9 +126,14 @@ class VectorClustering:
 
 def iterations(state: VectorClustering, tol: float) -> Iterator[VectorClustering]:
     """Yield the state after each iteration, until at most the share ``tol`` of the weight moves."""
-    limit = tol * state.masses.sum()
+    part, limit, k = state.part, tol * state.masses.sum(), len(state.centres)
+    small = len(part.X) <= _FEW_POINTS * k and part.X.size * k <= _SOLO
     while True:
         _average(state.sums, state.totals, centres := state.centres.copy())
+        if small:
+            _transfer(
+                part.X, part.weights, part.metric.positive, state.labels, state.masses, centres
+            )
         state = state.at(centres)
         state.n_iter += 1
         tick()
@@ -138,9 +145,40 @@ def iterations(state: VectorClustering, tol: float) -> Iterator[VectorClustering
 @kernel
 def _gaps(X: Floats, Y: Floats, positive: int, i: Indices, j: Indices, out: Floats) -> None:
     for k in range(len(i)):
-        a, b = X[i[k]], Y[j[k]]
-        square = squared_gap(a[:positive], b[:positive]) - squared_gap(a[positive:], b[positive:])
-        out[k] = math.sqrt(abs(square))
+        out[k] = math.sqrt(_square(X, i[k], Y, j[k], positive))
+
+
+@inlined
+def _square(X: Floats, i: int, Y: Floats, j: int, positive: int) -> float:
+    total = 0.0
+    for axis in range(X.shape[1]):
+        total += (1.0 if axis < positive else -1.0) * (X[i, axis] - Y[j, axis]) ** 2
+    return abs(total)
+
+
+@kernel
+def _transfer(
+    X: Floats, weights: Floats, positive: int, labels: Indices, masses: Floats, means: Floats
+) -> None:
+    """Move each point in turn where it costs least once both means have followed (Hartigan 1975).
+
+    This leaves many of the poor optima at which Lloyd's iteration rests. Only ``means`` change.
+    """
+    masses = masses.copy()
+    for i in range(len(X)):
+        own, target, w = labels[i], -1, weights[i]
+        if not 0 < w < 0.999 * masses[own]:
+            continue
+        least = _square(X, i, means, own, positive) * masses[own] / (masses[own] - w) * (1 - 1e-9)
+        for j in range(len(means)):
+            cost = _square(X, i, means, j, positive) * masses[j] / (masses[j] + w)
+            if j != own and cost < least:
+                target, least = j, cost
+        if target >= 0:
+            masses[own], masses[target] = masses[own] - w, masses[target] + w
+            for axis in range(X.shape[1]):
+                means[own, axis] -= w / masses[own] * (X[i, axis] - means[own, axis])
+                means[target, axis] += w / masses[target] * (X[i, axis] - means[target, axis])
 
 
 @kernel

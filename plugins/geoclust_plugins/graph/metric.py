@@ -39,6 +39,11 @@ class Graph(Metric):
     def exact_mean(self) -> bool:  # type: ignore[override]
         return len(self._network.nodes) <= EXACT_NODES
 
+    @property
+    def has_embedding(self) -> bool:
+        """A small graph remembers all its searches, which leaves a map little to save."""
+        return len(self._network.nodes) > EXACT_NODES
+
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Graph):
             return NotImplemented
