@@ -26,7 +26,8 @@ def best_of(
     runs = each(
         lambda start: faster_pam(costs, weights, start, max_iter), starts, costs.size > 1 << 16
     )
-    return min(runs, key=lambda run: run[0])[1:]
+    _, medoids, passes = min(runs, key=lambda run: run[0])
+    return medoids, passes
 
 
 def faster_pam(

@@ -1,4 +1,4 @@
-from .arrays import Floats as Floats, Indices as Indices, aligned as aligned
+from .arrays import Floats as Floats, Indices as Indices, aligned as aligned, scattered as scattered
 from .assignment import ASSIGNMENT_SCRATCH as ASSIGNMENT_SCRATCH, assign as assign
 from .compiler.jit import (
     inlined as inlined,

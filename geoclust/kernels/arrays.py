@@ -1,4 +1,4 @@
-"""The two array types that kernels exchange. Both are C-contiguous."""
+"""The two array types that kernels exchange, both C-contiguous, and ways to make them."""
 
 import math
 
@@ -18,3 +18,11 @@ def aligned(*shape: int) -> Floats:
     memory = np.empty(size + _LINE // 8)
     start = -memory.__array_interface__["data"][0] % _LINE // 8
     return memory[start : start + size].reshape(shape)
+
+
+def scattered(count: int, most: int) -> Indices:
+    """Return all indices below ``count``, or ``most`` that no repeating order resonates with."""
+    if count <= most:
+        return np.arange(count)
+    jitter = np.arange(1, most + 1) ** 2 * (math.sqrt(5) - 1) / 2 % 1
+    return ((np.arange(most) + jitter) * (count / most)).astype(np.intp)

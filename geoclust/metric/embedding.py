@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from geoclust.kernels import Floats
+from geoclust.kernels import Floats, scattered
 from geoclust.metric.batches import Batch, Point
 from geoclust.metric.declarations import per_class, written
 
-# `inner` is called for each pair of so many directions at most, which twice as many points reveal.
+# `inner` is called for each pair of so many directions at most, found among some points.
 _MOST_AXES = 128
 _ROUNDING = 1e-9
 
@@ -42,7 +42,7 @@ def tangent_embedding(metric: Any, base: Point, X: Batch) -> Embedding:
     need only hold for true velocities. So the basis is mixed from logarithms.
     """
     spanning = np.array(
-        [metric.log(base, X[i]) for i in range(0, len(X), len(X) // 512 + 1)], float
+        [metric.log(base, X[i]) for i in scattered(len(X), 4 * _MOST_AXES).tolist()], float
     )
     shape, spanning = spanning.shape[1:], spanning.reshape(len(spanning), -1)
     units = np.where(spanning.any(axis=0), abs(spanning).max(axis=0), 1.0)

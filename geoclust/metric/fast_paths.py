@@ -41,8 +41,8 @@ class FastPaths(MetricBase):
         """
         return None
 
-    def coarsened(self) -> Self:
-        """Return a cheaper metric on the same batches, good to about 0.1%, for k-means to search.
+    def coarsened(self, X: Batch) -> Self:
+        """Return a cheaper metric for batches like ``X``, good to about 0.1%, to search in.
 
         Unlike the other fast paths, this and its model can change which optimum is found.
         """

@@ -67,13 +67,13 @@ class GeodesicMetric(Metric):
         table = geodesics.squares_table(manifold, X.derived[0], Y.derived[0], accuracy)
         return table and Estimate(*table, manifold.tol)
 
-    def coarsened(self) -> Self:
+    def coarsened(self, X: Packed) -> Self:
         """Return the metric at a loose tolerance, and without a search for shorter geodesics."""
-        if self.tol > _COARSE_TOL or not any(each.solved for each in self._manifolds.values()):
+        manifold = self.manifold(width := X.points.shape[1])
+        if self.tol >= _COARSE_TOL or not manifold.solved:
             return self
         coarse = copy.copy(self)
-        vars(coarse).update(vars(self))
-        coarse._manifolds = {w: m.tuned(_COARSE_TOL, False) for w, m in self._manifolds.items()}
+        coarse.tol, coarse._manifolds = _COARSE_TOL, {width: manifold.tuned(_COARSE_TOL, False)}
         return coarse
 
     def log(self, a: ArrayLike, b: ArrayLike) -> Floats:

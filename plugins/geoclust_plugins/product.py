@@ -112,8 +112,8 @@ class Product(Metric):
         tolerances = [each.tol for each in found if each]
         return Estimate(squares, error, max(tolerances) if accuracy else min(tolerances))
 
-    def coarsened(self) -> Self:
-        factors = tuple(factor.coarsened() for factor in self.factors)
+    def coarsened(self, X: Packed) -> Self:
+        factors = tuple(factor.coarsened(batch) for factor, batch in self._each(X.derived))
         if all(map(operator.is_, factors, self.factors)):
             return self
         coarse = copy.copy(self)

@@ -59,7 +59,7 @@ class Sphere(Metric):
         return _angles(X, Y, i, j)
 
     def estimate_squares(self, X: Floats, Y: Floats, accuracy: float) -> Estimate | None:
-        """Chords are quick to find, and only lose digits near the antipode."""
+        """Chords are quick to find, and only lose digits near the antipode, which is left out."""
 
         def squares(rows: slice, columns: slice) -> Floats:
             ours, theirs = X[rows], Y[columns]
@@ -68,7 +68,7 @@ class Sphere(Metric):
             _square_arcs(chords.reshape(-1))
             return chords.T
 
-        return Estimate(squares, 1e-5, 1e-12) if accuracy else None
+        return Estimate(squares, 0.0, 1e-11) if accuracy else None
 
     def exp(self, a: Floats, v: Floats) -> Floats:
         """Return a cos ‖v‖ + v sin ‖v‖ / ‖v‖, for v perpendicular to a.
@@ -210,7 +210,8 @@ def _reflect(mirror: Floats, V: Floats) -> None:
 def _square_arcs(chords: Floats) -> None:
     for k in range(len(chords)):
         square = chords[k] ** 2
-        chords[k] = _angle(max(min(square, 4 - square), 0.0), square > 2) ** 2
+        arc = _angle(min(square, 4 - square), square > 2)
+        chords[k] = arc * arc if square < 3.9999 else math.nan
 
 
 @kernel

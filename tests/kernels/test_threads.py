@@ -1,10 +1,11 @@
+import functools
 import threading
 import time
 
 import pytest
 
 from geoclust import InputError
-from geoclust.kernels import run_chunks, thread_count, use_threads
+from geoclust.kernels import run_chunks, side_by_side, thread_count, use_threads
 
 
 @pytest.mark.parametrize("n_jobs", [1, 3])
@@ -50,3 +51,26 @@ def test_the_earliest_error_is_raised():
 def test_a_bad_number_of_jobs_is_refused(n_jobs):
     with pytest.raises(InputError, match="n_jobs"), use_threads(n_jobs):
         pass
+
+
+def test_tasks_side_by_side_end_as_if_taken_in_turn():
+    def task(number):
+        time.sleep(0.02 * (number == 2))
+        if number == 3:
+            raise ValueError("begun in vain")
+        return number
+
+    tasks = [functools.partial(task, number) for number in range(9)]
+    with use_threads(4):
+        assert side_by_side(tasks, 4, until=lambda number: number in (2, 4)) == [0, 1, 2]
+        with pytest.raises(ValueError, match="in vain"):
+            side_by_side(tasks, 4, until=lambda number: number == 4)
+
+
+def test_a_task_that_nobody_waits_for_is_abandoned():
+    def endless():
+        while True:
+            run_chunks(lambda start, stop: time.sleep(1e-3), 1)
+
+    with use_threads(2):
+        assert side_by_side([lambda: time.sleep(0.01), endless], 2, until=lambda _: True) == [None]

@@ -120,3 +120,32 @@ def test_lengths_are_not_silently_taken_for_1():
     roads.add_edge(0, 2)
     with pytest.raises(gc.InputError, match="from 0 to 2 has no 'length'"):
         gc.get_metric("graph", graph=roads, weight="length")
+
+
+@given(st.integers(0, 1000), st.sampled_from(KINDS), st.sampled_from(["weight", None]))
+def test_one_search_gives_a_tie_to_the_lowest_index(seed, kind, weight):
+    """Lengths are tenths, zero among them, so many paths tie exactly or by rounding."""
+    graph = random_graph(rng := np.random.default_rng(seed), kind, 60)
+    metric = on(graph, weight=weight)
+    nodes = metric.prepare(list(graph))
+    centres = nodes[rng.integers(60, size=8)]
+    table = metric.pairwise(nodes, centres)
+    labels, distances = metric.nearest(nodes, centres)
+    assert np.array_equal(labels, table.argmin(axis=1))
+    assert np.array_equal(distances, table.min(axis=1))
+
+
+def test_paths_that_are_level_only_further_on_tie_there():
+    graph = nx.Graph()
+    graph.add_weighted_edges_from([("a", 0, 0.1), (0, 1, 0.2), ("b", 1, 0.3), (1, 2, 7)])
+    metric = on(graph)
+    assert metric.nearest(metric.prepare([1, 2]), metric.prepare(["a", "b"]))[0].tolist() == [1, 0]
+
+
+def test_many_centres_of_a_large_grid_are_as_good_as_squares():
+    graph = nx.grid_2d_graph(60, 60)
+    model = gc.FrechetKMeans(16, metric=on(graph), random_state=0).fit(list(graph))
+    steps = abs(np.arange(15) - 7)
+    assert model.inertia_ < 16 * ((steps[:, None] + steps) ** 2).sum()
+    nodes, centres = np.array(graph), np.array(model.cluster_centers_)
+    assert np.array_equal(model.labels_, abs(nodes[:, None] - centres).sum(axis=2).argmin(axis=1))

@@ -15,7 +15,7 @@ from geoclust.cluster.data.in_memory import Assigned
 from geoclust.cluster.kmeans import updates
 from geoclust.cluster.kmeans.lloyd import counted
 from geoclust.cluster.kmeans.state import Clustering, joined
-from geoclust.kernels import Floats, Indices, kernel, squared_gap
+from geoclust.kernels import Floats, Indices, kernel, scattered, squared_gap
 from geoclust.metric import Batch, Metric, Point, measure, take
 from geoclust.metric.batches import rows_by_label
 from geoclust.metric.distances.pairs import each, is_long
@@ -25,8 +25,8 @@ from geoclust.metric.means.summed import add_up
 
 # Smaller clusters come to rest in a few iterations anyway.
 _LEAST_POINTS = 1500
-# The vectors are taken of about so many points, or of this share of all if that is fewer.
-_MOST_POINTS, _MOST_SHARE = 1 << 15, 1 / 3
+# Vectors are taken of at most so many points, with so many numbers, and this share of all.
+_MOST_POINTS, _MOST_NUMBERS, _MOST_SHARE = 1 << 15, 1 << 22, 1 / 3
 # A boundary may creep so many times as far as its centres' next step.
 _REACH = 60
 # It is worth looking ahead if so many points lie within one step of a boundary.
@@ -50,7 +50,7 @@ def hasten(state: Clustering, max_iter: int, tol: float) -> Clustering:
     failures, count = 0, state.tally.sizes.sum()
     suited = state.mean.summed and state.metric.has_embedding and count >= _LEAST_POINTS
     # The first leap is long, and needs no precision.
-    metric = state.metric.coarsened()
+    metric = state.metric.coarsened(pack_centres(state.metric, state.centres, state.data.stacked))
     while suited and failures < _FAILURES and state.n_iter < max_iter and state.tally.mass.all():
         exact, leap = metric is state.metric, None
         summaries = state.summarized() if exact else add_up(state.data.collect(_coarse_summaries))
@@ -66,7 +66,9 @@ def hasten(state: Clustering, max_iter: int, tol: float) -> Clustering:
 
 
 def _coarse_summaries(part: Assigned) -> dict[int, Floats]:
-    return replace(part, metric=part.metric.coarsened()).summaries(dict(enumerate(part.centres)))
+    return replace(part, metric=part.metric.coarsened(part.X)).summaries(
+        dict(enumerate(part.centres))
+    )
 
 
 def _leap(
@@ -81,9 +83,8 @@ def _leap(
     across = shifts / np.sqrt(max(len(summaries[0]) / _FEW_NUMBERS, 1))
     if sum(state.data.collect(_count_movers, across)) < least_movers:
         return None if metric is state.metric else dict(enumerate(steps))
-    fronts = state.data.collect(
-        _front, _REACH * across.max(), min(_MOST_POINTS / count, _MOST_SHARE)
-    )
+    most = min(_MOST_POINTS, _MOST_NUMBERS / len(summaries[0]))
+    fronts = state.data.collect(_front, _REACH * across.max(), min(most / count, _MOST_SHARE))
     part = joined(metric, (front[:2] for front in fronts))
     sides = np.concatenate([front.sides for front in fronts])
     places = rows_by_label(sides.ravel(), k)
@@ -132,7 +133,7 @@ def _front(part: Assigned, reach: float, share: float) -> Front:
     rivals, margins = part.runners_up() or (part.labels, np.full(len(part.X), np.inf))
     rows = ((margins < reach) & (part.weights > 0)).nonzero()[0]
     margins, size = np.maximum(margins[rows], 1e-9 * reach), share * len(part.X)
-    band, probes = reach, margins[:: len(rows) // 1024 + 1]
+    band, probes = reach, margins[scattered(len(rows), 1024)]
     while len(rows) > size and np.minimum(band / probes, 1).mean() * len(rows) > size:
         band *= 0.8
     chances = np.minimum(band / margins, 1)

@@ -31,6 +31,8 @@ _FEW_AXES, _LANDMARK_ROUNDS = 6, 8
 _FOLDED = 0.5
 # Landmarks have misled the search if the clusters' shares of the true cost differ by so much.
 _MISLED = 0.05
+# A base is moved to the mean of the vectors, if its square is over this share of theirs.
+_CENTRAL = 0.1
 _EQUAL = 1e-20
 _ACCURACY, _NOISE = 0.02, 0.01
 
@@ -47,13 +49,17 @@ class Model:
     @classmethod
     def tangent(cls, sample: Part) -> "Model | None":
         """Return the metric's own model, if it has one."""
-        metric = sample.metric
+        metric, shares = sample.metric, sample.weights / sample.weights.sum()
         base = metric.initial_mean(*weighted_only(sample.X, sample.weights))
-        if (embedding := metric.embedding_at(base, sample.X)) is None:
-            return None
-        vectors = np.ascontiguousarray(embedding.to_vectors(sample.X), np.float64)
-        if not (vectors.size and np.vdot(vectors, vectors) < np.inf):
-            return None
+        for last in (False, True):
+            if (embedding := metric.embedding_at(base, sample.X)) is None:
+                return None
+            vectors = np.ascontiguousarray(embedding.to_vectors(sample.X), np.float64)
+            if not (vectors.size and (spread := shares @ np.vecdot(vectors, vectors)) < np.inf):
+                return None
+            if last or (mean := shares @ vectors) @ mean <= _CENTRAL * spread:
+                break
+            (base,) = embedding.to_points(mean[None])
         return cls(sample, Part(Flat(vectors.shape[1]), vectors, sample.weights), embedding)
 
     @property
@@ -152,9 +158,7 @@ class Check:
         if not (ours.any() and true.any()):
             return np.inf
         scale = true.sum() / ours.sum()
-        if (self.squares < np.minimum(_FOLDED * scale * found, 2 * self.typical))[
-            _NEAR_PAIRS:
-        ].any():
+        if (self.squares < np.minimum(_FOLDED * scale * found, self.typical))[_NEAR_PAIRS:].any():
             return np.inf
         return float(abs(scale * ours - true).sum() / true.sum())
 

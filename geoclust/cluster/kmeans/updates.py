@@ -20,6 +20,8 @@ _NOISE = 1e-7
 _SMALLEST_STEP = 1 / 64
 # The last step of a finished centre, beside the spread of its cluster.
 _FINISHED_STEP = 1e-6
+# About how often a whole mean measures its points.
+_FINISH_PASSES = 100
 
 
 def step(state: Clustering) -> Clustering:
@@ -39,7 +41,7 @@ def finish(state: Clustering) -> Clustering:
     """Move each unfinished centre all the way to its cluster's mean, and assign anew."""
     clusters, traffic = state.occupied(state.unfinished), np.zeros(len(state.centres))
     if direct := state.mean.on_points:
-        state = _try_centres(state, clusters, direct.finish)
+        state = _try_centres(state, clusters, direct.finish, _FINISH_PASSES)
         traffic += state.tally.traffic
     if state.mean.summed:
         state = _descend(state, [j for j in clusters if state.tally.mass[j]])
@@ -103,7 +105,10 @@ def _descend(state: Clustering, clusters: list[int]) -> Clustering:
 
 
 def _try_centres(
-    state: Clustering, clusters: list[int], propose: Callable[[Batch, Floats, Point], Point]
+    state: Clustering,
+    clusters: list[int],
+    propose: Callable[[Batch, Floats, Point], Point],
+    passes: int = 4,
 ) -> Clustering:
     """Propose a centre for each cluster from its points, and keep those that cost less."""
     metric, members = state.metric, state.members(clusters)
@@ -113,7 +118,7 @@ def _try_centres(
         # A centre may be one of the user's points, and an author may update it in place.
         return propose(members[j].X, members[j].weights, copy.deepcopy(state.centres[j]))
 
-    long = any(is_long(metric, part.X, 4 * len(part.X)) for part in members.values())
+    long = any(is_long(metric, part.X, passes * len(part.X)) for part in members.values())
     proposals = dict(zip(clusters, each(proposal, clusters, long), strict=True))
     _, batch, tried = state.replaced(proposals)
     offered = state.data.update(Assigned.offer, batch, tried)

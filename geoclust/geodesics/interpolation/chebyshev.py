@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geoclust.kernels import Floats, Indices, aligned, kernel, subroutine
+from geoclust.kernels import Floats, Indices, aligned, kernel, scattered, subroutine
 
 MOST_AXES = 3
 _FIRST_COUNT, _MOST_COUNT, _ATTEMPTS = 6, 96, 4
@@ -38,7 +38,7 @@ class Box(NamedTuple):
 
         These are far outliers, and the outermost few: about ``spare`` in all.
         """
-        some = x[:: len(x) // 512 + 1]
+        some = x[scattered(len(x), 512)]
         ranks = [len(some) // 100, -1 - len(some) // 100]
         plain, turned = (np.sort(each, axis=0)[ranks] for each in (some, some @ axes))
         if np.diff(turned, axis=0).prod() > _ROOMIER * np.diff(plain, axis=0).prod():
@@ -108,17 +108,19 @@ def interpolate(
         tails, rates = zip(*(_tail(sizes, axis) for axis in range(len(counts))), strict=True)
         if (excess := (bounds := np.sum(tails, axis=0)).max()) <= lenience - 0.2:
             series = _trimmed(box, coefficients, goals, bounds, counts)
-            errors = np.maximum(series.errors, _SAFETY * abs(series(trials[0]) - trials[1]).max(0))
-            # Trials far beyond what the coefficients allow have met something between the nodes.
-            return (
-                series._replace(errors=errors) if (errors <= 2 * lenience * goals).all() else None
-            )
+            seen = abs(series(trials[0]) - trials[1]).max(axis=0)
+            # Trials beyond what the coefficients allow have met something between the nodes.
+            if (seen <= np.maximum(series.errors, goals)).all():
+                return series._replace(errors=np.maximum(series.errors, _SAFETY * seen))
+            excess, tails = (seen / goals).max(), (_SAFETY * seen / goals,) * len(counts)
         if not excess < math.inf:
             break
         most_nodes -= math.prod(counts)
         needs = (math.log(max(1.5 * len(counts) * tail.max(), 1)) for tail in tails)
         more = (math.ceil(need / -math.log(rate)) for need, rate in zip(needs, rates, strict=True))
-        counts = tuple(count + extra for count, extra in zip(counts, more, strict=True))
+        counts = tuple(
+            count + extra * (count > 1) for count, extra in zip(counts, more, strict=True)
+        )
     return None
 
 

@@ -15,7 +15,7 @@ import numpy as np
 from geoclust.geodesics.interpolation.chebyshev import Box, Series, interpolate, usual_nodes
 from geoclust.geodesics.interpolation.leja import Leja
 from geoclust.geodesics.status import UNRESOLVED, Unsolved
-from geoclust.kernels import Floats, Indices, run_chunks
+from geoclust.kernels import Floats, Indices, run_chunks, scattered
 from geoclust.kernels.linalg.skeleton import skeletons
 
 Solver = Callable[[Floats, Floats, Indices, Indices, float], Floats]
@@ -23,8 +23,7 @@ Solver = Callable[[Floats, Floats, Indices, Indices, float], Floats]
 Tensor = Callable[[Floats], Floats]
 """Gives the metric at a point. Along its eigenvectors, only one axis needs a high degree."""
 
-# Where, in the order of the points, those lie that check an interpolant.
-_SHARES = (np.arange(12) + 0.5) / 12
+_TRIALS = 12
 # A grid pays if it has at most this share of the solves that it saves; its own are more precise.
 _PAYS = 1 / 3
 _BOUNDED = 2
@@ -42,6 +41,8 @@ _USUAL_RANKS = 0, 4, 100, 600
 _MOST_NODES, _BASIS_NUMBERS = 4000, 1 << 25
 # A bound is so many times the greatest error that was seen.
 _SAFETY = 2
+# At the edge of a box, errors have reached 1.6 times a series' own estimate.
+_MARGIN = 4
 
 
 class Table(NamedTuple):
@@ -68,7 +69,7 @@ def table(
         return None
     with contextlib.suppress(Unsolved):
         # Without an interpolant, bounds would leave a few solves for each point.
-        budget = len(x) * (min(_BOUNDED / len(y), _PAYS) if accuracy else _PAYS)
+        budget = len(x) * (min(_BOUNDED / len(y), _PAYS) if accuracy else _PAYS / 2)
         nodes = usual_nodes(axes, accuracy / 1000 or _NEAR * tol)
         if nodes > budget:
             return None
@@ -76,7 +77,9 @@ def table(
         values = _all_pairs(solver, trials, y, _MOST_TOL)
         goal = accuracy * values.min(axis=1).mean() or _NEAR * tol * values.mean()
         if (series := _columns(solver, box, trials, y, goal, values.max(), budget)) is not None:
-            return Table(lambda rows, columns: series(x[rows])[:, columns], series.errors.max())
+            return Table(
+                lambda rows, columns: series(x[rows])[:, columns], _MARGIN * series.errors.max()
+            )
     return None
 
 
@@ -178,9 +181,13 @@ def _box_and_trials(
 ) -> tuple[Box, Floats]:
     """Return a box for a grid of about so many nodes, and points that check an interpolant."""
     if weights is None or weights.min() == weights.max():
-        trials = x[(len(x) * _SHARES).astype(np.intp)]
+        trials = x[scattered(len(x), _TRIALS)]
     else:
-        trials = x[(totals := weights.cumsum()).searchsorted(totals[-1] * _SHARES)]
+        trials = x[
+            (totals := weights.cumsum()).searchsorted(
+                totals[-1] * scattered(10**6, _TRIALS) / 10**6
+            )
+        ]
     box = Box.around(x, np.linalg.eigh(metric_at(trials.mean(axis=0)))[1], nodes // 2)
     return box, np.where(box.holds(trials)[:, None], trials, box.axes @ (box.lower + box.upper) / 2)
 

@@ -13,6 +13,8 @@ from geoclust.metric.means import karcher
 
 # Following a geodesic magnifies the error of its starting velocity.
 _MAGNIFICATION = 100
+# A speed is measured over this share of a geodesic.
+_MOMENT = 1e-3
 
 
 def exp_undoes_log(subject: Subject, points: list[Point]) -> str | None:
@@ -31,6 +33,33 @@ def exp_undoes_log(subject: Subject, points: list[Point]) -> str | None:
                 f"exp(a, log(a, b) / 2) is at distance {half:.9g} from a, but d(a, b) / 2 = "
                 f"{whole / 2:.9g}, so the Karcher mean would not minimise this distance"
             )
+    return None
+
+
+def inner_measures_speed(subject: Subject, points: list[Point]) -> str | None:
+    """√inner(a, v, v) is the speed with which exp(a, t v) leaves a."""
+    a, b = points
+    metric = subject.metric
+    if not subject.exceeds(metric.distance(a, b), 0.0):
+        return None
+    velocity = np.asarray(metric.log(a, b))
+    declared = float(np.sqrt(metric.inner(a, velocity, velocity)))
+    speed = metric.distance(a, metric.exp(a, _MOMENT * velocity)) / _MOMENT
+    if not abs(declared - speed) <= 0.05 * speed:
+        return f"v = log(a, b) has the speed {speed:.3g}, but √inner(a, v, v) is {declared:.3g}"
+    return None
+
+
+def embedding_leads_back(subject: Subject, points: list[Point]) -> str | None:
+    """An embedding has a row of finite numbers for each point, and a point for each row."""
+    metric = subject.metric
+    X = metric.prepare(points)
+    if embedding := metric.embedding_at(metric.initial_mean(X, np.ones(len(X))), X):
+        vectors = np.asarray(embedding.to_vectors(X))
+        if vectors.ndim != 2 or len(vectors) != len(X) or not np.isfinite(vectors).all():
+            return f"to_vectors(X) must be {len(X)} rows of finite numbers, not {show(vectors)}"
+        if len(metric.prepare(embedding.to_points(vectors))) != len(X):
+            return f"to_points does not give a point for each of {len(X)} rows"
     return None
 
 

@@ -14,6 +14,7 @@ from geoclust.metric.check.report import Failure, MetricReport
 from geoclust.metric.check.subject import Law, Subject
 from geoclust.metric.check.variants import simpler
 from geoclust.metric.declarations import written
+from geoclust.metric.embedding import has_inner_product
 from geoclust.metric.kinds import kind_of
 from geoclust.metric.registry import resolve_metric
 from geoclust.metric.validation import as_sequence
@@ -83,6 +84,10 @@ def _promises(subject: Subject) -> Iterator[Check]:
         yield "lower bound", distances.lower_bound, _pairs(subject)
     if subject.has_geodesics:
         yield "exp and log", centres.exp_undoes_log, (s[:2] for s in subject.subsets() if s[1:])
+    if has_inner_product(type(metric)):
+        yield "inner", centres.inner_measures_speed, (s[:2] for s in subject.subsets() if s[1:])
+    if metric.has_embedding:
+        yield "embedding", centres.embedding_leads_back, islice(subject.subsets(), 6)
     if metric.additive_mean:
         yield "summarize", centres.summaries_add_up, subject.subsets()
     yield "mean", centres.mean_is_not_beaten, subject.subsets()

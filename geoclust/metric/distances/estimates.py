@@ -14,7 +14,7 @@ from geoclust.metric.distances.pairs import CHUNK_PAIRS, measure, paths_of, spre
 # Two centres whose distances are within so many tolerances of each other are both measured.
 _TIE = 10
 # The accuracy that is asked for leaves about so many points in doubt, or is this for a mere guide.
-_DOUBTFUL, _ROUGH = 300, 0.3
+_DOUBTFUL, _ROUGH = 150, 0.3
 _LEAST_ROWS, _FEW_COLUMNS, _MANY_NEAR = 32, 256, 512
 
 

@@ -61,7 +61,7 @@ def is_long(metric: MetricBase, X: Batch, pairs: float) -> bool:
 
     Shorter ones are mostly Python, and would only wait for each other.
     """
-    return metric.thread_safe and pairs > metric.quick_pairs(X)
+    return metric.thread_safe and pairs > 4 * metric.quick_pairs(X)
 
 
 def each(function: Callable[[Any], Any], items: Sequence[Any], threaded: bool) -> list[Any]:

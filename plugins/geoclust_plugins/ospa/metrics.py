@@ -53,6 +53,10 @@ class _SetMetric(Metric):
     def distances(self, X: Ragged, Y: Ragged, i: Indices, j: Indices) -> Floats:
         return measure_pairs(X, Y, i, j, self._rule)
 
+    def quick_pairs(self, X: Ragged) -> int:
+        size = int(X.sizes.max(initial=0))
+        return 1_000_000 // (300 + size * size * (6 + X.values.shape[1] // 4)) + 1
+
     def match(self, a: ArrayLike, b: ArrayLike) -> Match:
         """Return the optimal pairs of the truth ``a`` and the estimate ``b``, and their costs."""
         return report(self.prepare([a, b]), self._rule)
