@@ -27,6 +27,7 @@ from .kinds import (
     kind_of as kind_of,
 )
 from .means.karcher import COST as COST, REST as REST, WEIGHT as WEIGHT
+from .nested import Nested as Nested, element_tables as element_tables
 from .registry import (
     get_metric as get_metric,
     list_metrics as list_metrics,
