@@ -3,6 +3,7 @@ from .atlas import Atlas as Atlas
 from .manifold import Encoded as Encoded, Manifold as Manifold
 from .means import (
     from_tangent as from_tangent,
+    is_convex as is_convex,
     rough_mean as rough_mean,
     step as step,
     summarize as summarize,

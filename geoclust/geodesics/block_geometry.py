@@ -21,6 +21,8 @@ class BlockGeometry(ABC):
     """A typical sectional curvature, by which steps towards a mean are scaled."""
     convex = True
     """Whether two points have only one geodesic between them, as far as is known."""
+    focus = 0.0
+    """Otherwise, the least distance at which curvature can focus geodesics, or 0 if unknown."""
     grain = 1 << 14
     """The number of distances or logarithms that take half a millisecond or so."""
 

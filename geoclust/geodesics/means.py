@@ -21,15 +21,26 @@ def rough_mean(manifold: Manifold, X: Encoded, weights: Floats) -> Floats | None
 
 
 def summarize(manifold: Manifold, X: Encoded, weights: Floats, centre: Floats) -> Floats:
-    """Return the cost at ``centre``, the total weight, and each factor's `newton.add_up`."""
-    curvatures = [factor.curvature for factor in manifold.shortest.factors]
+    """Return the cost, the total weight, each factor's `newton.add_up`, and its `least_hessian`."""
+    factors = manifold.shortest.factors
 
     def add_up(rows: slice, squares: Floats, logs: list[Floats]) -> Floats:
         w = weights[rows]
-        sums = (newton.add_up(u, w, k) for u, k in zip(logs, curvatures, strict=True))
-        return np.concatenate(([w @ squares, w.sum()], *sums))
+        parts = list(zip(factors, logs, strict=True))
+        sums = (newton.add_up(u, w, factor.curvature) for factor, u in parts)
+        bounds = (newton.least_hessian(u, w, factor.focus) for factor, u in parts if factor.focus)
+        return np.concatenate(([w @ squares, w.sum()], *sums, *bounds))
 
     return functools.reduce(np.add, _in_runs(manifold.gradients_at(centre, X, weights), X, add_up))
+
+
+def is_convex(manifold: Manifold, summary: Floats) -> bool:
+    """Return whether the cost is known to be convex where a summary was taken."""
+    atlas = manifold.shortest
+    parts = list(zip(atlas.factors, atlas.columns, strict=True))
+    bounds = summary[len(summary) - sum(c.shape[1] for factor, c in parts if factor.focus) :]
+    known = all(factor.convex or factor.focus for factor in atlas.factors)
+    return manifold.curves is atlas and known and bool((bounds > 0).all())
 
 
 def to_tangent(manifold: Manifold, base: Floats, X: Encoded) -> Floats:

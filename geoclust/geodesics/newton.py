@@ -29,6 +29,12 @@ def add_up(logs: Floats, weights: Floats, curvature: float) -> Floats:
     return np.concatenate((total_log, excess.ravel()))
 
 
+def least_hessian(logs: Floats, weights: Floats, focus: float) -> Floats:
+    """Return Σ w θ cot θ for each copy, with θ = π ‖u‖ / focus: a bound from below (Rauch)."""
+    angles = np.minimum(np.linalg.norm(logs, axis=1) / focus, 1 - 1e-9) * math.pi + 1e-9
+    return np.asarray(weights @ (angles / np.tan(angles)))
+
+
 def step(summary: Floats, total: float, shape: tuple[int, ...]) -> Floats:
     """Return the step, of the given shape, from what `add_up` gave and the total weight."""
     size, copies = shape

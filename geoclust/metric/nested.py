@@ -80,7 +80,7 @@ class Nested(Prepared):
 
 
 def element_tables(base: Any, X: Nested, Y: Nested, i: Indices, j: Indices) -> Iterator[Ragged]:
-    """Yield, for runs of the pairs ``X[i[k]]`` and ``Y[j[k]]``, the distances between their elements.
+    """Yield, for runs of pairs ``X[i[k]]`` and ``Y[j[k]]``, the distances between elements.
 
     Each item of a batch is one pair's (m, n) table, flat and row after row.
     """

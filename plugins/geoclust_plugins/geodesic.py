@@ -165,9 +165,7 @@ class GeodesicMetric(Metric):
         return geodesics.step(self.manifold(len(centre)), summary, np.asarray(centre, float), size)
 
     def convex_at(self, summary: Floats, centre: Floats) -> bool:
-        manifold = self.manifold(len(centre))
-        shortest = manifold.shortest
-        return manifold.curves is shortest and all(factor.convex for factor in shortest.factors)
+        return geodesics.is_convex(self.manifold(len(centre)), summary)
 
     def coordinate_names(self, width: int) -> tuple[str, ...]:
         return tuple(self.geometry(width).names)

@@ -80,7 +80,7 @@ class Model:
             squares = rough_squares(metric, X, landmarks := take(X, rows), _ACCURACY)
             return matrix(metric, X, landmarks) ** 2 if squares is None else squares
 
-        found = skeletons(len(X), columns_at, _NOISE * check.typical)
+        found = skeletons(len(X), columns_at, _NOISE * check.typical, random=0)
         for skeleton in itertools.islice(found, _LANDMARK_ROUNDS * self._mendable):
             part = _placed(skeleton, self.sample)
             if check.misfit(part) <= _LANDMARK_GOOD:

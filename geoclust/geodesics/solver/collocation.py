@@ -18,7 +18,7 @@ from geoclust.geodesics.solver.state import ACCELERATION, SPEED, enframe, state_
 from geoclust.kernels import Floats, call, inlined, subroutine
 
 # A detour is back if so many steps bring it within this share of the length, a tenth of its bend.
-_BACK, _SPRINGY = 0.015, 6
+_BACK, _SPRINGY = 0.015, 14
 
 
 class Problem(NamedTuple):

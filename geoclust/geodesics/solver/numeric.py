@@ -39,6 +39,7 @@ class NumericGeometry(BlockGeometry):
         features = features_of(flow.block)
         self.gradual, self.smooth = features.gradual, features.tame
         self.convex = self.reach == math.inf and not self.periods.any()
+        self.focus = 2 * self.reach if self.reach < math.inf and not self.periods.any() else 0.0
 
     def tuned(self, tol: float, detours: bool = True) -> Self:
         other = copy.copy(self)

@@ -13,7 +13,7 @@ from scipy.linalg import solve_triangular
 from geoclust.kernels.arrays import Floats, Indices
 from geoclust.kernels.compiler.jit import kernel
 
-_BATCH, _RANDOM = 8, 1
+_BATCH = 8
 
 
 class Skeleton(NamedTuple):
@@ -34,14 +34,17 @@ class Skeleton(NamedTuple):
 
 
 def skeletons(
-    count: int, columns_at: Callable[[Indices], Floats], noise: float
+    count: int, columns_at: Callable[[Indices], Floats], noise: float, random: int = 1
 ) -> Iterator[Skeleton]:
-    """Yield ever better skeletons, until no more is left than the ``noise`` in the entries."""
+    """Yield ever better skeletons, until no more is left than the ``noise`` in the entries.
+
+    Each batch has at least so many ``random`` columns.
+    """
     rng, gained = np.random.default_rng(0), _BATCH
     basis, known, pivots = np.empty((0, count)), np.empty((count, 0)), np.empty(0, np.intp)
     while gained:
         fresh = pivots[known.shape[1] :]
-        trials = rng.integers(count, size=max(_BATCH - len(fresh), _RANDOM))
+        trials = rng.integers(count, size=max(_BATCH - len(fresh), random))
         found = columns_at(np.concatenate((fresh, trials)))
         known, residuals = np.hstack((known, found[:, : len(fresh)])), found.T.copy()
         if len(pivots):

@@ -139,8 +139,11 @@ def screen(
             exact = np.full(squares.shape, np.inf)
             exact[i, j] = measure(metric, X, centres, rows.start + doubtful[i], j)
             part.labels[doubtful], part.distances[doubtful] = exact.argmin(1), exact.min(1)
-            exact[np.arange(len(exact)), part.labels[doubtful]] = np.inf
-            part.rivals[doubtful], part.margins[doubtful] = exact.argmin(axis=1), 0.0
+            floors = np.sqrt(np.fmax(squares - error, 0) / factor)
+            floors[i, j] = exact[i, j] / math.sqrt(factor)
+            floors[np.arange(len(exact)), part.labels[doubtful]] = np.inf
+            part.rivals[doubtful] = floors.argmin(axis=1)
+            part.margins[doubtful] = floors.min(axis=1) - part.distances[doubtful]
 
     _in_blocks(metric, work, len(X), len(centres))
     return found
