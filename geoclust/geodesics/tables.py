@@ -8,9 +8,9 @@ from geoclust.geodesics.interpolation import jobs
 from geoclust.geodesics.manifold import Encoded, Manifold
 from geoclust.kernels import Floats
 
-# Closed forms are quicker than bounds on them while a point takes so many numbers of the centres,
-# or the whole job so many.
-_FEW_NUMBERS, _SMALL_JOB = 512, 1 << 20
+# A table of closed forms is quicker than bounds for so few centres of so few numbers in all, for a
+# small job, and where bounds would be too many to keep.
+_FEW_CENTRES, _FEW_NUMBERS, _SMALL_JOB, _HUGE_JOB = 32, 512, 1 << 18, 1 << 24
 # The squares of closed forms have lost this much, in the charts, if the points are very near.
 _ROUNDING = 1e-16
 
@@ -18,7 +18,9 @@ _ROUNDING = 1e-16
 def squares_table(manifold: Manifold, X: Encoded, Y: Encoded, accuracy: float) -> jobs.Table | None:
     """Return the table from interpolants or, given an ``accuracy``, from closed forms too."""
     if not manifold.solved:
-        few = Y.theta.size <= _FEW_NUMBERS or len(X.theta) * Y.theta.size <= _SMALL_JOB
+        (k, width), count = Y.theta.shape, len(X.theta)
+        few = k * width <= _FEW_NUMBERS and (k <= _FEW_CENTRES or count * k > _HUGE_JOB)
+        few = few or count * k * width <= _SMALL_JOB
         if not (accuracy and few):
             return None
     if (terms := manifold.terms()) is None:

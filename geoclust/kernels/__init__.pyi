@@ -10,11 +10,13 @@ from .compiler.pointers import call as call, stack as stack
 from .compiler.routines import compile_routine as compile_routine, evaluate as evaluate
 from .compiler.simd import (
     WIDTH as WIDTH,
+    below as below,
     lesser as lesser,
     load as load,
     padded as padded,
     repeat as repeat,
     store as store,
+    where as where,
 )
 from .costs import (
     fill_costs as fill_costs,

@@ -30,7 +30,7 @@ _FEW_AXES, _LANDMARK_ROUNDS = 6, 8
 # A far pair lies across a seam if it is in fact a near one, at this share of what the model says.
 _FOLDED = 0.5
 # Landmarks have misled the search if the clusters' shares of the true cost differ by so much.
-_MISLED = 0.05
+_MISLED = 0.1
 # A base is moved to the mean of the vectors, if its square is over this share of theirs.
 _CENTRAL = 0.1
 _EQUAL = 1e-20

@@ -12,8 +12,8 @@ from geoclust.metric.faults import finite_cost
 
 # A search for medoids measures every pair of its sample, which is therefore so much smaller.
 _MEDOID_THINNING = 4
-# A model is so cheap that its sample has at least so many points.
-_MODEL_SAMPLE = 4096
+# A model is so cheap that its sample has this share of data in memory, within these limits.
+_MODEL_SHARE, _MODEL_SAMPLES = 1 / 30, (4096, 32768)
 
 
 def sample_size(n_clusters: int) -> int:
@@ -23,6 +23,8 @@ def sample_size(n_clusters: int) -> int:
 
 class Search(Optimiser):
     """It ends near a local optimum, for Lloyd's iteration to finish."""
+
+    _model_size = _MODEL_SAMPLES[0]
 
     def run(self, data: Holder, count: int, mass: float) -> Clustering:
         """Return the best clustering found of ``count`` points of total weight ``mass``."""
@@ -34,6 +36,8 @@ class Search(Optimiser):
             start = self.metric.initial_mean(kept.X, kept.weights)
             return Clustering.start(self.metric, data, [start])
         best = None
+        if isinstance(data, Part):
+            self._model_size = int(np.clip(count * _MODEL_SHARE, *_MODEL_SAMPLES))
         # A model that fails leaves a smaller size.
         while best is None and isinstance(data, Part) and count <= 2 * self._size:
             best = self.best(data, given)
@@ -48,7 +52,7 @@ class Search(Optimiser):
     @property
     def _size(self) -> int:
         size = sample_size(self.n_clusters) // (_MEDOID_THINNING if self.by_pam else 1)
-        return max(size, _MODEL_SAMPLE) if self.modelled else size
+        return max(size, self._model_size) if self.modelled else size
 
     def on_samples(self, data: Holder, mass: float) -> tuple[Clustering, Found | None]:
         """Seed by k-means‖ (Bahmani et al. 2012), reducing the candidates to k after each round.
