@@ -22,7 +22,7 @@ from geoclust.io.settings import Dialect, Selection
 from geoclust.io.tables.cells import from_text
 from geoclust.io.tables.table import Table, read_table
 from geoclust.kernels import Floats
-from geoclust.metric import Kind, Metric, PointKind, kind_of
+from geoclust.metric import Kind, Measure, Metric, PointKind, kind_of
 
 FORMAT, VERSION = "geoclust-centers", 1
 
@@ -126,7 +126,7 @@ def _from_table(table: Table, kind: PointKind, selection: Selection) -> Dataset:
     # Columns of text are the user's notes. Without any numbers, all centres are empty or nodes.
     names = [table.names[j] for j in [j for j in free if table.is_numeric(j)] or free]
     _check_names(table.name, tuple(names), kind)
-    grouped = has_rows or (kind.axes == 2 and not kind.flattened)
+    grouped = has_rows or kind.several_rows
     stored = Selection(
         group=(key,) if grouped else (),
         id=key,
@@ -138,12 +138,19 @@ def _from_table(table: Table, kind: PointKind, selection: Selection) -> Dataset:
     if len(set(centres.ids)) < len(centres.ids):
         raise InputError(f"{table.name} has centres of several rows, but a {kind.name} takes one.")
     if not kind.numeric:
-        centres.points = list(map(from_text, centres.points))
+        centres.points = _unguarded(centres.points)
     if not all(map(str.isdecimal, centres.ids)):
         return centres
     # Centres go by their numbers, so that sorting the file changes no label.
     order = sorted(range(len(centres.ids)), key=lambda i: int(centres.ids[i]))
     return centres.subset(order, [centres.points[i] for i in order])
+
+
+def _unguarded(names: Any) -> Any:
+    """Return a name, or any collection of names, without what `write_table` guards text with."""
+    if isinstance(names, Measure):
+        return names._replace(points=_unguarded(names.points))
+    return from_text(names) if isinstance(names, str) else list(map(_unguarded, names))
 
 
 def _from_json(source: Source, kind: PointKind, preferred: Names) -> Dataset:

@@ -15,7 +15,7 @@ from geoclust.metric import Metric, PointKind, resolve_metric
 from geoclust.metric.declarations import written
 from geoclust.metric.kinds import Objects, Vectors, kind_class
 from geoclust.metric.parameters import declared_parameters
-from geoclust.metric.registry import metric_class
+from geoclust.metric.registry import list_metrics, metric_class
 
 _ARRAY_FILES = (Format.CSV, Format.TSV, Format.TEXT, Format.JSON, Format.NPY, Format.NPZ)
 
@@ -45,7 +45,7 @@ def open_metric(
     given = _expand(name, given, Path(), dialect.encoding)
     required = {key for key, p in declared.items() if p.default is p.empty}
     missing, points = sorted(required - given.keys()), None
-    if sources and missing and "suggest_parameters" in written(cls):
+    if sources and missing and "suggest_parameters" in written(cls) and "base" not in given:
         with contextlib.suppress(InputError):
             points = _points(sources[0], kind(Metric()), selection or Selection(), dialect)
     try:
@@ -61,6 +61,10 @@ def open_metric(
 def _expand(name: str, given: dict[str, Any], folder: Path, encoding: str) -> dict[str, Any]:
     """Return parameters in which descriptions and file names have become what they stand for."""
     cls, folders = metric_class(name), dict.fromkeys(given, folder)
+    declared, options = declared_parameters(cls), {}
+    if "base" in declared and "base" in given:
+        options = {key: value for key, value in given.items() if key not in declared}
+        given = {key: value for key, value in given.items() if key in declared}
     for key, value in list(given.items()):
         if key != "family" and geometries.is_toml(value):
             stored = geometries.read_toml(folder / value)
@@ -70,8 +74,12 @@ def _expand(name: str, given: dict[str, Any], folder: Path, encoding: str) -> di
             folders = dict.fromkeys(stored, (folder / value).parent) | folders
             folders[key] = (folder / value).parent
             given = stored | given | {key: stored[key]}
+    if "base" in declared and (options or _describes_metric(given.get("base"))):
+        # A file that is named beside a TOML file is not looked for in that file's folder.
+        options = {key: _located(value, folder) for key, value in options.items()}
+        given["base"] = _component(given["base"], folders["base"], encoding, options)
     if "family" in given:
-        given = _with_family(given, declared_parameters(cls), folders["family"])
+        given = _with_family(given, declared, folders["family"])
     if isinstance(given.get("coordinates"), dict):
         given["coordinates"] = geometries.domains(given["coordinates"])
     if isinstance(given.get("graph"), str):
@@ -108,13 +116,29 @@ def _with_family(given: dict[str, Any], declared: Iterable[str], folder: Path) -
 def _factors(descriptions: Any, folder: Path, encoding: str) -> list[Metric]:
     if isinstance(descriptions, str):
         descriptions = list(map(str.strip, descriptions.split(",")))
-    factors = []
-    for description in descriptions if isinstance(descriptions, list) else [descriptions]:
-        given = dict(description) if isinstance(description, dict) else {"name": description}
-        if not isinstance(name := given.pop("name", None), str):
-            raise InputError('Each of the metrics needs a name, as in name = "euclidean".')
-        factors.append(open_metric(name, _expand(name, given, folder, encoding)))
-    return factors
+    each = descriptions if isinstance(descriptions, list) else [descriptions]
+    return [_component(description, folder, encoding, {}) for description in each]
+
+
+def _component(description: Any, folder: Path, encoding: str, options: dict[str, Any]) -> Metric:
+    """Return a factor or a base, from its name or from a table of that and its parameters."""
+    given = dict(description) if isinstance(description, dict) else {"name": description}
+    if not isinstance(name := given.pop("name", None), str):
+        raise InputError('Each of the metrics needs a name, as in name = "euclidean".')
+    return open_metric(name, _expand(name, given | options, folder, encoding))
+
+
+def _describes_metric(base: Any) -> bool:
+    """A plugin's ``base`` may be something else, such as that of a logarithm."""
+    return isinstance(base, dict) or (isinstance(base, str) and base in list_metrics())
+
+
+def _located(value: Any, folder: Path) -> Any:
+    return str((folder / value).absolute()) if _is_file(value, folder) else value
+
+
+def _is_file(value: Any, folder: Path) -> bool:
+    return isinstance(value, str) and len(value) < 256 and (folder / value).is_file()
 
 
 def _graph(source: Source, dialect: Dialect, given: Mapping[str, Any]) -> Any:
@@ -137,8 +161,8 @@ def _files(value: Any, folder: Path, seen: set[Path]) -> Iterable[str]:
     if isinstance(value, Mapping | list):
         for item in value.values() if isinstance(value, Mapping) else value:
             yield from _files(item, folder, seen)
-    elif isinstance(value, str) and len(value) < 256 and (path := folder / value).is_file():
-        yield str(path)
+    elif _is_file(value, folder):
+        yield str(path := folder / value)
         if geometries.is_toml(value) and path.resolve() not in seen:
             seen.add(path.resolve())
             yield from _files(geometries.read_toml(path), path.parent, seen)

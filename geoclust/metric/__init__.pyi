@@ -17,6 +17,7 @@ from .distances.estimates import Estimate as Estimate
 from .distances.pairs import measure as measure
 from .distances.tables import matrix as matrix
 from .door import admit as admit
+from .elements import element_tables as element_tables
 from .embedding import Embedding as Embedding
 from .faults import PairError as PairError
 from .kinds import (
@@ -27,11 +28,12 @@ from .kinds import (
     kind_of as kind_of,
 )
 from .means.karcher import COST as COST, REST as REST, WEIGHT as WEIGHT
-from .nested import Nested as Nested, element_tables as element_tables
+from .nested import Nested as Nested
 from .registry import (
     get_metric as get_metric,
     list_metrics as list_metrics,
     register_metric as register_metric,
+    resolve_base as resolve_base,
     resolve_metric as resolve_metric,
 )
 from .scaffold import write_plugin as write_plugin

@@ -70,7 +70,27 @@ class Prepared:
         return selection
 
 
-class Ragged(Prepared):
+class Runs(Prepared):
+    """A batch whose point i consists of the rows ``starts[i]:stops[i]`` of something shared."""
+
+    starts: Indices
+    stops: Indices
+
+    @property
+    def sizes(self) -> Indices:
+        """The number of rows of each point."""
+        return self.stops - self.starts
+
+    def rows(self) -> Indices:
+        """Return the indices of all points' rows, point after point."""
+        sizes = self.sizes
+        return np.repeat(self.stops - np.cumsum(sizes), sizes) + np.arange(sizes.sum())
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+
+class Ragged(Runs):
     """Arrays of different lengths: point i is ``values[starts[i]:stops[i]]``.
 
     A selection shares its ``values`` with the whole, so they may hold rows of other points.
@@ -86,23 +106,10 @@ class Ragged(Prepared):
         return cls(values, stops - sizes, stops)
 
     @property
-    def sizes(self) -> Indices:
-        """The number of rows of each point."""
-        return self.stops - self.starts
-
-    @property
     def shape(self) -> tuple[int | None, ...]:
         """The shape, with None for what varies or, in a batch without rows, is unknown."""
         sizes = (size if len(self.values) else None for size in self.values.shape[1:])
         return len(self), None, *sizes
-
-    def rows(self) -> Indices:
-        """Return the indices into ``values`` of all points' rows, point after point."""
-        sizes = self.sizes
-        return np.repeat(self.stops - np.cumsum(sizes), sizes) + np.arange(sizes.sum())
-
-    def __len__(self) -> int:
-        return len(self.starts)
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, _INTEGERS):

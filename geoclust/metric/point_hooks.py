@@ -9,7 +9,8 @@ from geoclust.errors import InputError
 from geoclust.metric.batches import Batch
 from geoclust.metric.declarations import MetricBase, defaults
 from geoclust.metric.door import guarded
-from geoclust.metric.kinds import kind_of
+from geoclust.metric.kinds import SetsOf, kind_of
+from geoclust.metric.nested import Nested
 
 
 @defaults
@@ -23,6 +24,8 @@ class PointHooks(MetricBase):
 
     def check_comparable(self, X: Batch, Y: Batch) -> None:
         """Raise if the points of two batches lie in different spaces."""
+        if isinstance(X, Nested) and len(X.elements) and len(Y.elements):
+            SetsOf(self).base_metric.check_comparable(X.elements, Y.elements)
         ours, theirs = getattr(X, "shape", ())[1:], getattr(Y, "shape", ())[1:]
         if ours == theirs or not (len(X) and len(Y) and kind_of(self).axes):
             return

@@ -57,6 +57,12 @@ def resolve_metric(
     )
 
 
+def resolve_base(base: Any) -> Metric:
+    """Return a metric that another is built on: as `resolve_metric`, or from (name, parameters)."""
+    with_parameters = isinstance(base, list | tuple) and len(base) in (1, 2)
+    return resolve_metric(*base) if with_parameters else resolve_metric(base)
+
+
 def metric_class(name: str) -> type[Metric]:
     """Return the class behind a name, importing its plugin and no other."""
     if name not in (names := list_metrics()):
@@ -89,7 +95,9 @@ def _construct(cls: type[Metric], name: str, parameters: dict[str, Any], X: Any)
         raise unknown_name(f"{name} parameter", given, declared)
     for missing, parameter in declared.items():
         if parameter.default is parameter.empty and missing not in parameters:
-            value = None if X is None else cls.suggest_parameters(X).get(missing)
+            # The class alone cannot read the points of a base.
+            unread = X is None or parameters.get("base", "euclidean") != "euclidean"
+            value = None if unread else cls.suggest_parameters(X).get(missing)
             advice = "" if value is None else f"; these points suggest {missing}={value}"
             raise InputError(f"The metric {name!r} needs the parameter {missing!r}{advice}.")
     return cls(**parameters)

@@ -41,7 +41,7 @@ class Product(Metric):
         if not (isinstance(metrics, list | tuple) and metrics):
             raise InputError(f"metrics must be a list of metrics or their names, not {metrics!r}.")
         self.metrics, self.weights = metrics, weights
-        self.factors = tuple(map(_as_factor, metrics))
+        self.factors = tuple(map(metric.resolve_base, metrics))
         try:
             self._weights = as_weights(weights, len(metrics))
         except InputError:
@@ -182,8 +182,3 @@ class Product(Metric):
         if not (is_sequence and len(point) == len(self.factors)):
             raise PointError(index, f"must be a tuple of {len(self.factors)}, one for each metric")
         return tuple(point)
-
-
-def _as_factor(item: Any) -> Metric:
-    with_parameters = isinstance(item, list | tuple) and len(item) in (1, 2)
-    return metric.resolve_metric(*item) if with_parameters else metric.resolve_metric(item)

@@ -60,7 +60,8 @@ def test_a_file_of_centres_assigns_as_it_did_and_is_written_the_same(file, tmp_p
 
 def test_every_kind_and_every_metric_is_stored():
     metrics = [make() for make, _ in FRESH.values()]
-    assert {kind_of(metric).name for metric in metrics} == set(gc.Kind)
+    unreleased = {gc.Kind.SET_OF, gc.Kind.MEASURE_OF}
+    assert {kind_of(metric).name for metric in metrics} == set(gc.Kind) - unreleased
     built_in = {type(m).__name__ for m in metrics if "geoclust_plugins" in type(m).__module__}
     assert len(built_in) == 13
 

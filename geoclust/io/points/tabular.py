@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -66,11 +66,21 @@ class TableRows:
     def blocks(self, kind: PointKind, empty: bool = False) -> Ragged:
         self._require_groups(kind.name, kind.weighted)
         values = self.table.numbers(columns := self._coordinate_columns(kind), blanks=empty)
-        order, sizes = self._order(kind), self.groups.sizes
-        if np.isnan(values).any():
-            blank = self._empty_sets(columns, np.isnan(values))
-            order, sizes = order[~blank[order]], sizes - blank[self.groups.first]
+        order, sizes = self._filled(self._order(kind), columns, np.isnan(values))
         return Ragged.from_sizes(values.take(order, axis=0), sizes)
+
+    def text_blocks(self, empty: bool) -> tuple[list[str], Indices]:
+        """Return the cells of the column of nodes group after group, and each group's number."""
+        column = self._node_column()
+        codes, texts = self.table.codes(column) if empty else labels_in(self.table, column)
+        blank = np.array([not text for text in texts])[codes, None]
+        order, sizes = self._filled(self.groups.order, [column], blank)
+        return [texts[code] for code in codes[order]], sizes
+
+    def elements(self, kind: PointKind, element: PointKind, empty: bool) -> tuple[Any, Indices]:
+        self._require_groups(kind.name.removesuffix("-of"))
+        rows = _ElementRows(self, kind, empty)
+        return element.from_rows(rows), rows.sizes
 
     def masses(self) -> Ragged | None:
         if not self.selection.mass:
@@ -79,12 +89,15 @@ class TableRows:
         return Ragged.from_sizes(masses[self.groups.order], self.groups.sizes)
 
     def texts(self) -> list[str]:
-        """Return the column of nodes: the one given, the one called "node", or the only one."""
+        return self.groups.text(self._node_column())
+
+    def _node_column(self) -> int:
+        """Claim the column of nodes: the one given, the one called "node", or the only one."""
         columns = self._given() or self.table.matching("node") or self.table.others(self.taken)
         if len(columns) != 1:
             raise InputError(f"{self.table.name}: name the one column of nodes with --columns.")
         self.notes.append(f"Taking nodes from the column {listed(self._claim(columns))}")
-        return self.groups.text(columns[0])
+        return columns[0]
 
     def samples(self, kind: PointKind) -> list[Sample]:
         """Return each group as a sample of the variables that the kind's points are fitted to."""
@@ -125,6 +138,13 @@ class TableRows:
                 f"{self.table.name} has {listed(self.table.names)}.{other}"
             )
 
+    def _filled(self, order: Indices, columns: list[int], blank: Any) -> tuple[Indices, Indices]:
+        """Return the rows of ``order`` that stand for no empty set, and each group's number."""
+        if not blank.any():
+            return order, self.groups.sizes
+        empty = self._empty_sets(columns, blank)
+        return order[~empty[order]], self.groups.sizes - empty[self.groups.first]
+
     def _empty_sets(self, columns: list[int], blank: Any) -> Any:
         """Return which rows stand for an empty set: all blank, and alone in their group."""
         empty = blank.all(axis=1) & (self.groups.sizes == 1)[self.groups.codes]
@@ -159,7 +179,9 @@ class TableRows:
         table = self.table
         columns = self._given()
         if not columns:
-            columns = coordinates.find_coordinates(self.groups, self.taken, naming)
+            # An entry that all matrices of a set share, such as 0, is no label of the set.
+            groups = Groups(table) if kind.flattened and kind.several_rows else self.groups
+            columns = coordinates.find_coordinates(groups, self.taken, naming)
             self._refuse_unclaimed(kind, columns)
         names = naming(len(columns))
         columns = coordinates.in_order(table, columns, names)
@@ -206,6 +228,38 @@ class TableRows:
                     f"{table.name}: the column {name!r} may not be a coordinate; pass {option} "
                     f"{name}, or name the coordinates with --columns."
                 )
+
+
+class _ElementRows:
+    """The `Rows` in which each row is one element of a collection, group after group."""
+
+    grouped = False
+
+    def __init__(self, rows: TableRows, kind: PointKind, empty: bool) -> None:
+        self.rows, self.kind, self.empty = rows, kind, empty
+        self.names: Names = ()
+        self.notes, self.sizes = rows.notes, rows.groups.sizes
+
+    def vectors(self, kind: PointKind) -> Floats:
+        # Each factor of a product has names of its own.
+        blocks = self.rows.blocks(kind if len(self.kind.leaves) > 1 else self.kind, self.empty)
+        self.names, self.sizes = self.rows.names, blocks.sizes
+        return blocks.values
+
+    def texts(self) -> list[str]:
+        texts, self.sizes = self.rows.text_blocks(self.empty)
+        return texts
+
+    def blocks(self, kind: PointKind, empty: bool = False) -> NoReturn:
+        raise InputError(
+            f"A {kind.name} takes several rows, so no table holds collections of them; use JSON."
+        )
+
+    def elements(self, kind: PointKind, element: PointKind, empty: bool) -> NoReturn:
+        self.blocks(kind)
+
+    def masses(self) -> None:
+        return None
 
 
 def _flags(table: Table, column: int) -> Any:

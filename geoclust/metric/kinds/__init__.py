@@ -2,6 +2,7 @@
 
 from geoclust.metric.compounds import Gaussian, Measure
 from geoclust.metric.kinds.base import Kind, Need, PointKind, Rows, kind_class, kind_of
+from geoclust.metric.kinds.collections import MeasuresOf, SetsOf
 from geoclust.metric.kinds.distributions import Distributions
 from geoclust.metric.kinds.gaussians import Gaussians
 from geoclust.metric.kinds.histograms import Histograms

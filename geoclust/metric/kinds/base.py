@@ -12,7 +12,7 @@ from geoclust.errors import InputError, PointError, listed, unknown_name
 from geoclust.inputs import labelled
 from geoclust.inputs.labelled import Seen, are_flat, is_plain, unlabelled, with_columns
 from geoclust.inputs.names import Names, present_names
-from geoclust.kernels import Floats
+from geoclust.kernels import Floats, Indices
 from geoclust.metric import validation
 from geoclust.metric.batches import Batch, Point, Ragged
 from geoclust.metric.compounds import Compound
@@ -38,6 +38,8 @@ class Kind(StrEnum):
     GAUSSIAN = "gaussian"
     NODE = "node"
     TUPLE = "tuple"
+    SET_OF = "set-of"
+    MEASURE_OF = "measure-of"
 
 
 class Rows(Protocol):
@@ -55,6 +57,9 @@ class Rows(Protocol):
 
     def blocks(self, kind: "PointKind", empty: bool = False) -> Ragged:
         """Return each point's rows. If it may be ``empty``, one blank row stands for none."""
+
+    def elements(self, kind: "PointKind", element: "PointKind", empty: bool) -> tuple[Any, Indices]:
+        """Return the rows of `blocks` as points of the kind ``element``, and each block's size."""
 
     def masses(self) -> Ragged | None:
         """Return the mass of each of those rows, if a column has it."""
@@ -103,6 +108,8 @@ class PointKind:
     """What orders the rows of one point."""
     flattened = False
     """Whether a matrix is written along one row, its entries named by their indices."""
+    several_rows: Any = property(lambda self: self.axes == 2 and not self.flattened)
+    """Whether a point is written as several rows of a table."""
     numeric = True
     """False if points are names, which are never rounded, copied or taken for numbers."""
     weighted = fittable = False
