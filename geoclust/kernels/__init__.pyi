@@ -20,6 +20,7 @@ from .compiler.simd import (
 )
 from .costs import (
     fill_costs as fill_costs,
+    raise_squares as raise_squares,
     root_power as root_power,
     squared_gap as squared_gap,
     transpose_points as transpose_points,
@@ -32,7 +33,18 @@ from .formulas import (
 )
 from .linalg.svd import blocks as blocks, product_svd as product_svd
 from .linalg.triangular import cholesky as cholesky
+from .neighbours import (
+    Blocks as Blocks,
+    near_blocks as near_blocks,
+    near_squares as near_squares,
+    pack_blocks as pack_blocks,
+)
 from .quadrature.tables import tensor_quadrature as tensor_quadrature
+from .sparse_assignment import (
+    SparseCosts as SparseCosts,
+    aligned_rows as aligned_rows,
+    assign_sparse as assign_sparse,
+)
 from .threads import (
     heed_abandonment as heed_abandonment,
     interruptibly as interruptibly,

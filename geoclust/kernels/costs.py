@@ -47,8 +47,7 @@ def fill_costs(
                 offset = (load(columns, axis * stride + j) - repeat(points[i, axis])) * inverse
                 total = total + offset * offset
             store(costs, i * stride + j, total)
-    if p != 2:
-        _raise_squares(costs, len(points) * stride, p, limit)
+    raise_squares(costs, len(points) * stride, p, limit)
 
 
 @subroutine
@@ -65,7 +64,10 @@ def root_power(square: float, p: float) -> float:
 
 
 @subroutine
-def _raise_squares(squares: Floats, count: int, p: float, limit: float) -> None:
+def raise_squares(squares: Floats, count: int, p: float, limit: float) -> None:
+    """Replace the first ``count`` squares by p-th powers, or by infinity from ``limit`` on."""
+    if p == 2:
+        return
     if p == 1:
         for k in range(count):
             squares[k] = math.sqrt(squares[k])

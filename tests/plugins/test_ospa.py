@@ -138,7 +138,7 @@ def test_any_kind_of_array_gives_the_same_distance(convert):
     assert OSPA(100).distance(convert(a), convert(b)) == close(5)
 
 
-def test_large_sets_are_matched_island_by_island():
+def test_sets_too_large_for_a_table_are_matched_on_their_near_pairs():
     rng = np.random.default_rng(3)
     patches = [(rng.random((30, 2)), rng.random((28, 2))) for _ in range(1000)]
     a, b = (np.concatenate([pair[k] + 2 * i for i, pair in enumerate(patches)]) for k in (0, 1))

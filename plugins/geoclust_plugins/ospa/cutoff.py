@@ -1,13 +1,14 @@
 """Judge the cutoff from the data alone."""
 
 import math
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from geoclust.kernels import Indices
+from geoclust.kernels import Floats, Indices
 from geoclust.metric import Ragged
 from geoclust_plugins.ospa.matching import CUTOFF, Rule, combine
-from geoclust_plugins.ospa.pairs import measure_pairs
 
 _COVERED = 0.9
 # A distance is at the cutoff when it is this near to the greatest that its sets' sizes allow.
@@ -28,14 +29,16 @@ def suggest_cutoff(X: Ragged) -> float:
     return float(f"{np.quantile(gaps, _COVERED):.2g}") if gaps else 1.0
 
 
-def saturated_share(X: Ragged, rule: Rule) -> float:
+def saturated_share(X: Any, rule: Rule, distances: Callable[..., Floats]) -> float:
     """Return the share of sampled pairs of sets that are about as far apart as they can be."""
     i, j = _random_pairs(X, X.sizes.max(initial=0) ** 2, np.random.default_rng(0))
     if not len(i) or rule[CUTOFF] == math.inf:
         return 0.0
+    pairs, counts = np.unique(i * len(X) + j, return_counts=True)
+    i, j = np.divmod(pairs, len(X))
     sizes = zip(X.sizes[i].tolist(), X.sizes[j].tolist(), strict=True)
     greatest = np.array([combine(rule[CUTOFF], 0.0, 0, m, n, rule) for m, n in sizes])
-    return float(np.mean(measure_pairs(X, X, i, j, rule) >= _SATURATED * greatest))
+    return float(np.average(distances(X, X, i, j) >= _SATURATED * greatest, weights=counts))
 
 
 def _random_pairs(X: Ragged, work: int, rng: np.random.Generator) -> tuple[Indices, Indices]:

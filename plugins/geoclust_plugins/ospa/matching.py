@@ -18,7 +18,7 @@ CUTOFF, ORDER, ALPHA, AVERAGED = range(4)
 # Below this sum, costs that underflowed to 0 could have decided the matching.
 _FAINT = 1e-130
 # Units stay between these, so that their reciprocals have all their digits.
-LEAST_UNIT, _GREATEST_UNIT = 1e-307, 1e307
+LEAST_UNIT, GREATEST_UNIT = 1e-307, 1e307
 
 
 @kernel
@@ -48,12 +48,7 @@ def match_sets(
         m, n = min(m, len(x)), min(n, len(y))
         if m * n <= most_costs:
             area, widest = max(area, min(m, n) * padded(max(m, n))), max(widest, max(m, n))
-    widest = padded(widest) + WIDTH
-    costs, columns = np.empty(area), np.empty(widest * max(x.shape[1], y.shape[1]))
-    reals = np.empty((ASSIGNMENT_SCRATCH, widest))
-    integers = np.empty((ASSIGNMENT_SCRATCH, widest), np.intp)
-    scratch = costs, columns, reals, integers
-    column_of, row_of = integers[0], integers[1]
+    scratch = _scratch(area, widest, max(x.shape[1], y.shape[1]))
 
     left_out = 0
     for k in range(len(i)):
@@ -63,10 +58,47 @@ def match_sets(
             distances[k] = math.inf
             left_out += 1
             continue
-        distances[k] = _solve(a, b, rule, scratch)
-        for point in range(n if len(partners) else 0):
-            partners[k, point] = column_of[point] if n <= m else row_of[point]
+        small, large = (b, a) if n <= m else (a, b)
+        distances[k] = _solve(small, large, rule, scratch)
+        _note_partners(scratch, m, n, partners, k)
     return left_out
+
+
+@kernel
+def match_tables(
+    lengths: Floats,
+    heights: Indices,
+    widths: Indices,
+    rule: Rule,
+    partners: Indices,
+    distances: Floats,
+) -> None:
+    """Do what `match_sets` does, given each pair's table of lengths, one after the other."""
+    area = widest = start = 0
+    for k in range(len(heights)):
+        m, n = heights[k], widths[k]
+        area, widest = max(area, min(m, n) * padded(max(m, n))), max(widest, max(m, n))
+    scratch = _scratch(area, widest, 0)
+    for k in range(len(heights)):
+        m, n = heights[k], widths[k]
+        table = lengths[start : start + m * n].reshape(m, n)
+        distances[k] = _solve(table.T if n <= m else table, None, rule, scratch)
+        _note_partners(scratch, m, n, partners, k)
+        start += m * n
+
+
+@kernel
+def _scratch(area: int, widest: int, dimension: int) -> Any:
+    shape = ASSIGNMENT_SCRATCH, padded(widest) + WIDTH
+    return np.empty(area), np.empty(shape[1] * dimension), np.empty(shape), np.empty(shape, np.intp)
+
+
+@subroutine
+def _note_partners(scratch: Any, m: int, n: int, partners: Indices, k: int) -> None:
+    """Copy the partners of the second set, whose points were the rows unless it is the larger."""
+    _, _, _, integers = scratch
+    for point in range(n if len(partners) else 0):
+        partners[k, point] = integers[int(n > m), point]
 
 
 @subroutine
@@ -103,43 +135,75 @@ def combine(unit: float, located: float, pairs: int, m: int, n: int, rule: Rule)
 
 
 @subroutine
-def _solve(a: Floats, b: Floats, rule: Rule, scratch: Any) -> float:
-    """Assign the smaller set, or else ``b``, to the other, and return their distance.
+def limit_in(unit: float, rule: Rule) -> float:
+    """Return the cost of the cutoff, in units of unitᵖ."""
+    return 1.0 if unit == rule[CUTOFF] else math.pow(rule[CUTOFF] / unit, rule[ORDER])
+
+
+@subroutine
+def finer_unit(
+    small: Floats, large: Any, partners: Indices, unit: float, located: float, pairs: int
+) -> float:
+    """Return the longest pair if all costs may have underflowed beside ``unit``, and else that."""
+    return unit if located > _FAINT or pairs < len(small) else _longest(small, large, partners)
+
+
+@subroutine
+def _solve(small: Floats, large: Any, rule: Rule, scratch: Any) -> float:
+    """Assign the smaller set to the larger, and return their distance.
+
+    If ``large`` is None, ``small`` is the table of the lengths between the two.
 
     Lengths are in units of the cutoff, unless the costs underflow beside it. Then the unit is the
     longest pair of the last matching, so that no scale, order or cutoff costs any digits.
     """
-    (cutoff, p, _, _), (costs, columns, reals, integers) = rule, scratch
-    small, large = (b, a) if len(b) <= len(a) else (a, b)
-    m, n, column_of = len(small), len(large), integers[0]
-    kernels.transpose_points(large, columns)
-    unit = cutoff
-    if cutoff > _GREATEST_UNIT:
+    (unit, p, _, _), (costs, columns, reals, integers) = rule, scratch
+    (m, n), column_of = small.shape, integers[0]
+    if large is not None:
+        n = len(large)
+        kernels.transpose_points(large, columns)
+    if unit > GREATEST_UNIT:
         for row in range(m):
             column_of[row] = row
-        unit = min(_longest(small, large, column_of), _GREATEST_UNIT)
+        unit = min(_longest(small, large, column_of), GREATEST_UNIT)
     while True:
-        limit = 1.0 if unit == cutoff else math.pow(cutoff / unit, p)
-        kernels.fill_costs(small, columns, n, unit, p, limit, costs)
+        limit = limit_in(unit, rule)
+        if large is None:
+            _fill_from_lengths(small, unit, p, limit, costs)
+        else:
+            kernels.fill_costs(small, columns, n, unit, p, limit, costs)
         kernels.assign(costs, m, n, limit, reals, integers)
         located, pairs = 0.0, 0
         for row in range(m):
             if column_of[row] >= 0:
                 located += costs[row * padded(n) + column_of[row]]
                 pairs += 1
-        longest = unit if located > _FAINT or pairs < m else _longest(small, large, column_of)
-        if longest >= unit:
+        finer = finer_unit(small, large, column_of, unit, located, pairs)
+        if finer >= unit:
             return combine(unit, located, pairs, m, n, rule)
-        unit = longest
+        unit = finer
 
 
 @subroutine
-def _longest(small: Floats, large: Floats, partners: Indices) -> float:
+def _fill_from_lengths(lengths: Floats, unit: float, p: float, limit: float, costs: Floats) -> None:
+    m, n = lengths.shape
+    for row in range(m):
+        for column in range(padded(n)):
+            length = lengths[row, column] / unit if column < n else 0.0
+            costs[row * padded(n) + column] = length * length
+    kernels.raise_squares(costs, m * padded(n), p, limit)
+
+
+@subroutine
+def _longest(small: Floats, large: Any, partners: Indices) -> float:
     longest = LEAST_UNIT
     for row in range(len(small)):
         length = 0.0
-        for axis in range(small.shape[1]):
-            length = math.hypot(length, small[row, axis] - large[partners[row], axis])
+        if large is None:
+            length = small[row, partners[row]]
+        else:
+            for axis in range(small.shape[1]):
+                length = math.hypot(length, small[row, axis] - large[partners[row], axis])
         longest = max(longest, length)
     return longest
 

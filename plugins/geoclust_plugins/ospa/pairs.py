@@ -6,17 +6,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from geoclust import InputError
+from geoclust import InputError, Metric
 from geoclust.kernels import Floats, Indices
-from geoclust.metric import Ragged
+from geoclust.metric import Nested, Ragged, element_tables, measure
 from geoclust_plugins.ospa import matching
-from geoclust_plugins.ospa.islands import islands
-from geoclust_plugins.ospa.matching import CUTOFF, ORDER, Rule, match_sets
+from geoclust_plugins.ospa.matching import CUTOFF, GREATEST_UNIT, Rule, match_sets, match_tables
+from geoclust_plugins.ospa.sparse import match_sparse
 
 MAX_COSTS = 1 << 29
 """The most costs that one assignment problem may hold: 4 GiB, or two sets of 23,170 points."""
-# Pairs with more costs than this are first split where the cutoff separates them.
-_WHOLE_COSTS = 1 << 24
+# Pairs with more costs than this are matched on their near pairs, unless one set is narrow or
+# those are over a share of all.
+_WHOLE_COSTS, _NARROW, _SPARSE_SHARE = 100_000, 128, 0.5
 _NO_PARTNERS = np.empty((0, 0), np.intp)
 _FIRST, _ALL = np.zeros(1, np.intp), np.full(1, sys.maxsize, np.intp)
 _FLOAT = np.dtype(np.float64)
@@ -51,9 +52,29 @@ def measure_pairs(
     sets = X.values, X.starts, X.stops, Y.values, Y.starts, Y.stops
     if match_sets(*sets, i, j, rule, _WHOLE_COSTS, partners, distances):
         for k in np.flatnonzero(np.isinf(distances)):
-            distances[k], matched = _match_by_islands(X[i[k]], Y[j[k]], rule)
+            distances[k], matched = _match_large(X[i[k]], Y[j[k]], rule)
             if len(partners):
                 partners[k] = matched
+    return distances
+
+
+def measure_nested(
+    base: Metric,
+    X: Nested,
+    Y: Nested,
+    i: Indices,
+    j: Indices,
+    rule: Rule,
+    partners: Indices = _NO_PARTNERS,
+) -> Floats:
+    """Do what `measure_pairs` does, for sets of the points of ``base``."""
+    heights, widths = X.stops[i] - X.starts[i], Y.stops[j] - Y.starts[j]
+    for k in np.flatnonzero(heights != widths)[:1]:
+        _require_finite(heights[k], widths[k], rule)
+    distances, done = np.empty(len(i)), 0
+    for tables in element_tables(base, X, Y, i, j):
+        run, done = slice(done, done + len(tables)), done + len(tables)
+        match_tables(tables.values, heights[run], widths[run], rule, partners[run], distances[run])
     return distances
 
 
@@ -72,14 +93,18 @@ def measure_arrays(a: Any, b: Any, rule: Rule) -> float:
     return out.item()
 
 
-def report(both: Ragged, rule: Rule) -> Match:
+def report(both: Any, base: Metric, rule: Rule) -> Match:
     """Return the matching of a batch of two sets."""
     cutoff, p, alpha, _ = rule
-    a, b = both
-    m, n = len(a), len(b)
+    (m, n), pair = both.sizes.tolist(), (both, both, _FIRST, _FIRST + 1)
     partners = np.empty((1, n), np.intp)
-    distance = measure_pairs(both, both, np.array([0]), np.array([1]), rule, partners).item()
-    lengths = _pair_lengths(a, b, partners[0])
+    if isinstance(both, Nested):
+        distance = measure_nested(base, *pair, rule, partners).item()
+        matched = np.flatnonzero(partners[0] >= 0)
+        lengths = measure(base, both.members(0), both.members(1), partners[0, matched], matched)
+    else:
+        distance = measure_pairs(*pair, rule, partners).item()
+        lengths = _pair_lengths(both[0], both[1], partners[0])
     theirs = np.flatnonzero(partners[0] >= 0)[lengths < cutoff]
     ours = partners[0, theirs]
 
@@ -111,27 +136,34 @@ def _as_rows(points: Any) -> Floats:
     return array[:, None] if array.ndim == 1 else array
 
 
-def _match_by_islands(a: Floats, b: Floats, rule: Rule) -> tuple[float, Indices]:
-    if len(a) != len(b) and rule[CUTOFF] == math.inf:
+def _match_large(a: Floats, b: Floats, rule: Rule) -> tuple[float, Indices]:
+    """Return the distance and the partners of ``b``, from the near pairs if they are few."""
+    m, n = len(a), len(b)
+    _require_finite(m, n, rule)
+    partners, needed = np.full((1, n), -1, np.intp), m * n
+    if rule[CUTOFF] <= GREATEST_UNIT and (min(m, n) >= _NARROW or m * n > MAX_COSTS):
+        (small, large), found = (b, a) if n <= m else (a, b), np.empty(min(m, n), np.intp)
+        most = min(int(m * n * _SPARSE_SHARE), MAX_COSTS)
+        distance, sparse = match_sparse(small, large, rule, most, found)
+        if sparse <= most and n <= m:
+            return distance, found
+        if sparse <= most:
+            partners[0, found[found >= 0]] = np.flatnonzero(found >= 0)
+            return distance, partners[0]
+        needed = sparse if sparse < m * n * _SPARSE_SHARE else needed
+    if needed > MAX_COSTS:
         raise InputError(
-            f"Sets of {len(a)} and {len(b)} points have no finite distance when the cutoff is "
-            "infinite; give a finite cutoff."
-        )
-    groups = islands(a, b, rule[CUTOFF])
-    m, n = max(((len(ours), len(theirs)) for ours, theirs in groups), key=math.prod)
-    if m * n > MAX_COSTS:
-        raise InputError(
-            f"Matching {m:,} points with {n:,} needs {m * n / 2**27:,.1f} GiB of memory, over the "
+            f"Matching {m:,} points with {n:,} needs {needed / 2**27:,.1f} GiB of memory, over the "
             f"limit of {MAX_COSTS >> 27} GiB; use a smaller cutoff or fewer points."
         )
-    partners = np.full(len(b), -1, np.intp)
-    for ours, theirs in groups:
-        found = np.empty((1, len(theirs)), np.intp)
-        sets = a[ours], _FIRST, _ALL, b[theirs], _FIRST, _ALL
-        match_sets(*sets, _FIRST, _FIRST, rule, MAX_COSTS, found, np.empty(1))
-        matched = found[0] >= 0
-        partners[theirs[matched]] = ours[found[0, matched]]
-    lengths = _pair_lengths(a, b, partners)
-    unit = lengths.max(initial=sys.float_info.min)
-    located = np.sum((lengths / unit) ** rule[ORDER])
-    return matching.combine(unit, located, len(lengths), len(a), len(b), rule), partners
+    out = np.empty(1)
+    match_sets(a, _FIRST, _ALL, b, _FIRST, _ALL, _FIRST, _FIRST, rule, MAX_COSTS, partners, out)
+    return out.item(), partners[0]
+
+
+def _require_finite(m: int, n: int, rule: Rule) -> None:
+    if m != n and rule[CUTOFF] == math.inf:
+        raise InputError(
+            f"Sets of {m} and {n} points have no finite distance when the cutoff is infinite; "
+            "give a finite cutoff."
+        )
