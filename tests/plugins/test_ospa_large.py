@@ -84,7 +84,8 @@ def test_too_many_near_pairs_are_refused(monkeypatch):
 @pytest.mark.parametrize("metric", [OSPA(0.05), GOSPA(0.05, p=1), GOSPA(0.05, p=3)], ids=repr)
 def test_a_barycenter_beats_the_pattern_behind_the_sets_and_no_step_costs_more(metric):
     (truth,), X = patterns(np.random.default_rng(4), 8, 500)
-    assert cost(metric, X, centre := metric.mean(X)) < cost(metric, X, truth)
+    centre = metric.mean(X)
+    assert cost(metric, X, centre) < cost(metric, X, truth)
     for start in (centre, X[0], X[0][:0], np.r_[X[0], X[1]]):
         after = metric.improve_mean(X, np.ones(8), start)
         assert cost(metric, X, after) <= cost(metric, X, start)
