@@ -138,10 +138,8 @@ class MiniBatchFrechetKMeans(CentreEstimator):
         self.labels_, self.inertia_ = whole.in_memory.labels, whole.in_memory.power_sum(2)
         if best is None:
             return None
-        judges, state = (
-            search.draw_by_cost(whole, mass, self.inertia_),
-            _settled(best.exactly(metric)),
-        )
+        judges = search.draw_by_cost(whole, mass, self.inertia_)
+        state = _settled(best.exactly(metric, alone=False))
         old, new = (Clustering.start(metric, judges, s.centres).inertia for s in (whole, state))
         usual = mass / np.count_nonzero(part.weights)
         barely_seen = self.cluster_weights_ < np.minimum(whole.tally.mass, _FEW_POINTS * usual)

@@ -20,6 +20,7 @@ from .compiler.simd import (
 )
 from .costs import (
     fill_costs as fill_costs,
+    fill_table_costs as fill_table_costs,
     raise_squares as raise_squares,
     root_power as root_power,
     squared_gap as squared_gap,

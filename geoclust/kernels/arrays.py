@@ -25,4 +25,4 @@ def scattered(count: int, most: int) -> Indices:
     if count <= most:
         return np.arange(count)
     jitter = np.arange(1, most + 1) ** 2 * (math.sqrt(5) - 1) / 2 % 1
-    return ((np.arange(most) + jitter) * (count / most)).astype(np.intp)
+    return np.asarray((np.arange(most) + jitter) * (count / most), np.intp)

@@ -51,6 +51,17 @@ def fill_costs(
 
 
 @subroutine
+def fill_table_costs(lengths: Floats, unit: float, p: float, limit: float, costs: Floats) -> None:
+    """Do what `fill_costs` does, given the table of the distances."""
+    m, n = lengths.shape
+    for row in range(m):
+        for column in range(padded(n)):
+            length = lengths[row, column] / unit if column < n else 0.0
+            costs[row * padded(n) + column] = length * length
+    raise_squares(costs, m * padded(n), p, limit)
+
+
+@subroutine
 def root_power(square: float, p: float) -> float:
     """Return xᵖ given x², without the slow general power where p is a small whole number."""
     if p == 2:

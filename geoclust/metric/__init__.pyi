@@ -17,7 +17,7 @@ from .distances.estimates import Estimate as Estimate
 from .distances.pairs import measure as measure
 from .distances.tables import matrix as matrix
 from .door import admit as admit
-from .elements import element_tables as element_tables
+from .elements import element_tables as element_tables, step_towards as step_towards
 from .embedding import Embedding as Embedding
 from .faults import PairError as PairError
 from .kinds import (
@@ -28,6 +28,7 @@ from .kinds import (
     kind_of as kind_of,
 )
 from .means.karcher import COST as COST, REST as REST, WEIGHT as WEIGHT
+from .means.medoid import thinned as thinned
 from .nested import Nested as Nested
 from .registry import (
     get_metric as get_metric,

@@ -16,6 +16,7 @@ from geoclust.metric.door import guarded, prepared
 from geoclust.metric.embedding import Embedding, has_inner_product, tangent_embedding
 from geoclust.metric.fast_paths import FastPaths
 from geoclust.metric.means import choice, karcher, medoid
+from geoclust.metric.means.closed_form import Finished
 from geoclust.metric.point_hooks import PointHooks
 from geoclust.metric.validation import as_weights
 
@@ -114,6 +115,16 @@ class Metric(FastPaths, PointHooks):
         X, centre = prepared(self, X, seen := Seen()), prepared(self, [start], seen)
         self.check_comparable(X, centre)
         return choice.mean_of(self).step(X, as_weights(weights, len(X)), centre[0])
+
+    def finish_mean(self, X: Batch, weights: Floats, start: Point, afresh: bool) -> Finished | None:
+        """Return the converged mean near ``start``, and each point's distance to it.
+
+        Worth writing beside `improve_mean` if a whole descent costs little more than one step, as
+        when each solve starts from the last. With ``afresh``, look beyond the nearest minimum.
+        Without, None says that ``start`` is the mean already.
+        """
+        centre = choice.mean_of(self).finish(X, weights, start)
+        return centre, self.pairwise(X, [centre])[:, 0]
 
     def summarize(self, X: Batch, weights: Floats, centre: Point) -> Floats:
         """Return what `step` needs, as a flat array that adds up over any split of the points.

@@ -1,13 +1,14 @@
-"""The distances between the elements of two sets or measures, under their base."""
+"""The distances and means of the elements of sets or measures, under their base."""
 
+import copy
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from geoclust.errors import InputError
-from geoclust.kernels import Indices
-from geoclust.metric.batches import Ragged
+from geoclust.kernels import Floats, Indices
+from geoclust.metric.batches import Batch, Point, Ragged
 from geoclust.metric.distances.pairs import measure
 from geoclust.metric.distances.tables import matrix
 from geoclust.metric.nested import Nested
@@ -47,3 +48,14 @@ def element_tables(base: Any, X: Nested, Y: Nested, i: Indices, j: Indices) -> I
             )
         yield Ragged.from_sizes(values, entries[run])
         start = run.stop
+
+
+def step_towards(base: Any, X: Batch, weights: Floats, start: Point, inertia: float) -> Point:
+    """Return a step to the mean of some points, and of ``start`` at ``inertia`` times them."""
+    if not weights.any():
+        return start
+    weights = weights / weights.sum()
+    # A medoid must have the start among its candidates, or it could cost more.
+    if inertia > 0 or base.mean_kind == "medoid":
+        X, weights = base.prepare([*X, start]), np.append(weights, max(inertia, 1e-12))
+    return base.improve_mean(X, weights, copy.deepcopy(start))

@@ -22,6 +22,8 @@ class Embedding(NamedTuple):
     """Maps a batch of n points to (n, m) coordinates. Those of the base are zero."""
     to_points: Callable[[Floats], list[Point]]
     """Maps (n, m) coordinates back to points."""
+    tolerance: float = 0.0
+    """A relative error of squared distances that k-means should accept, if more than the usual."""
 
 
 @per_class

@@ -42,9 +42,10 @@ class FastPaths(MetricBase):
         return None
 
     def coarsened(self, X: Batch) -> Self:
-        """Return a cheaper metric for batches like ``X``, good to about 0.1%, to search in.
+        """Return a cheaper metric for batches like ``X``, to search in.
 
-        Unlike the other fast paths, this and its model can change which optimum is found.
+        Its distances are good to about 0.1%, and its mean may be a simpler one. Unlike the other
+        fast paths, this and its model can change which optimum is found.
         """
         return self
 

@@ -8,7 +8,7 @@ _SUMMING = "summarize", "step", "summarize_clusters", "convex_at", "additive_mea
 _DEPENDENT = (
     *(*_MEASURING, *_SUMMING, "compiled_distance", "fill_matrix", "nearest", "quick_pairs"),
     *("lower_bound", "lower_bounds", "has_lower_bound", "exact_mean", "thread_safe"),
-    *("inner", "embedding_at", "has_embedding", "estimate_squares", "coarsened"),
+    *("inner", "embedding_at", "has_embedding", "estimate_squares", "coarsened", "finish_mean"),
 )
 
 
@@ -33,6 +33,8 @@ def drop_outdated(cls: type, contract: type) -> None:
     # Centres found among vectors are averages, which a mean that came later may not allow.
     if min(map(age, ("mean", "improve_mean", "step"))) < age("embedding_at") < len(bases):
         outdated += ["inner", "embedding_at", "has_embedding"]
+    if min(map(age, ("mean", "improve_mean"))) < age("finish_mean") < len(bases):
+        outdated.append("finish_mean")
     for name in outdated:
         if name != "inner" or (age(name) and is_inner_product(getattr(cls, name))):
             setattr(cls, name, getattr(contract, name))

@@ -32,6 +32,12 @@ CASES = [
     ("wasserstein --param p=1 --group g --mass m", "g,x,m\na,0,1\nb,0,1\nb,4,3\n", 3),
     ("wasserstein --param support=0,1,5", "a,b,c\n2,0,0\n0,0,7\n", 5),
     ("wasserstein --param support=bins.csv", "a,b\n2,0\n0,7\n", 5),
+    (
+        "wasserstein --param base=bures-wasserstein --group g --mass m",
+        "g,mean,variance,m\na,0,1,1\nb,0,1,3\nb,4,16,1\n",
+        2.5,
+    ),
+    ("sliced-wasserstein --group g", "g,x,y\na,0,0\na,1,0\nb,3,4\nb,4,4\n", 5 / math.sqrt(2)),
     ("bures-wasserstein", "mean,variance\n0,1\n4,16\n", 5),
     ("spd", "a11,a12,a22\n1,0,1\n2,0,1\n", LOG2),
     ("procrustes --param reflect=true", "x1,y1,x2,y2,x3,y3\n0,0,4,0,0,3\n0,9,8,9,0,3\n", 0),

@@ -178,11 +178,13 @@ def test_bad_parameters_are_named(parameters):
         wasserstein(**parameters)
 
 
-def test_a_problem_too_large_for_memory_is_refused_but_not_on_a_line():
-    line = np.arange(100_000.0)[:, None]
+def test_a_problem_past_the_limit_is_refused_but_not_on_a_line():
+    line = np.arange(600_000.0)[:, None]
     assert wasserstein().distance(line, line + 3) == pytest.approx(3)
-    with pytest.raises(gc.InputError, match=r"100,000 and 100,000 points needs 74\.5 GiB"):
+    with pytest.raises(gc.InputError, match="600,000 and 600,000 points is over the limit"):
         wasserstein().distance(in_plane(line), in_plane(line))
+    with pytest.raises(gc.InputError, match="600,000 by 600,000 entries needs over 4 GiB"):
+        wasserstein().plan(line, line)
 
 
 @pytest.mark.parametrize(

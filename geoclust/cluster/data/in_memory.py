@@ -118,6 +118,10 @@ class Part:
             labels, upper = metric.nearest(self.X, centres)
         elif screening := screen(metric, self.X, centres, certain):
             labels, upper = screening[:2]
+        elif fits and not certain and self.guesses is not None:
+            bounds = Bounds.unknown(len(self.X), np.zeros((k, k)))
+            labels, upper = bounds[:2]
+            labels[:] = self.guesses
         elif fits:
             bounds = Bounds.measured(metric, self.X, centres, self.guesses)
             labels, upper = bounds[:2]
@@ -214,10 +218,17 @@ class Assigned(Part):
         distances = np.where(self.weights > 0, self.distances(), 0.0)
         return float(distances.max()), self.X[int(distances.argmax())]
 
-    def offer(self, centres: Batch, tried: Mask) -> Assigned:
-        """Measure the points of the clusters marked ``tried`` against other centres."""
-        rows = tried[self.labels].nonzero()[0]
-        return replace(self, offers=(rows, self._measure(centres, rows)))
+    def offer(self, centres: Batch, tried: Mask, known: list[Floats]) -> Assigned:
+        """Measure the points of the clusters marked ``tried`` against other centres.
+
+        The distances of each such `cluster` may be ``known`` already.
+        """
+        if not known:
+            rows = tried[self.labels].nonzero()[0]
+            return replace(self, offers=(rows, self._measure(centres, rows)))
+        rows = (tried[self.labels] & (self.weights > 0)).nonzero()[0]
+        rows = rows[self.labels[rows].argsort(kind="stable")]
+        return replace(self, offers=(rows, np.concatenate(known)))
 
     def offered_costs(self) -> Floats:
         """Return the costs of the centres that were offered."""

@@ -32,10 +32,16 @@ def lloyd(
 
 def converge(state: Clustering, max_iter: int, tol: float) -> tuple[Clustering, bool]:
     """Iterate until the points rest at converged means; return whether they came to."""
-    while (state := lloyd(state, max_iter, tol)).n_iter < max_iter and state.unfinished.any():
-        state = counted(state, updates.finish(state))
+    if not state.guessed:
+        at_once = state.mean.brisk and state.metric.exact_mean
+        state = updates.repair(state) if at_once else lloyd(state, max_iter, tol)
+    afresh = True
+    while state.n_iter < max_iter and state.unfinished.any():
+        state, afresh = counted(state, updates.finish(state, afresh)), False
         if state.at_rest(tol):
             return state, True
+        if not state.mean.brisk:
+            state = lloyd(state, max_iter, tol)
     return state, not state.unfinished.any()
 
 

@@ -70,7 +70,8 @@ class Model:
 
     def allows(self, misfit: float) -> bool:
         """Return whether the model can stand for the metric, given its `Check.misfit`."""
-        return misfit <= (_GOOD if self._mendable else _FAIR)
+        granted = self.embedding.tolerance if self.embedding else 0.0
+        return misfit <= max(_GOOD if self._mendable else _FAIR, granted)
 
     def by_landmarks(self, check: "Check") -> "Model | None":
         """Return a model from the distances to some points, if few enough pass the check."""
@@ -140,25 +141,28 @@ class Check:
 
     def __init__(self, model: Model, n_clusters: int) -> None:
         part, count, rng = model.part, len(model.part.X), np.random.default_rng(0)
-        outermost = np.vecdot(part.X, part.X).argsort()[-_FAR_PAIRS:]
-        self.i = np.concatenate((draw(part.weights, _NEAR_PAIRS, rng), outermost))
+        # A model that is granted more error is so because distances are costly.
+        brief = model.embedding is not None and model.embedding.tolerance > 0
+        self._near = near = min(_NEAR_PAIRS, max(count // 4, _FAR_PAIRS)) if brief else _NEAR_PAIRS
+        outermost = np.vecdot(part.X, part.X).argsort()[-(near * _FAR_PAIRS // _NEAR_PAIRS) :]
+        self.i = np.concatenate((draw(part.weights, near, rng), outermost))
         others = np.union1d(rng.permutation(count)[: max(_CANDIDATES, 4 * n_clusters)], outermost)
         order = matrix(part.metric, part.X[self.i], part.X[others]).argsort(axis=1)
         ranks = 1 + rng.integers(max(len(others) // n_clusters - 1, 1), size=len(self.i))
-        ranks[_NEAR_PAIRS:] = len(others) - 1
+        ranks[self._near :] = len(others) - 1
         self.j = others[order[np.arange(len(order)), ranks.clip(max=len(others) - 1)]]
         sample = model.sample
         self.squares = measure(sample.metric, sample.X, sample.X, self.i, self.j) ** 2
-        self.typical = float(self.squares[:_NEAR_PAIRS].mean())
+        self.typical = float(self.squares[: self._near].mean())
 
     def misfit(self, part: Part) -> float:
         """Return the relative error of a model on the near pairs, but for a common factor."""
         found = measure(part.metric, part.X, part.X, self.i, self.j) ** 2
-        ours, true = found[:_NEAR_PAIRS], self.squares[:_NEAR_PAIRS]
+        ours, true = found[: self._near], self.squares[: self._near]
         if not (ours.any() and true.any()):
             return np.inf
         scale = true.sum() / ours.sum()
-        if (self.squares < np.minimum(_FOLDED * scale * found, self.typical))[_NEAR_PAIRS:].any():
+        if (self.squares < np.minimum(_FOLDED * scale * found, self.typical))[self._near :].any():
             return np.inf
         return float(abs(scale * ours - true).sum() / true.sum())
 

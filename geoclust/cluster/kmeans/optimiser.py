@@ -20,6 +20,7 @@ from geoclust.cluster.progress import stage
 from geoclust.cluster.seeding import Seeding, nearest_rows
 from geoclust.metric import Metric, Point
 from geoclust.metric.faults import REFUSALS, finite_cost
+from geoclust.metric.means.choice import mean_of
 
 Starts = list[list[Point]]
 
@@ -42,11 +43,18 @@ class Found(NamedTuple):
     centres: list[Point]
     state: Clustering | None = None
 
-    def exactly(self, metric: Metric) -> Clustering:
-        """Return the clustering under the metric itself."""
+    def exactly(self, metric: Metric, alone: bool) -> Clustering:
+        """Return the clustering under the metric itself.
+
+        If it stands ``alone`` and its means are brisk, a model's labels serve to find them.
+        """
         if self.state is not None and self.state.metric is metric:
             return self.state
         data = replace(self.data, metric=metric) if isinstance(self.data, Part) else self.data
+        guessed = alone and isinstance(data, Part) and data.guesses is not None
+        if guessed and mean_of(metric, at_hand=True).brisk:
+            state = Clustering.start(metric, data, self.centres, certain=False)
+            return replace(state.unmoved(), guessed=True)
         return Clustering.start(metric, data, self.centres)
 
 

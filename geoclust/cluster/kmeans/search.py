@@ -45,9 +45,11 @@ class Search(Optimiser):
             whole, best = self.on_samples(data, mass)
             stage("all points")
             best = Found(data, best.centres if best else whole.centres)
+        if not given:
+            return best.exactly(self.metric, alone=True)
         # Given centres may be better than any sample or model can tell.
-        found = [each.exactly(self.metric) for each in [best, *(Found(data, c) for c in given)]]
-        return min(found, key=inertia_of) if given else found[0]
+        found = (each.exactly(self.metric, alone=False) for each in [best, Found(data, given[0])])
+        return min(found, key=inertia_of)
 
     @property
     def _size(self) -> int:

@@ -41,6 +41,8 @@ class Clustering:
     """Those known, of the present clusters at their present centres."""
     step_size: float = 1.0
     n_iter: int = 0
+    guessed: bool = False
+    """Whether the labels are still a model's, until `updates.finish` has found their means."""
 
     @classmethod
     def start(

@@ -1,17 +1,21 @@
 """Move centres towards their clusters' means, by whatever the metric offers."""
 
 import copy
+import functools
 from collections.abc import Callable
 
 import numpy as np
 
-from geoclust.cluster.data.in_memory import Assigned
+from geoclust.cluster.data.in_memory import Assigned, Part
 from geoclust.cluster.kmeans.state import Clustering, total
 from geoclust.kernels import Floats
 from geoclust.metric import Batch, Point
 from geoclust.metric.distances.nearest import Mask
 from geoclust.metric.distances.pairs import each, is_long
 from geoclust.metric.means import karcher
+
+Proposal = tuple[Point, Floats | None] | None
+"""A centre, and the distances of its cluster's points if they are known; or no change."""
 
 # A cluster that keeps its points rests once a step gains less than this share of its cost.
 _RESTING_GAIN = 1e-3
@@ -28,7 +32,7 @@ def step(state: Clustering) -> Clustering:
     """Move each stale centre one step, and assign anew. The inertia does not rise."""
     if state.mean.summed:
         return _summed_step(state)
-    after = _try_centres(state, state.occupied(state.stale), state.metric.improve_mean)
+    after = _try_centres(state, state.occupied(state.stale), _unmeasured(state.metric.improve_mean))
     after.stale = after.tally.traffic > 0
     if state.mean.gradual:
         after.stale |= _gaining(state, after)
@@ -37,11 +41,13 @@ def step(state: Clustering) -> Clustering:
     return after
 
 
-def finish(state: Clustering) -> Clustering:
+def finish(state: Clustering, afresh: bool) -> Clustering:
     """Move each unfinished centre all the way to its cluster's mean, and assign anew."""
     clusters, traffic = state.occupied(state.unfinished), np.zeros(len(state.centres))
     if direct := state.mean.on_points:
-        state = _try_centres(state, clusters, direct.finish, _FINISH_PASSES)
+        brisk = functools.partial(state.metric.finish_mean, afresh=afresh)
+        propose = brisk if direct.brisk else _unmeasured(direct.finish)
+        state = _try_centres(state, clusters, propose, _FINISH_PASSES)
         traffic += state.tally.traffic
     if state.mean.summed:
         state = _descend(state, [j for j in clusters if state.tally.mass[j]])
@@ -104,24 +110,31 @@ def _descend(state: Clustering, clusters: list[int]) -> Clustering:
     return after
 
 
+def _unmeasured(method: Callable[[Batch, Floats, Point], Point]) -> Callable[..., Proposal]:
+    return lambda *arguments: (method(*arguments), None)
+
+
 def _try_centres(
     state: Clustering,
     clusters: list[int],
-    propose: Callable[[Batch, Floats, Point], Point],
+    propose: Callable[[Batch, Floats, Point], Proposal],
     passes: int = 4,
 ) -> Clustering:
     """Propose a centre for each cluster from its points, and keep those that cost less."""
     metric, members = state.metric, state.members(clusters)
     clusters = sorted(clusters, key=lambda j: -state.tally.sizes[j])
 
-    def proposal(j: int) -> Point:
+    def proposal(j: int) -> Proposal:
         # A centre may be one of the user's points, and an author may update it in place.
         return propose(members[j].X, members[j].weights, copy.deepcopy(state.centres[j]))
 
     long = any(is_long(metric, part.X, passes * len(part.X)) for part in members.values())
-    proposals = dict(zip(clusters, each(proposal, clusters, long), strict=True))
+    results = zip(clusters, each(proposal, clusters, long), strict=True)
+    found = dict(sorted((j, result) for j, result in results if result is not None))
+    proposals = {j: point for j, (point, _) in found.items()}
     _, batch, tried = state.replaced(proposals)
-    offered = state.data.update(Assigned.offer, batch, tried)
-    better = total(offered, Assigned.offered_costs) < state.costs
+    known = [d for _, d in found.values() if d is not None and isinstance(state.data, Part)]
+    offered = state.data.update(Assigned.offer, batch, tried, known)
+    better = tried if state.guessed else total(offered, Assigned.offered_costs) < state.costs
     changes = {j: point for j, point in proposals.items() if better[j]}
     return state.moved(changes, offered) if changes else state.unmoved()

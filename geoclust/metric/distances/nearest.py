@@ -23,6 +23,8 @@ SLACK = 1e-6
 _BLOCK_PAIRS = 1 << 20
 _MOST_BOUNDS = 1 << 24
 _ROUNDS = 12
+# A gap between centres is worth a distance, and not just a bound, if it serves so many points.
+_POINTS_PER_GAP = 16
 
 
 def nearest(metric: MetricBase, X: Batch, centres: Batch) -> tuple[Indices, Floats]:
@@ -191,7 +193,10 @@ def _renew_gaps(metric: MetricBase, centres: Batch, count: int, gaps: Floats, mo
     if count > 2 * len(centres) > 2 and "triangle" in metric.axioms and "symmetry" in metric.axioms:
         order = np.arange(len(centres))
         i, j = ((moved[:, None] | moved) & (order[:, None] < order)).nonzero()
-        gaps[i, j] = gaps[j, i] = pairs.measure(metric, centres, centres, i, j) * (1 - SLACK)
+        few = metric.has_lower_bound and count < _POINTS_PER_GAP * len(i)
+        gaps[i, j] = gaps[j, i] = (pairs.floors if few else pairs.measure)(
+            metric, centres, centres, i, j
+        ) * (1 - SLACK)
 
 
 @kernel

@@ -7,6 +7,9 @@ from geoclust.metric.batches import Batch, Point
 from geoclust.metric.declarations import MetricBase
 from geoclust.metric.means.karcher import karcher, weighted_only
 
+Finished = tuple[Point, Floats]
+"""A converged mean, and the distances of its points to it."""
+
 
 class Mean:
     """A metric's way to its Fréchet mean. This one gets there at once, from a cluster's points."""
@@ -17,6 +20,8 @@ class Mean:
     """Whether a step may gain again on the same points."""
     complete = True
     """Whether one step gives all that `finish` would."""
+    brisk = False
+    """Whether the metric's own `Metric.finish_mean` gets there in about the time of a step."""
 
     def __init__(self, metric: MetricBase) -> None:
         self.metric = metric

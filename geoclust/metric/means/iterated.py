@@ -4,6 +4,7 @@ import copy
 
 from geoclust.kernels import Floats
 from geoclust.metric.batches import Batch, Point, take
+from geoclust.metric.declarations import written
 from geoclust.metric.means.closed_form import Mean
 from geoclust.metric.means.karcher import COST_NOISE, MAX_STEPS, cost
 from geoclust.metric.means.medoid import thinned
@@ -16,6 +17,10 @@ class Iterated(Mean):
     """It may have local minima, so a centre's own descent competes with a fresh one."""
 
     gradual, complete = True, False
+
+    @property
+    def brisk(self) -> bool:  # type: ignore[override]
+        return "finish_mean" in written(type(self.metric))
 
     def finish(self, X: Batch, weights: Floats, start: Point) -> Point:
         if self.metric.exact_mean:

@@ -169,7 +169,7 @@ def _solve(small: Floats, large: Any, rule: Rule, scratch: Any) -> float:
     while True:
         limit = limit_in(unit, rule)
         if large is None:
-            _fill_from_lengths(small, unit, p, limit, costs)
+            kernels.fill_table_costs(small, unit, p, limit, costs)
         else:
             kernels.fill_costs(small, columns, n, unit, p, limit, costs)
         kernels.assign(costs, m, n, limit, reals, integers)
@@ -182,16 +182,6 @@ def _solve(small: Floats, large: Any, rule: Rule, scratch: Any) -> float:
         if finer >= unit:
             return combine(unit, located, pairs, m, n, rule)
         unit = finer
-
-
-@subroutine
-def _fill_from_lengths(lengths: Floats, unit: float, p: float, limit: float, costs: Floats) -> None:
-    m, n = lengths.shape
-    for row in range(m):
-        for column in range(padded(n)):
-            length = lengths[row, column] / unit if column < n else 0.0
-            costs[row * padded(n) + column] = length * length
-    kernels.raise_squares(costs, m * padded(n), p, limit)
 
 
 @subroutine

@@ -10,7 +10,7 @@ import numpy as np
 
 from geoclust import InputError
 from geoclust.kernels import Floats, Indices
-from geoclust.metric import Batch, Nested, Point, matrix, measure, take
+from geoclust.metric import Nested, Point, matrix, measure, step_towards, take
 from geoclust_plugins.ospa.descent import NEAREST, Elements, Fit, Objective
 from geoclust_plugins.ospa.matching import CUTOFF, ORDER, divisor
 from geoclust_plugins.ospa.pairs import MAX_COSTS, measure_nested
@@ -69,7 +69,7 @@ class NestedObjective(Objective):
         ends = points.searchsorted(np.arange(len(moved) + 1))
         for point, run in enumerate(map(slice, ends[:-1], ends[1:])):
             partners, inertia = take(self.X.elements, rows[run]), max(1, p - 1) / size - 1
-            moved[point] = self._towards(partners, shares[run], moved[point], inertia)
+            moved[point] = step_towards(self.base, partners, shares[run], moved[point], inertia)
         return moved
 
     def edited(self, centre: Elements, partners: Indices, seeds: Indices) -> Elements | None:
@@ -87,7 +87,9 @@ class NestedObjective(Objective):
         for k, losses in enumerate(self._costs(offers, reach=2) + saved):
             best = np.lexsort((losses, set_of))[firsts[filled]]
             best = best[losses[best] < 1]
-            offers[k] = self._towards(take(self._rows, best), shares[set_of[best]], offers[k], 0)
+            offers[k] = step_towards(
+                self.base, take(self._rows, best), shares[set_of[best]], offers[k], 0
+            )
         table, numbers = (
             np.concatenate((costs, self._costs(offers))),
             np.arange(len(centre), dtype=float),
@@ -96,16 +98,6 @@ class NestedObjective(Objective):
         return (
             None if kept is None else np.concatenate((centre, offers))[kept[:, 0].astype(np.intp)]
         )
-
-    def _towards(self, X: Batch, weights: Floats, start: Point, inertia: float) -> Point:
-        """Return a step to the mean of some points, and of ``start`` at ``inertia`` times them."""
-        if not weights.any():
-            return start
-        weights = weights / weights.sum()
-        # A medoid must have the start among its candidates, or it could cost more.
-        if inertia > 0 or self.base.mean_kind == "medoid":
-            X, weights = self.base.prepare([*X, start]), np.append(weights, max(inertia, 1e-12))
-        return self.base.improve_mean(X, weights, copy.deepcopy(start))
 
     def _shares(self, weights: Floats, size: int) -> Floats:
         return weights / [divisor(m, size, self.rule) for m in self.sizes.tolist()]

@@ -2,19 +2,19 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from geoclust.kernels import Floats, Indices, run_chunks
 from geoclust_plugins.wasserstein.measures import Measures
-from geoclust_plugins.wasserstein.transport import transport
+from geoclust_plugins.wasserstein.transport import Bases, transport
 
 _REWEIGHTINGS = 12
 _SMALLEST_STEP = 1e-3
 _SETTLED = 1e-7
 # An arc shorter than this share of the typical one is weighted as if it had that length.
-_SHORTEST = 1e-6
+SHORTEST = 1e-6
 
 
 @dataclass(frozen=True)
@@ -33,10 +33,18 @@ class Coupling:
     masses: Floats
 
     @classmethod
-    def optimal(cls, X: Measures, shares: Floats, centre: Measures, p: float) -> Self:
-        """Return the optimal plans to a batch of one measure."""
-        owners, rows, atoms, masses = _arcs(X, centre, p)
-        return cls(p, shares, owners, X.values[rows, :-1], atoms, masses)
+    def optimal(
+        cls,
+        X: Measures,
+        shares: Floats,
+        centre: Measures,
+        p: float,
+        bases: Bases | None = None,
+        rows: Indices | None = None,
+    ) -> Self:
+        """Return the optimal plans from all measures, or some ``rows``, to a batch of one."""
+        owners, sources, atoms, masses, _ = arcs(X, centre, p, bases, rows)
+        return cls(p, shares, owners, X.values.take(sources, axis=0)[:, :-1], atoms, masses)
 
     @cached_property
     def weights(self) -> Floats:
@@ -65,9 +73,11 @@ class Coupling:
         along = np.vecdot(offsets, self._main_axes(offsets, size)[self.atoms])
         order = np.lexsort((along, self.owners * size + self.atoms))
         # Laid end to end, the arcs and the slices are two measures on a line.
-        arcs = _on_a_line(self.masses[order], np.bincount(self.owners))
+        laid = _on_a_line(self.masses[order], np.bincount(self.owners))
         slices = np.repeat(self.atom_masses() / count, count)
-        owners, rows, atoms, masses = _arcs(arcs, _on_a_line(slices, np.array([len(slices)])), 1.0)
+        owners, rows, atoms, masses, _ = arcs(
+            laid, _on_a_line(slices, np.array([len(slices)])), 1.0
+        )
         return type(self)(self.p, self.shares, owners, self.sources[order[rows]], atoms, masses)
 
     def _lengths(self, positions: Floats) -> Floats:
@@ -75,9 +85,7 @@ class Coupling:
         return np.asarray(np.sqrt(np.einsum("ka,ka->k", offsets, offsets)))
 
     def _distances(self, lengths: Floats) -> Floats:
-        unit = lengths.max() or 1.0
-        powers = np.bincount(self.owners, self.masses * (lengths / unit) ** self.p)
-        return np.asarray(unit * powers ** (1 / self.p))
+        return plan_distances(self.owners, self.masses, lengths, self.p)
 
     def _average(self, weights: Floats, vectors: Floats, size: int) -> Floats:
         """Return each atom's weighted average of its arcs' vectors."""
@@ -98,7 +106,7 @@ class Coupling:
         """Descend by Weiszfeld's steps, which weight an arc by (length / distance)^(p − 2)."""
         cost, size = self.cost(positions), min(1.0, 1 / max(self.p - 1, 1))
         for _ in range(_REWEIGHTINGS if cost else 0):
-            lengths, floor = self._lengths(positions), _SHORTEST * cost**0.5
+            lengths, floor = self._lengths(positions), SHORTEST * cost**0.5
             distances = np.maximum(self._distances(lengths), floor)[self.owners]
             logs = (self.p - 2) * np.log(np.maximum(lengths, floor) / distances)
             offsets = self.sources - positions[self.atoms]
@@ -113,19 +121,50 @@ class Coupling:
         return positions
 
 
-def _arcs(X: Measures, centre: Measures, p: float) -> tuple[Indices, Indices, Indices, Floats]:
-    """Return the measure, row of X, atom and mass of each arc of the optimal plans to a centre."""
+def plan_distances(owners: Indices, masses: Floats, lengths: Floats, p: float) -> Floats:
+    """Return (Σ mass · lengthᵖ)^(1/p) over each owner's arcs."""
+    unit = lengths.max() or 1.0
+    return np.asarray(unit * np.bincount(owners, masses * (lengths / unit) ** p) ** (1 / p))
+
+
+class Arcs(NamedTuple):
+    """For each arc, its measure's place among those asked for, row of X, atom and mass."""
+
+    owners: Indices
+    sources: Indices
+    atoms: Indices
+    masses: Floats
+    distances: Floats
+    """One for each measure."""
+
+
+def arcs(
+    X: Measures,
+    centre: Measures,
+    p: float,
+    bases: Bases | None = None,
+    rows: Indices | None = None,
+    *,
+    keep: bool = True,
+) -> Arcs:
+    """Return the optimal plans to a centre, from all measures or some ``rows``.
+
+    Unless they are to ``keep``, there are only distances.
+    """
     found: dict[int, tuple[np.ndarray, ...]] = {}
+    rows = np.arange(len(X)) if rows is None else rows
+    if bases:
+        bases.suit(centre.atoms(0)[:, -1])
 
     def work(start: int, stop: int) -> None:
-        rows = np.arange(start, stop)
-        found[start] = transport(X, centre, rows, np.zeros_like(rows), p, keep=True)
+        i = rows[start:stop]
+        found[start] = transport(X, centre, i, np.zeros_like(i), p, keep=keep, bases=bases)
 
-    run_chunks(work, len(X), first=max(1, 10_000 // len(centre.values) ** 2))
+    run_chunks(work, len(rows), first=max(1, 100_000 // len(centre.values) ** 2))
     fields = zip(*(found[start] for start in sorted(found)), strict=True)
-    _, counts, ends, masses = map(np.concatenate, fields)
-    owners = np.repeat(np.arange(len(X)), counts)
-    return owners, X.starts[owners] + ends[:, 0], ends[:, 1].copy(), masses
+    distances, counts, ends, masses = map(np.concatenate, fields)
+    owners = np.repeat(np.arange(len(rows)), counts * keep)
+    return Arcs(owners, X.starts[rows][owners] + ends[:, 0], ends[:, 1].copy(), masses, distances)
 
 
 def _on_a_line(masses: Floats, sizes: Indices) -> Measures:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from geoclust.kernels import Floats
+from geoclust.kernels import Floats, Indices, kernel
 from geoclust_plugins.wasserstein.measures import Measures, one_measure
 
 # Levels of the cumulative mass that are closer than this differ by rounding alone.
@@ -12,25 +12,62 @@ _LLOYD_STEPS = 100
 
 def quantile_barycenter(X: Measures, shares: Floats) -> Measures:
     """Return the exact barycenter: it steps wherever the quantile function of an input does."""
-    positions, masses = X.values[X.rows()].T
-    owners, lasts = np.repeat(np.arange(len(X)), X.sizes), np.cumsum(X.sizes) - 1
-    # Taking 1 away after each measure keeps the running sum small, and so its rounding.
-    masses[lasts] -= 1
-    levels = np.cumsum(masses)
-    levels -= np.append(0, levels[lasts[:-1]])[owners]
-    # At each step, one measure moves on from this atom to its next.
-    steps = np.delete(np.arange(len(levels)), lasts)
-    steps = steps[levels[steps].argsort(kind="stable")]
-    jumps = shares[owners[steps]] * (positions[steps + 1] - positions[steps])
-    # Adding up outwards from near zero keeps huge positions out of the small ones' digits.
-    firsts = lasts + 1 - X.sizes
-    middle = np.abs(np.cumsum(np.append(shares @ positions[firsts], jumps))).argmin()
-    there = positions[firsts + np.bincount(owners[steps[:middle]], minlength=len(X))]
-    offsets = np.r_[-jumps[:middle][::-1].cumsum()[::-1], 0, jumps[middle:].cumsum()]
-    quantiles = there[0] + shares @ (there - there[0]) + offsets
-    widths = np.diff(levels[steps], prepend=0, append=1)
-    kept = widths > _SAME_LEVEL
-    return one_measure(quantiles[kept, None], widths[kept])
+    levels, jumps, owners = _steps(X.values, X.starts, X.stops, shares)
+    order = levels.argsort()
+    atoms = _quantiles(X.values, X.starts, shares, levels[order], jumps[order], owners, order)
+    return one_measure(atoms[:, :1], atoms[:, 1])
+
+
+@kernel
+def _steps(
+    atoms: Floats, starts: Indices, stops: Indices, shares: Floats
+) -> tuple[Floats, Floats, Indices]:
+    """Return the level at which a measure moves on to each next atom, its jump, and the measure."""
+    count, at = (stops - starts - 1).sum(), 0
+    levels, jumps, owners = np.empty(count), np.empty(count), np.empty(count, np.intp)
+    for k in range(len(starts)):
+        level = 0.0
+        for row in range(starts[k], stops[k] - 1):
+            level += atoms[row, 1]
+            levels[at], owners[at] = level, k
+            jumps[at], at = shares[k] * (atoms[row + 1, 0] - atoms[row, 0]), at + 1
+    return levels, jumps, owners
+
+
+@kernel
+def _quantiles(
+    atoms: Floats,
+    starts: Indices,
+    shares: Floats,
+    levels: Floats,
+    jumps: Floats,
+    owners: Indices,
+    order: Indices,
+) -> Floats:
+    """Return the atoms between the sorted steps.
+
+    Adding up outwards from near zero keeps huge positions out of the small ones' digits.
+    """
+    rows, middle, position = starts.copy(), 0, 0.0
+    for k in range(len(rows)):
+        position += shares[k] * atoms[rows[k], 0]
+    while middle < len(jumps) and position + jumps[middle] / 2 < 0:
+        rows[owners[order[middle]]] += 1
+        position, middle = position + jumps[middle], middle + 1
+    result, offset = np.empty((len(jumps) + 1, 2)), 0.0
+    for k in range(len(rows)):
+        offset += shares[k] * (atoms[rows[k], 0] - atoms[rows[0], 0])
+    result[middle, 0] = 0.0
+    for step in range(middle - 1, -1, -1):
+        result[step, 0] = result[step + 1, 0] - jumps[step]
+    for step in range(middle, len(jumps)):
+        result[step + 1, 0] = result[step, 0] + jumps[step]
+    anchor, count, below = atoms[rows[0], 0] + offset, 0, 0.0
+    for step in range(len(result)):
+        level = levels[step] if step < len(levels) else 1.0
+        result[count, 0], result[count, 1] = anchor + result[step, 0], level - below
+        count, below = count + (level - below > _SAME_LEVEL), level
+    return result[:count]
 
 
 def quantised(measure: Measures, size: int) -> Measures:

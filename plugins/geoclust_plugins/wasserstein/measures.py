@@ -22,9 +22,22 @@ class Measures(Ragged):
     def shape(self) -> tuple[int | None, ...]:
         return len(self), None, self.values.shape[1] - 1 if len(self) else None
 
+    def atoms(self, index: int) -> Floats:
+        """Return the rows of one measure."""
+        return self.values[self.starts[index] : self.stops[index]]
+
     def __getitem__(self, index: Any) -> Any:
         item = super().__getitem__(index)
         return item if isinstance(item, Measures) else Measure(item[:, :-1], item[:, -1])
+
+
+def check_settings(p: float, support_size: int | None) -> None:
+    """Refuse an order, or a number of atoms for centres, that has no meaning."""
+    if not (isinstance(p, int | float | np.number) and 1 <= p < math.inf):
+        raise InputError(f"p must be a finite number of at least 1, not {p!r}.")
+    counts_atoms = isinstance(support_size, int | np.integer) and support_size > 0
+    if not (support_size is None or counts_atoms):
+        raise InputError(f"support_size must be a positive integer, not {support_size!r}.")
 
 
 def pack_clouds(X: Any) -> tuple[Measures, Indices, Ragged]:
@@ -72,6 +85,19 @@ def one_measure(points: Floats, masses: Floats) -> Measures:
     firsts = np.append(True, np.diff(points[order], axis=0).any(axis=1)).nonzero()[0]
     merged = np.add.reduceat(masses[order], firsts)
     return _pack(points, order[firsts], merged, np.array([len(firsts)]))
+
+
+def in_order(points: Floats, masses: Floats) -> Measures:
+    """Return a batch of one measure whose atoms keep their places, except on a line."""
+    if points.shape[1] == 1:
+        return one_measure(points, masses)
+    return _pack(points, np.arange(len(points)), masses, np.array([len(points)]))
+
+
+def even(positions: Floats) -> Measures:
+    """Return a batch of one measure with equal masses, which on a line must come sorted."""
+    masses = np.full(len(positions), 1 / len(positions))
+    return Measures.from_sizes(np.column_stack((positions, masses)), np.array([len(masses)]))
 
 
 def _positions(index: int, point: Any) -> Any:

@@ -1,22 +1,41 @@
 """The Wasserstein distance as a Metric, for clouds of points and for histograms."""
 
-import math
-from functools import partial
+import copy
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from geoclust import InputError, Kind, Metric
+from geoclust import InputError, Kind, Metric, get_metric
 from geoclust.kernels import Floats, Indices
-from geoclust.metric import Batch, Packed, Point, as_stack, as_weights, kind_of
-from geoclust_plugins.wasserstein import barycenter, line
-from geoclust_plugins.wasserstein.measures import Measures, pack_clouds, pack_histograms, read_bins
-from geoclust_plugins.wasserstein.program import optimum_if_small
+from geoclust.metric import (
+    Batch,
+    Embedding,
+    Packed,
+    Point,
+    as_stack,
+    as_weights,
+    kind_of,
+    resolve_base,
+)
+from geoclust_plugins.wasserstein import nested
+from geoclust_plugins.wasserstein.barycenter import nearest_sites
+from geoclust_plugins.wasserstein.bounds import lower_bounds
+from geoclust_plugins.wasserstein.coupling import arcs
+from geoclust_plugins.wasserstein.linearised import Linearised
+from geoclust_plugins.wasserstein.measures import (
+    check_settings,
+    one_measure,
+    pack_clouds,
+    pack_histograms,
+    read_bins,
+)
+from geoclust_plugins.wasserstein.search import Barycenter
 from geoclust_plugins.wasserstein.transport import transport
 
-# On a line atoms are cheap, so by default a centre may have this many.
-_LINE_ATOMS = 256
+# Linearised transport may err by this share, once the measures' squared sizes add up to so much.
+_ROUGH, _COSTLY = 0.35, 1 << 18
+_PLAN_ENTRIES = 1 << 29
 _FIRST, _SECOND = np.array([0]), np.array([1])
 
 
@@ -27,6 +46,8 @@ class Wasserstein(Metric):
     (bins, d) positions of bins, a point is a histogram of (bins,) counts, and so is a centre.
     Masses are divided by their sum.
 
+    With a ``base``, atoms are points of that metric, whose distance stands for ‖aᵢ − bⱼ‖.
+
     ``support_size`` is the most atoms that a free centre may have. By default it is that of the
     largest measure averaged, or 256 on a line if that is more. See Peyré and Cuturi (2019),
     "Computational optimal transport", chapters 3 and 9.
@@ -35,114 +56,155 @@ class Wasserstein(Metric):
     axioms = frozenset({"identity", "symmetry", "triangle"})
     kind = Kind.MEASURE
     thread_safe = True
+    # Pickles of release 0.1.0 have neither.
+    base: Any = "euclidean"
+    base_metric: Any = None
+    """The base, unless it is Euclidean."""
 
     def __init__(
-        self, p: float = 2, support: ArrayLike | None = None, support_size: int | None = None
+        self,
+        p: float = 2,
+        support: ArrayLike | None = None,
+        support_size: int | None = None,
+        base: Any = "euclidean",
     ) -> None:
-        if not (isinstance(p, int | float | np.number) and 1 <= p < math.inf):
-            raise InputError(f"p must be a finite number of at least 1, not {p!r}.")
-        counts_atoms = isinstance(support_size, int | np.integer) and support_size > 0
-        if not (support_size is None or counts_atoms):
-            raise InputError(f"support_size must be a positive integer, not {support_size!r}.")
+        check_settings(p, support_size)
         if support is not None and support_size is not None:
             raise InputError("Centres of histograms lie on the support; leave support_size out.")
         self.p, self.support, self.support_size = p, support, support_size
         self._bins = None if support is None else read_bins(support)
         if self._bins is not None:
             self.kind = Kind.HISTOGRAM
+        self.base = base
+        if (resolved := resolve_base(base)) != get_metric("euclidean"):
+            if support is not None:
+                raise InputError("A support lists Euclidean positions; with a base, pass Measures.")
+            self.base_metric, self.kind = resolved, Kind.MEASURE_OF
+            self.axioms, self.thread_safe = frozenset(resolved.axioms), resolved.thread_safe
 
     @property
     def exact_mean(self) -> bool:  # type: ignore[override]
         return self._bins is not None and self.p == 2 and self._bins.shape[1] == 1
 
+    @property
+    def has_embedding(self) -> bool:
+        return self.base_metric is None
+
     def prepare(self, X: Any) -> Batch:
+        if self.base_metric is not None:
+            return nested.with_mass(kind_of(self).pack(X))[0]
         if self._bins is None:
             return pack_clouds(X)[0]
         counts = as_stack(X, 1)
         return Packed(counts, pack_histograms(counts, self._bins)[0])
 
     def distances(self, X: Batch, Y: Batch, i: Indices, j: Indices) -> Floats:
+        if self.base_metric is not None:
+            return nested.plans(self.base_metric, X, Y, i, j, float(self.p)).distances
         return transport(_measures(X), _measures(Y), i, j, float(self.p))[0]
+
+    def lower_bounds(self, X: Batch, Y: Batch, i: Indices, j: Indices) -> Floats:
+        if self.base_metric is not None:
+            return np.zeros(len(i))
+        return lower_bounds(_measures(X), _measures(Y), i, j, float(self.p))
+
+    def quick_pairs(self, X: Batch) -> int:
+        measures = _measures(X)
+        size = int(measures.sizes.max(initial=0))
+        if self.base_metric is not None:
+            return int(self.base_metric.quick_pairs(X.elements)) // (1 + size * size) + 1
+        return 50_000 // (30 + size * (1 if measures.shape[2] == 1 else size)) + 1
 
     def plan(self, a: Point, b: Point) -> Floats:
         """Return an optimal plan π, with a row for each point or bin of ``a`` as it was given."""
-        a, b = kind_of(self).unlabel([a, b], {})
-        if self._bins is None:
-            both, origins, clouds = pack_clouds([a, b])
-            m, n = clouds.sizes
-            origins[both.starts[1] :] -= m
-        else:
+        pair = kind_of(self).unlabel([a, b], {})
+        both: Any
+        if self._bins is not None:
             m = n = len(self._bins)
-            both, origins = pack_histograms(as_stack([a, b], 1), self._bins)
-        _, _, ends, masses = transport(both, both, _FIRST, _SECOND, float(self.p), keep=True)
-        plan = np.zeros((m, n))
-        plan[*origins[ends + both.starts].T] = masses
+            both, origins = pack_histograms(as_stack(pair, 1), self._bins)
+        else:
+            if self.base_metric is None:
+                both, origins, given = pack_clouds(pair)
+            else:
+                both, origins = nested.with_mass(given := kind_of(self).pack(pair))
+            m, n = map(int, given.sizes)
+            origins[both.starts[1] :] -= m
+        if m * n > _PLAN_ENTRIES:
+            raise InputError(f"A plan of {m:,} by {n:,} entries needs over 4 GiB of memory.")
+        p, plan = float(self.p), np.zeros((m, n))
+        if self.base_metric is None:
+            found = arcs(both[_FIRST], both[_SECOND], p)
+        else:
+            found = nested.plans(self.base_metric, both, both, _FIRST, _SECOND, p)
+        plan[origins[found.sources], origins[found.atoms + both.starts[1]]] = found.masses
         return plan
+
+    def embedding_at(self, base: Point, X: Batch) -> Embedding | None:
+        """Return linearised transport, which k-means may trust further where plans are costly."""
+        if self.base_metric is not None:
+            return None
+        reference, sizes = self._packed(base), _measures(X).sizes
+        space, costly = Linearised(reference), reference.shape[2] != 1 and sizes @ sizes > _COSTLY
+        return Embedding(
+            lambda points: space.vectors(_measures(points)),
+            lambda vectors: [self._as_point(space.measure(vector)) for vector in vectors],
+            _ROUGH * bool(costly),
+        )
 
     def mean(self, X: Any, weights: ArrayLike | None = None) -> Point:
         """Return the barycenter: for p = 2 the exact one on a line or a small grid, else local."""
         X = self.prepare(X)
-        measures, shares = _weighted(X, weights)
-        start = self.initial_mean(X, as_weights(weights, len(X)))
-        if measures.shape[2] == 1 and self.p == 2:
-            return start
-        starts = [first := self._packed(start)]
-        if self._bins is not None and self.p == 2:
-            starts += optimum_if_small(measures, shares, self._bins)
-        if measures.shape[2] != 1:
-            annealed = barycenter.annealed(measures, shares, self._size(measures, first), first)
-            starts.append(self._packed(self._as_point(annealed)))
-        step = self._step(measures, shares, first)
-        return self._as_point(barycenter.descend(step, starts).measure)
+        checked = as_weights(weights, len(X))
+        problem = self._problem(X, checked)
+        return self._as_point(
+            problem.best(lambda: self._packed(Metric.initial_mean(self, X, checked)))
+        )
+
+    def finish_mean(
+        self, X: Batch, weights: Floats, start: Point, afresh: bool
+    ) -> tuple[Point, Floats] | None:
+        problem = self._problem(X, weights, first := self._packed(start))
+        centre = problem.finished(first, afresh)
+        return None if centre is None else (self._as_point(centre), problem.distances(centre))
 
     def as_centre(self, point: Point) -> Point:
         """Return the measure, or ``support_size`` atoms that are near it if it has more."""
-        fits = self.support_size is None or len(self._packed(point).values) <= self.support_size
+        fits = self.support_size is None or self._packed(point).sizes[0] <= self.support_size
         return point if fits else self.improve_mean([point], np.ones(1), point)
 
     def initial_mean(self, X: Batch, weights: Floats) -> Point:
-        """Return the mean for p = 2 on a line, and else a central input, cut to size."""
-        measures, shares = _weighted(X, weights)
-        if measures.shape[2] != 1:
-            return super().initial_mean(X, weights)
-        centre = line.quantile_barycenter(measures, shares)
-        size = self.support_size or max(_LINE_ATOMS, int(measures.sizes.max()))
-        return self._as_point(line.quantised(centre, size) if self._bins is None else centre)
+        """Return a quick, rough barycenter, or else a central input that is cut to size."""
+        rough = None if self.base_metric is not None else self._problem(X, weights).rough()
+        return super().initial_mean(X, weights) if rough is None else self._as_point(rough)
 
     def improve_mean(self, X: Batch, weights: Floats, start: Point) -> Point:
         """Solve the plans to ``start`` once, and return the centre that suits them."""
         X, centre = self.prepare(X), self._packed(start)
-        measures, shares = _weighted(X, weights)
-        self.check_comparable(measures, centre)
-        if measures.shape[2] == 1 and self.p == 2:
-            return self.initial_mean(X, weights)
-        return self._as_point(self._step(measures, shares, centre)(centre).measure)
+        self.check_comparable(_measures(X), centre)
+        return self._as_point(self._problem(X, weights, centre).improved(centre))
 
-    def _step(self, X: Measures, shares: Floats, start: Measures) -> barycenter.Step:
-        if self._bins is not None:
-            return partial(barycenter.grid_step, X, shares, float(self.p), self._bins)
-        return partial(barycenter.free_step, X, shares, float(self.p), self._size(X, start))
+    def _problem(self, X: Batch, weights: ArrayLike | None, start: Any = None) -> Any:
+        """Return the search for the barycenter of the measures that have weight."""
+        checked = as_weights(weights, len(X))
+        kept = checked.nonzero()[0]
+        measures, shares = _measures(X)[kept], checked[kept] / checked.sum()
+        largest = int(max(measures.sizes.max(), 0 if start is None else start.sizes[0]))
+        if self.base_metric is not None:
+            size = int(self.support_size or largest)
+            return nested.Barycenter(self.base_metric, measures, shares, float(self.p), size)
+        return Barycenter(measures, shares, float(self.p), self._bins, self.support_size, largest)
 
-    def _size(self, X: Measures, start: Measures) -> int:
-        return int(self.support_size or max(X.sizes.max(), len(start.values)))
-
-    def _packed(self, point: Point) -> Measures:
+    def _packed(self, point: Point) -> Any:
         return _measures(self.prepare([point]))
 
-    def _as_point(self, centre: Measures) -> Point:
+    def _as_point(self, centre: Any) -> Point:
+        if self.base_metric is not None:
+            return copy.deepcopy(centre[0])
         if self._bins is None:
-            return centre[0]
-        nearest = barycenter.nearest_sites(self._bins, centre.values[:, :-1])
+            return one_measure(centre.values[:, :-1], centre.values[:, -1])[0]
+        nearest = nearest_sites(self._bins, centre.values[:, :-1])
         return np.bincount(nearest, centre.values[:, -1], len(self._bins))
 
 
-def _measures(X: Batch) -> Measures:
-    measures: Measures = X.derived[0] if isinstance(X, Packed) else X
-    return measures
-
-
-def _weighted(X: Batch, weights: ArrayLike | None) -> tuple[Measures, Floats]:
-    """Return the measures that have weight, and their shares of it."""
-    checked = as_weights(weights, len(X))
-    kept = checked.nonzero()[0]
-    return _measures(X)[kept], checked[kept] / checked.sum()
+def _measures(X: Batch) -> Any:
+    return X.derived[0] if isinstance(X, Packed) else X

@@ -1,15 +1,15 @@
-"""The network simplex method for the transport problem with a dense matrix of costs.
+"""The network simplex method for the transport problem, on all arcs or on some candidates.
 
-The cost from row i to column j is ``costs[i * padded(n) + j]``, and is finite.
+In a dense matrix, the cost from row i to column j is ``costs[i * padded(n) + j]``, and is finite.
 """
 
 import math
-from typing import TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from geoclust.kernels import WIDTH, Floats, Indices, lesser, load, padded, repeat, store, subroutine
-from geoclust_plugins.wasserstein.tree import ROUNDING, Basis, attach, pivot, settle
+from geoclust_plugins.wasserstein.tree import ROUNDING, Basis, attach, pivot, reprice, settle
 
 Plan: TypeAlias = tuple[Indices, Floats]
 """Room for arcs: the row and column of each, and its mass."""
@@ -17,27 +17,59 @@ Plan: TypeAlias = tuple[Indices, Floats]
 _PIVOTS_PER_NODE = 10_000
 
 
+class Candidates(NamedTuple):
+    """Row i has the arcs ``starts[i]:starts[i + 1]``, to these nodes and at these costs."""
+
+    starts: Indices
+    heads: Indices
+    costs: Floats
+
+
 @subroutine
-def solve(costs: Floats, supply: Floats, demand: Floats, basis: Basis) -> bool:
-    """Make ``basis`` optimal for these positive masses, and return whether that worked."""
-    m, n, prices = len(supply), len(demand), basis.prices
-    settle(basis, _start_greedily(costs, supply, demand, basis))
+def solve(costs: Floats, supply: Floats, demand: Floats, basis: Basis, warm: bool) -> bool:
+    """Make ``basis`` optimal for these positive masses, and return whether that worked.
+
+    If it is ``warm``, it holds a tree that was feasible for the same masses, under any costs.
+    """
+    m, n = len(supply), len(demand)
+    if warm:
+        for place in range(1, m + n):
+            index = basis.order[place]
+            node = basis.tree[index]
+            node.cost = costs[min(index, node.parent) * padded(n) + max(index, node.parent) - m]
+        reprice(basis, m + n)
+        for column in range(n, padded(n)):
+            basis.prices[m + column] = -math.inf
+    else:
+        settle(basis, _start_greedily(costs, supply, demand, basis))
     # The best arc of a few rows is nearly as good as the best of all.
-    block, row = int(2 * math.sqrt(m / n)) + 1, 0
-    for _ in range(_PIVOTS_PER_NODE * (m + n)):
-        best, best_row, best_least = 0.0, -1, 0.0
-        for searched in range(m):
-            if searched >= block and best_row >= 0:
-                break
-            row = row + 1 if row + 1 < m else 0
-            least = _least_net_cost(costs, row, prices, m, n)
-            if least - prices[row] < best:
-                best, best_row, best_least = least - prices[row], row, least
-        if best_row < 0:
-            return True
-        column = _column_of(costs, best_row, prices, m, n, best_least)
-        pivot(basis, best_row, m + column, costs[best_row * padded(n) + column])
-    return False
+    block, most = int(2 * math.sqrt(m / n)) + 1, _PIVOTS_PER_NODE * (m + n)
+    return bool(_improve_dense(costs, basis, m, n, block, 0, most) < 0)
+
+
+def _improver(least_of: Any, arc_of: Any) -> Any:
+    """Return the method's loop for one way to hold arcs."""
+
+    @subroutine
+    def improve(arcs: Any, basis: Basis, m: int, n: int, block: int, row: int, most: int) -> int:
+        """Pivot so many times at ``most``. Return the row to go on from, or −1 at the optimum."""
+        prices = basis.prices
+        for _ in range(most):
+            best, best_row, best_least = 0.0, -1, 0.0
+            for searched in range(m):
+                if searched >= block and best_row >= 0:
+                    break
+                row = row + 1 if row + 1 < m else 0
+                least = least_of(arcs, row, prices, m, n)
+                if least - prices[row] < best:
+                    best, best_row, best_least = least - prices[row], row, least
+            if best_row < 0:
+                return -1
+            head, cost = arc_of(arcs, best_row, prices, m, n, best_least)
+            pivot(basis, best_row, head, cost)
+        return row
+
+    return improve
 
 
 @subroutine
@@ -117,3 +149,33 @@ def _column_of(costs: Floats, row: int, prices: Floats, m: int, n: int, least: f
         if costs[np.uintp(start + column)] - prices[np.uintp(m + column)] <= least:
             return column
     return n - 1
+
+
+@subroutine
+def _dense_arc(
+    costs: Floats, row: int, prices: Floats, m: int, n: int, least: float
+) -> tuple[int, float]:
+    column = _column_of(costs, row, prices, m, n, least)
+    return m + column, costs[row * padded(n) + column]
+
+
+@subroutine
+def _least_candidate(arcs: Candidates, row: int, prices: Floats, m: int, n: int) -> float:
+    least = math.inf
+    for arc in range(np.uintp(arcs.starts[row]), np.uintp(arcs.starts[row + 1])):
+        least = min(least, arcs.costs[arc] - prices[np.uintp(arcs.heads[arc])])
+    return least
+
+
+@subroutine
+def _candidate(
+    arcs: Candidates, row: int, prices: Floats, m: int, n: int, least: float
+) -> tuple[int, float]:
+    arc = arcs.starts[row]
+    while arcs.costs[arc] - prices[arcs.heads[arc]] > least:
+        arc += 1
+    return arcs.heads[arc], arcs.costs[arc]
+
+
+_improve_dense = _improver(_least_net_cost, _dense_arc)
+improve_sparse = _improver(_least_candidate, _candidate)

@@ -1,86 +1,166 @@
 """Optimal transport between pairs of measures, exact at any scale."""
 
 import math
+import sys
 from typing import Any
 
 import numpy as np
 
 from geoclust import ConvergenceError, InputError, kernels
-from geoclust.kernels import WIDTH, Floats, Indices, kernel, padded, root_power, subroutine
+from geoclust.kernels import WIDTH, Floats, Indices, kernel, padded, subroutine
+from geoclust_plugins.wasserstein.costs import (
+    fill,
+    fill_from_lengths,
+    finer_costs,
+    first_costs,
+    measure_plan,
+)
 from geoclust_plugins.wasserstein.measures import Measures
+from geoclust_plugins.wasserstein.multiscale import large_plan
 from geoclust_plugins.wasserstein.simplex import Plan, read_plan, solve
 from geoclust_plugins.wasserstein.tree import NODE, ROUNDING, Basis
 
-MAX_COST_BYTES = 4 << 30
-# A plan is accepted once rounding cannot have raised its cost by more than this share.
-_TOLERANCE = 1e-10
-_TINY = 1e-290
+MAX_PAIRS = 1 << 38
+"""The most pairs of atoms: each is priced a few times."""
+# The sparse method serves measures of so many atoms, with so many costs for each coordinate.
+_LEAST_SPARSE, _SPARSE_COSTS, _MOST_COSTS = 128, 1 << 17, 1 << 24
+# From the last basis, the dense method stays the quicker for so many times as many costs.
+_WARM_FACTOR = 8
+_MOST_NODES = 1 << 22
+_COLD = np.empty(0, NODE), np.empty(0, np.uint32), np.empty(0, np.intp), np.empty(0, bool)
+
+
+class Bases:
+    """The last optimal bases of some measures against one other, whose atoms may move.
+
+    They stay feasible for as long as its masses stay the same.
+    """
+
+    def __init__(self, X: Measures) -> None:
+        self._sizes, self._masses, self.arrays = X.sizes, np.empty(0), _COLD
+
+    def suit(self, masses: Floats) -> None:
+        """Get ready for a measure with these masses, forgetting all if they are new."""
+        if not np.array_equal(masses, self._masses):
+            self._masses, starts = masses.copy(), np.append(0, (self._sizes + len(masses)).cumsum())
+            nodes, known = starts[-1], np.zeros(len(self._sizes), bool)
+            fits = nodes <= _MOST_NODES
+            self.arrays = (
+                (np.empty(nodes, NODE), np.empty(nodes, np.uint32), starts, known)
+                if fits
+                else _COLD
+            )
 
 
 def transport(
-    X: Measures, Y: Measures, i: Indices, j: Indices, p: float, *, keep: bool = False
+    X: Measures,
+    Y: Measures,
+    i: Indices,
+    j: Indices,
+    p: float,
+    *,
+    keep: bool = False,
+    bases: Bases | None = None,
 ) -> tuple[Floats, Indices, Indices, Floats]:
     """Return the distance from each ``X[i[k]]`` to ``Y[j[k]]``, and the number of its plan's arcs.
 
     With ``keep`` there follow, pair after pair, each arc's atoms in the two measures and its mass.
+    Solves start from any ``bases``, and renew them. If ``Y`` has no coordinates, those of an atom
+    of ``X`` are its distances to the atoms of its partner.
     """
-    m, n, nodes, all_nodes = _extent(X.starts, X.stops, Y.starts, Y.stops, i, j)
-    cells = m * padded(n) if X.values.shape[1] > 2 else 0
-    if 8 * cells > MAX_COST_BYTES:
+    axes = Y.values.shape[1] - 1
+    limit = min(_SPARSE_COSTS * axes, _MOST_COSTS) if axes > 1 else sys.maxsize
+    limit *= _WARM_FACTOR if bases and axes > 1 else 1
+    cells, nodes, all_nodes, largest = _extent(X.starts, X.stops, Y.starts, Y.stops, i, j, limit)
+    if largest > MAX_PAIRS:
+        k = int((X.sizes[i] * Y.sizes[j]).argmax())
         raise InputError(
-            f"Transport between {m:,} and {n:,} points needs {cells / 2**27:,.1f} GiB, over the "
-            f"limit of {MAX_COST_BYTES >> 30} GiB; subsample the measures or use coarser bins."
+            f"Transport between {X.sizes[i[k]]:,} and {Y.sizes[j[k]]:,} points is over the limit "
+            f"of {math.isqrt(MAX_PAIRS):,} each; subsample the measures, or use sliced-wasserstein."
         )
     arcs = all_nodes if keep else nodes
     ends, masses = np.empty((arcs, 2), np.intp), np.empty(arcs)
-    distances, counts = np.empty(len(i)), np.empty(len(i), np.intp)
-    pairs = X.values, X.starts, X.stops, Y.values, Y.starts, Y.stops, i, j
-    kept = _transport(pairs, p, keep, np.empty(cells), nodes, (distances, counts, ends, masses))
-    if kept < 0:
-        k = np.argmax(counts < 0)
-        raise ConvergenceError(
-            f"No optimal plan was found from point {i[k]} to point {j[k]}; "
-            "round their weights to fewer digits."
+    out = distances, counts, _, _ = np.empty(len(i)), np.empty(len(i), np.intp), ends, masses
+    pairs, costs = (
+        (X.values, X.starts, X.stops, Y.values, Y.starts, Y.stops, i, j),
+        np.empty(cells * (axes != 1)),
+    )
+    k = kept = 0
+    while True:
+        k, kept = _transport(
+            pairs, (p, keep, limit, nodes), costs, bases.arrays if bases else _COLD, k, kept, out
         )
-    return distances, counts, ends[:kept], masses[:kept]
+        if k == len(i):
+            return distances, counts, ends[:kept], masses[:kept]
+        if counts[k] < 0:
+            raise ConvergenceError(
+                f"No optimal plan was found from point {i[k]} to point {j[k]}; "
+                "round their weights to fewer digits."
+            )
+        (arc_ends, arc_masses), distances[k] = large_plan(X.atoms(i[k]), Y.atoms(j[k]), p)
+        counts[k], k = len(arc_masses), k + 1
+        if keep:
+            span = slice(kept, kept := kept + len(arc_masses))
+            ends[span], masses[span] = arc_ends, arc_masses
+
+
+@subroutine
+def _is_large(m: int, n: int, limit: int) -> bool:
+    return min(m, n) >= _LEAST_SPARSE and m * n > limit
 
 
 @kernel
 def _extent(
-    starts: Indices, stops: Indices, y_starts: Indices, y_stops: Indices, i: Indices, j: Indices
+    starts: Indices,
+    stops: Indices,
+    y_starts: Indices,
+    y_stops: Indices,
+    i: Indices,
+    j: Indices,
+    limit: int,
 ) -> tuple[int, int, int, int]:
-    """Return the shape of the largest matrix of costs, the most atoms of a pair, and their sum."""
-    rows = columns = most = total = 0
+    """Return the most costs of a dense pair, the most atoms of a pair, their sum, and the most
+    costs of a large pair."""
+    cells = most = total = largest = 0
     for k in range(len(i)):
         m, n = stops[i[k]] - starts[i[k]], y_stops[j[k]] - y_starts[j[k]]
-        if m * padded(n) > rows * padded(columns):
-            rows, columns = m, n
+        if _is_large(m, n, limit):
+            largest = max(largest, m * n)
+        else:
+            cells = max(cells, m * padded(n))
         most, total = max(most, m + n), total + m + n
-    return rows, columns, most, total
+    return cells, most, total, largest
 
 
 @kernel
-def _transport(pairs: Any, p: float, keep: bool, costs: Floats, nodes: int, out: Any) -> int:
-    """Fill the results of `transport`; return the number of arcs kept, or −1 on failure."""
+def _transport(
+    pairs: Any, settings: Any, costs: Floats, bases: Any, first: int, kept: int, out: Any
+) -> tuple[int, int]:
+    """Fill the results of `transport` up to a large or failed pair; return it and the arcs."""
     X, starts, stops, Y, y_starts, y_stops, i, j = pairs
-    distances, counts, ends, masses = out
+    (p, keep, limit, nodes), (distances, counts, ends, masses) = settings, out
+    trees, orders, places, known = bases
     room = nodes + 2 * WIDTH if len(costs) else 0
     order, listed = np.empty(room, np.uint32), np.empty(room, np.uint32)
     basis = Basis(np.empty(room, NODE), order, listed, np.empty(room))
-    work = costs, np.empty(room * X.shape[1]), basis
-    kept = 0
-    for k in range(len(i)):
+    work = costs, np.empty(room * Y.shape[1]), basis
+    for k in range(first, len(i)):
         a, b = X[starts[i[k]] : stops[i[k]]], Y[y_starts[j[k]] : y_stops[j[k]]]
-        plan = ends[kept:], masses[kept:]
+        plan, counts[k] = (ends[kept:], masses[kept:]), 0
+        if _is_large(len(a), len(b), limit):
+            return k, kept
         if len(costs):
-            counts[k], distances[k] = _optimal_plan(a, b, p, work, plan)
+            at = i[k] if len(known) else 0
+            own = slice(places[at], places[at + 1]) if len(known) else slice(0, 0)
+            stored = trees[own], orders[own], known[at : at + 1]
+            counts[k], distances[k] = _optimal_plan(a, b, p, work, stored, plan)
         else:
             counts[k] = _monotone_plan(a, b, *plan)
-            distances[k], _ = _measure(a, b, p, plan, counts[k])
+            distances[k], _ = measure_plan(a, b, p, plan, counts[k])
         if counts[k] < 0:
-            return -1
+            return k, kept
         kept += counts[k] if keep else 0
-    return kept
+    return len(i), kept
 
 
 @subroutine
@@ -110,58 +190,28 @@ def _monotone_plan(a: Floats, b: Floats, ends: Indices, masses: Floats) -> int:
 
 
 @subroutine
-def _optimal_plan(a: Floats, b: Floats, p: float, work: Any, plan: Plan) -> tuple[int, float]:
-    """Return the number of arcs of an optimal plan, or −1, and the distance.
-
-    Huge costs hide small ones in the potentials. Where that may have happened, the problem is
-    solved again with costs capped: no arc can improve a plan if it costs more than a whole cycle
-    of the plan's longest.
-    """
-    costs, columns, basis = work
-    m, n, supply, demand = len(a), len(b), a[:, -1], b[:, -1]
+def _optimal_plan(
+    a: Floats, b: Floats, p: float, work: Any, stored: Any, plan: Plan
+) -> tuple[int, float]:
+    """Return the number of arcs of an optimal plan, or −1, and the distance."""
+    (table, columns, basis), (tree, order, known) = work, stored
+    supply, demand, costs = a[:, -1], b[:, -1], first_costs(a, b, p)
     kernels.transpose_points(b[:, :-1], columns)
-    unit, cap = _diameter(a, b), 2.0 * min(m, n)
     while True:
-        kernels.fill_costs(a[:, :-1], columns, n, unit, p, cap, costs)
-        for cell in range(m * padded(n)):
-            costs[cell] = costs[cell] if costs[cell] < cap else cap
-        if not solve(costs, supply, demand, basis):
+        if b.shape[1] > 1:
+            fill(a, columns, len(b), costs, table)
+        else:
+            fill_from_lengths(a, costs, table)
+        warm = len(known) > 0 and known[0]
+        for node in range(len(tree) * warm):
+            basis.tree[node], basis.order[node] = tree[node], order[node]
+        if not solve(table, supply, demand, basis, warm):
             return -1, math.nan
+        for node in range(len(tree)):
+            tree[node], order[node], known[0] = basis.tree[node], basis.order[node], True
         count, doubt = read_plan(basis, supply, demand, plan)
-        distance, longest = _measure(a, b, p, plan, count)
-        certain = doubt + _TINY < _TOLERANCE * (distance / unit) ** p
-        if certain or not (longest > _TINY and (longest / unit) ** p < 1e-3):
+        distance, longest = measure_plan(a, b, p, plan, count)
+        finer = finer_costs(costs, doubt, distance, longest, min(len(a), len(b)))
+        if finer.unit == costs.unit:
             return count, distance
-        unit = longest
-
-
-@subroutine
-def _diameter(a: Floats, b: Floats) -> float:
-    """Return a length that no distance between the atoms exceeds."""
-    reach = _TINY
-    for atoms in (a, b):
-        for row in range(len(atoms)):
-            for axis in range(a.shape[1] - 1):
-                reach = max(reach, abs(atoms[row, axis] - a[0, axis]))
-    return 2 * reach * math.sqrt(a.shape[1] - 1)
-
-
-@subroutine
-def _measure(a: Floats, b: Floats, p: float, plan: Plan, count: int) -> tuple[float, float]:
-    """Return (Σ mass · lengthᵖ)^(1/p) over a plan's arcs, and its longest length."""
-    ends, masses = plan
-    unit = _TINY
-    for arc in range(count):
-        for axis in range(a.shape[1] - 1):
-            unit = max(unit, abs(a[ends[arc, 0], axis] - b[ends[arc, 1], axis]))
-    # The sum is kept in units of the longest arc so far, so that no power overflows.
-    total, longest, inverse = 0.0, 1.0, 1 / unit
-    for arc in range(count):
-        square = 0.0
-        for axis in range(a.shape[1] - 1):
-            square += ((a[ends[arc, 0], axis] - b[ends[arc, 1], axis]) * inverse) ** 2
-        if square > longest:
-            total, longest = total * root_power(longest / square, p), square
-        total += masses[arc] * root_power(square / longest, p)
-    length = unit * math.sqrt(longest)
-    return length * total ** (1 / p), length
+        costs = finer

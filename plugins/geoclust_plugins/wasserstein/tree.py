@@ -32,6 +32,16 @@ class Basis(NamedTuple):
     listed: Nodes
     prices: Floats
 
+    @classmethod
+    def of(cls, room: int) -> "Basis":
+        """Return the memory for so many nodes."""
+        return cls(
+            np.empty(room, NODE),
+            np.empty(room, np.uint32),
+            np.empty(room, np.uint32),
+            np.empty(room),
+        )
+
 
 @subroutine
 def attach(tree: Tree, node: int, parent: int, flow: float, cost: float) -> None:
@@ -51,6 +61,15 @@ def settle(basis: Basis, root: int) -> None:
     for k in range(top.size - 2, -1, -1):
         node = attached[k]
         _put(tree, order, prices, node, tree[node].place + tree[tree[node].parent].place)
+
+
+@subroutine
+def reprice(basis: Basis, count: int) -> None:
+    """Derive the potentials of a tree of so many nodes anew, after its arcs' costs changed."""
+    tree, order, _, prices = basis
+    prices[order[0]] = 0.0
+    for place in range(1, count):
+        _put(tree, order, prices, order[place], place)
 
 
 @subroutine
