@@ -4,12 +4,15 @@ A job takes a generator and a size factor, and returns the points, k and the met
 """
 
 import json
+import os
 import sys
 import time
 
 import networkx as nx
 import numpy as np
+from scipy.ndimage import zoom
 from sklearn.base import clone
+from sklearn.datasets import load_digits
 
 import geoclust as gc
 
@@ -93,6 +96,63 @@ def categoricals(rng, size):
     chances = rng.dirichlet(np.full(50, 3.0), 8)[rng.integers(8, size=size(20_000))]
     counts = rng.multinomial(200, chances) + 0.5
     return counts / counts.sum(axis=1, keepdims=True), 8, fisher_rao("categorical")
+
+
+def digits(count):
+    """Return images of 28 × 28: those of GEOCLUST_DIGITS, or scikit-learn's, enlarged."""
+    if file := os.environ.get("GEOCLUST_DIGITS"):
+        return np.load(file)["points"][:count].astype(float)
+    small = load_digits().images[:count]
+    return np.pad(zoom(small, (1, 2, 2), order=1), [(0, 0), (6, 6), (6, 6)]).reshape(count, -1)
+
+
+@job
+def images(rng, size, count=300):
+    metric = gc.get_metric("wasserstein", support=list(np.ndindex(28, 28)))
+    return digits(size(count)), size(10, 2), metric
+
+
+@job
+def all_images(rng, size):
+    return images(rng, size, 1000)
+
+
+@job
+def clouds(rng, size, count=200, atoms=100, k=5):
+    modes, atoms = rng.normal(0, 1.2, (k, 4, 2)), size(atoms)
+    X = [
+        modes[i % k][rng.integers(4, size=atoms)]
+        + rng.normal(0, 0.7, (atoms, 2))
+        + rng.normal(0, 0.2, 2)
+        for i in range(size(count))
+    ]
+    return X, k, gc.get_metric("wasserstein")
+
+
+@job
+def large_clouds(rng, size):
+    return clouds(rng, size, 30, 1000, 3)
+
+
+@job
+def line_histograms(rng, size):
+    n, k, bins = size(20_000), 8, np.arange(100.0)
+    group = rng.integers(k, size=n)
+    mean = rng.uniform(25, 75, k)[group] + rng.normal(0, 2, n)
+    deviation = rng.uniform(4, 14, k)[group] * np.exp(rng.normal(0, 0.1, n))
+    chances = np.exp(-0.5 * ((bins - mean[:, None]) / deviation[:, None]) ** 2)
+    X = rng.multinomial(500, chances / chances.sum(axis=1, keepdims=True))
+    return X.astype(float), k, gc.get_metric("wasserstein", support=bins)
+
+
+@job
+def large_sets(rng, size):
+    patterns = rng.uniform(0, 1, (3, m := size(1000), 2))
+    X = [
+        (patterns[i % 3] + rng.normal(0, 0.02, (m, 2)))[rng.random(m) < 0.95]
+        for i in range(size(30))
+    ]
+    return X, 3, gc.get_metric("ospa", cutoff=0.1)
 
 
 def positive(n, k, width=2, spread=0.3, shares=None):

@@ -110,3 +110,18 @@ def test_estimators_tell_clouds_apart_by_their_shapes(estimator):
 def test_bad_parameters_are_named(parameters):
     with pytest.raises(gc.InputError, match=next(iter(parameters))):
         SlicedWasserstein(**parameters)
+
+
+def test_rounding_of_the_masses_never_crosses_a_wide_gap():
+    rng = np.random.default_rng(0)
+    points, masses = (
+        rng.normal(size=(300, 3)) + 1e6 * rng.integers(2, size=(300, 1)),
+        rng.random(300),
+    )
+    split = Measure(np.tile(points, (2, 1)), np.append(0.3 * masses, 0.7 * masses))
+    assert SlicedWasserstein().distance(Measure(points, masses), split) < 1e-9
+
+
+def test_a_mass_within_rounding_shifts_no_other():
+    a, b = Measure([0, 1, 2]), Measure([0, 2, 3], [2, 1, 1e-20])
+    assert SlicedWasserstein(1).distance(a, b) == pytest.approx(1 / 3)

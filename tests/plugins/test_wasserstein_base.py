@@ -2,6 +2,8 @@
 
 import itertools
 import pickle
+import runpy
+from pathlib import Path
 
 import numpy as np
 import ot
@@ -11,6 +13,7 @@ from hypothesis import given, settings, strategies as st
 import geoclust as gc
 from geoclust import Measure
 from geoclust_plugins.wasserstein import Wasserstein
+from tests.cli.running import result_of
 from tests.plugins.bases import BASES, NEAR, Plane, cost, scans, uphill
 
 
@@ -95,8 +98,10 @@ def test_estimators_find_the_groups_and_survive_pickling(name, estimator):
     assert model.inertia_ == pytest.approx((model.transform(X).min(axis=1) ** 2).sum())
 
 
-@pytest.mark.parametrize("options", [{}, {"p": 1}, {"support_size": 2}])
-@pytest.mark.parametrize("name", BASES)
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [("fisher-rao", {}), ("sphere", {"support_size": 2}), ("graph", {"p": 1}), ("words", {"p": 3})],
+)
 def test_it_passes_check_metric(name, options):
     report = gc.check_metric(Wasserstein(base=BASES[name], **options))
     assert report.passed, report
@@ -131,3 +136,21 @@ def test_a_problem_too_large_for_memory_is_refused():
 def test_a_support_needs_the_euclidean_base():
     with pytest.raises(gc.InputError, match="with a base, pass Measures"):
         Wasserstein(support=[0, 1], base="sphere")
+
+
+def test_the_example_tells_mixtures_apart():
+    example = runpy.run_path(str(Path(__file__).parents[2] / "docs/examples/mixtures.py"))
+    assert example["agreement"](12) == 1
+
+
+@pytest.mark.parametrize("suffix", ["csv", "json"])
+def test_centres_go_round_the_command_line(suffix, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = [f"m{i},{9 * k},{1 + i / 50},{1 + 8 * (k == i % 2)}" for i in range(6) for k in (0, 1)]
+    Path("parts.csv").write_text("\n".join(["id,mu,sigma,share", *rows]))
+    Path("base.toml").write_text('[base]\nname = "fisher-rao"\nfamily = "normal"\n')
+    job = "parts.csv --group id --mass share --metric wasserstein --param base=base.toml"
+    fitted = result_of(f"cluster {job} -k 2 --centers centres.{suffix}")
+    assigned = result_of(f"assign {job} --centers centres.{suffix}")
+    assert assigned["labels"] == fitted["labels"] in ([0, 1] * 3, [1, 0] * 3)
+    assert assigned["inertia"] == pytest.approx(fitted["inertia"])

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geoclust.kernels import Floats, Indices, heed_abandonment
+from geoclust.kernels import Floats, Indices, heed_abandonment, kernel
 from geoclust_plugins.wasserstein.measures import Measures, one_measure
 
 # The kernel is exp(−d² / ε). In bins, ε is the greater of these shares of the histograms' deviation
@@ -96,9 +96,9 @@ def _kernel(sources: Floats, targets: Floats, scale: float) -> Floats:
 def _blur(images: Floats, kernels: list[Floats]) -> Floats:
     """Apply a matrix along each of the last axes."""
     shape = list(images.shape)
-    for axis, kernel in enumerate(kernels[:-1], images.ndim - len(kernels)):
-        images = kernel.T @ images.reshape(math.prod(shape[:axis]), len(kernel), -1)
-        shape[axis] = kernel.shape[1]
+    for axis, matrix in enumerate(kernels[:-1], images.ndim - len(kernels)):
+        images = matrix.T @ images.reshape(math.prod(shape[:axis]), len(matrix), -1)
+        shape[axis] = matrix.shape[1]
     return np.asarray(images.reshape(-1, shape[-1]) @ kernels[-1]).reshape(*shape[:-1], -1)
 
 
@@ -106,30 +106,52 @@ def _iterate(
     images: Floats, shares: Floats, kernels: list[Floats], within: list[Floats]
 ) -> tuple[Floats | None, Floats]:
     """Return the barycenter if it settles, and the scalings of the images."""
-    back = [np.ascontiguousarray(kernel.T) for kernel in kernels]
-    debiasing = before = np.ones([len(kernel) for kernel in within])
+    back = [np.ascontiguousarray(matrix.T) for matrix in kernels]
+    debiasing = before = np.ones(list(map(len, within)))
     v = np.ones((len(images), *debiasing.shape))
     u = images / _blur(v, back)
     for step in range(_MAX_STEPS):
         heed_abandonment()
         arriving = _blur(u, kernels)
-        centre = debiasing * np.exp(np.tensordot(shares, np.log(arriving), 1))
+        centre = debiasing * _geometric_mean(_flat(arriving), shares).reshape(debiasing.shape)
         if step % _CHECKED_EVERY == 0:
             if not (change := abs(centre / centre.sum() - before).sum()) > _SETTLED:
                 return (centre if change <= _SETTLED else None), u
             before = centre / centre.sum()
         for _ in range(2):
             debiasing = np.sqrt(debiasing * centre / _blur(debiasing, within)) + _FLOOR
-        v = _overshot(v, centre / arriving, step) + _FLOOR
-        u = _overshot(u, images / _blur(v, back), step)
+        _rescale(_flat(v), centre.reshape(1, -1), _flat(arriving), step, _FLOOR)
+        _rescale(_flat(u), _flat(images), _flat(_blur(v, back)), step, 0.0)
     return None, u
 
 
-def _overshot(old: Floats, new: Floats, step: int) -> Floats:
-    """Go half as far again, which about triples the speed (Thibault et al. 2021)."""
-    if step >= _PLAIN_STEPS:
-        new *= np.sqrt(np.fmin(np.divide(new, old, out=old), 4, out=old), out=old)
-    return new
+def _flat(images: Floats) -> Floats:
+    return images.reshape(len(images), -1)
+
+
+@kernel
+def _geometric_mean(rows: Floats, shares: Floats) -> Floats:
+    """Rows of equal share are multiplied while that is safe, which saves most logarithms."""
+    logs, products = np.zeros(rows.shape[1]), np.ones(rows.shape[1])
+    for k in range(len(rows)):
+        row, unsafe = rows[k], k == len(rows) - 1 or shares[k + 1] != shares[k]
+        for at in range(len(row)):
+            products[at] *= row[at]
+            unsafe |= (products[at] < 1e-60) | (products[at] > 1e60)
+        for at in range(len(row) * unsafe):
+            logs[at], products[at] = logs[at] + shares[k] * math.log(products[at]), 1.0
+    return np.exp(logs)
+
+
+@kernel
+def _rescale(scalings: Floats, wanted: Floats, found: Floats, step: int, floor: float) -> None:
+    """Go half as far again as to wanted / found, which triples the speed (Thibault et al. 2021)."""
+    for k in range(len(scalings)):
+        old, target, got = scalings[k], wanted[k % len(wanted)], found[k]
+        for at in range(len(old)):
+            new = target[at] / got[at]
+            ratio = new / old[at] if step >= _PLAIN_STEPS else 1.0
+            old[at] = new * math.sqrt(ratio if ratio < 4 else 4.0) + floor
 
 
 def _spreads(

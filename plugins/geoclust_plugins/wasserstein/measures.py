@@ -1,7 +1,8 @@
 """Validate discrete measures and pack them for the solvers."""
 
 import math
-from typing import Any
+from itertools import starmap
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -40,21 +41,33 @@ def check_settings(p: float, support_size: int | None) -> None:
         raise InputError(f"support_size must be a positive integer, not {support_size!r}.")
 
 
-def pack_clouds(X: Any) -> tuple[Measures, Indices, Ragged]:
-    """Return arrays or `Measure` objects as measures, each atom's row as given, and those rows."""
+class Origins(NamedTuple):
+    """The rows or bins as they were given, in the order of packing, and their weights."""
+
+    rows: Indices
+    weights: Floats
+
+    def of_atoms(self) -> Indices:
+        """Return the row of each atom; those without weight have none."""
+        return self.rows[self.weights > 0]
+
+
+def pack_clouds(X: Any) -> tuple[Measures, Origins, Ragged]:
+    """Return arrays or `Measure` objects as measures, their atoms' origins, and the given rows."""
     points = X if type(X) is list else as_sequence(X)
     stacked = isinstance(points, np.ndarray) and points.ndim == 3
-    clouds = as_ragged(points if stacked else [_positions(k, x) for k, x in enumerate(points)])
-    weights = np.ones(len(clouds.values))
-    for index, point in enumerate(() if stacked else points):
-        if isinstance(point, Measure) and point.weights is not None:
-            _copy_weights(index, point.weights, weights[clouds.starts[index] : clouds.stops[index]])
-    rows = np.arange(len(weights))
-    if clouds.values.shape[1] == 1:
-        for start, stop in zip(clouds.starts.tolist(), clouds.stops.tolist(), strict=True):
-            rows[start:stop] = start + clouds.values[start:stop, 0].argsort()
-        weights = weights[rows]
-    return _pack(clouds.values, rows, weights, clouds.stops), rows[weights > 0], clouds
+    clouds = as_ragged(points if stacked else list(starmap(_positions, enumerate(points))))
+    count, axes = clouds.values.shape
+    rows, weights, start = np.arange(count), np.empty(count), 0
+    weights.fill(1)
+    for index, stop in enumerate(clouds.stops.tolist() if axes == 1 or not stacked else ()):
+        if isinstance(point := points[index], Measure) and point.weights is not None:
+            _copy_weights(index, point.weights, weights[start:stop])
+        if axes == 1:
+            np.add(clouds.values[start:stop, 0].argsort(), start, rows[start:stop])
+        start = stop
+    weights = weights[rows] if axes == 1 else weights
+    return _pack(clouds.values, rows, weights, clouds.stops), Origins(rows, weights), clouds
 
 
 def read_bins(support: Any) -> Floats:
@@ -68,15 +81,15 @@ def read_bins(support: Any) -> Floats:
     return positions
 
 
-def pack_histograms(counts: Floats, support: Floats) -> tuple[Measures, Indices]:
-    """Return the measures of (n, bins) counts, and the bin of each of their atoms."""
+def pack_histograms(counts: Floats, support: Floats) -> tuple[Measures, Origins]:
+    """Return the measures of (n, bins) counts, and their atoms' origins."""
     if len(counts) and counts.shape[1] != len(support):
         reason = f"has {counts.shape[1]} counts, but the support has {len(support)} bins"
         raise PointError(0, reason)
     order = np.argsort(support[:, 0], kind="stable")
     weights = counts.reshape(-1, len(support))[:, order].ravel()
     bins, stops = np.tile(order, len(counts)), len(order) * np.arange(1, len(counts) + 1)
-    return _pack(support, bins, weights, stops), bins[weights > 0]
+    return _pack(support, bins, weights, stops), Origins(bins, weights)
 
 
 def one_measure(points: Floats, masses: Floats) -> Measures:

@@ -21,7 +21,6 @@ from geoclust.metric import (
 from geoclust_plugins.wasserstein import nested
 from geoclust_plugins.wasserstein.barycenter import nearest_sites
 from geoclust_plugins.wasserstein.bounds import lower_bounds
-from geoclust_plugins.wasserstein.coupling import arcs
 from geoclust_plugins.wasserstein.linearised import Linearised
 from geoclust_plugins.wasserstein.measures import (
     check_settings,
@@ -101,7 +100,9 @@ class Wasserstein(Metric):
     def distances(self, X: Batch, Y: Batch, i: Indices, j: Indices) -> Floats:
         if self.base_metric is not None:
             return nested.plans(self.base_metric, X, Y, i, j, float(self.p)).distances
-        return transport(_measures(X), _measures(Y), i, j, float(self.p))[0]
+        if self._bins is not None:
+            X, Y = _measures(X), _measures(Y)
+        return transport(X, Y, i, j, float(self.p))[0]
 
     def lower_bounds(self, X: Batch, Y: Batch, i: Indices, j: Indices) -> Floats:
         if self.base_metric is not None:
@@ -117,26 +118,23 @@ class Wasserstein(Metric):
 
     def plan(self, a: Point, b: Point) -> Floats:
         """Return an optimal plan π, with a row for each point or bin of ``a`` as it was given."""
-        pair = kind_of(self).unlabel([a, b], {})
-        both: Any
-        if self._bins is not None:
-            m = n = len(self._bins)
+        pair, p = kind_of(self).unlabel([a, b], {}), float(self.p)
+        if self.base_metric is not None:
+            whole, rows = nested.with_mass(given := kind_of(self).pack(pair))
+            plan = _empty_plan(*given.sizes.tolist())
+            _, i, j, masses, _ = nested.plans(self.base_metric, whole, whole, _FIRST, _SECOND, p)
+            plan[rows[i], rows[j + whole.starts[1]] - len(plan)] = masses
+            return plan
+        if self._bins is None:
+            both, origins, clouds = pack_clouds(pair)
+            plan = _empty_plan(*clouds.sizes.tolist())
+        else:
             both, origins = pack_histograms(as_stack(pair, 1), self._bins)
-        else:
-            if self.base_metric is None:
-                both, origins, given = pack_clouds(pair)
-            else:
-                both, origins = nested.with_mass(given := kind_of(self).pack(pair))
-            m, n = map(int, given.sizes)
-            origins[both.starts[1] :] -= m
-        if m * n > _PLAN_ENTRIES:
-            raise InputError(f"A plan of {m:,} by {n:,} entries needs over 4 GiB of memory.")
-        p, plan = float(self.p), np.zeros((m, n))
-        if self.base_metric is None:
-            found = arcs(both[_FIRST], both[_SECOND], p)
-        else:
-            found = nested.plans(self.base_metric, both, both, _FIRST, _SECOND, p)
-        plan[origins[found.sources], origins[found.atoms + both.starts[1]]] = found.masses
+            plan = _empty_plan(len(self._bins), len(self._bins))
+        _, _, ends, masses = transport(both, both, _FIRST, _SECOND, p, keep=True)
+        rows = origins.of_atoms()
+        columns = rows[both.starts[1] :] - len(plan) * (self._bins is None)
+        plan[rows[ends[:, 0]], columns[ends[:, 1]]] = masses
         return plan
 
     def embedding_at(self, base: Point, X: Batch) -> Embedding | None:
@@ -204,6 +202,12 @@ class Wasserstein(Metric):
             return one_measure(centre.values[:, :-1], centre.values[:, -1])[0]
         nearest = nearest_sites(self._bins, centre.values[:, :-1])
         return np.bincount(nearest, centre.values[:, -1], len(self._bins))
+
+
+def _empty_plan(m: int, n: int) -> Floats:
+    if m * n > _PLAN_ENTRIES:
+        raise InputError(f"A plan of {m:,} by {n:,} entries needs over 4 GiB of memory.")
+    return np.zeros((m, n))
 
 
 def _measures(X: Batch) -> Any:

@@ -38,8 +38,10 @@ _COARSEST = 1 << 16
 _CLASSES = 2 * WIDTH
 # The costs that one call prices, or the nodes that its pivots may move; Ctrl-C is heard in between.
 _CALL_COSTS, _CALL_NODES = 1 << 22, 1 << 26
-# The best arc of so many rows enters, and so many tight arcs for each row stay candidates.
-_BLOCK, _KEPT = 12, 24
+# The best arc of so many rows enters. Unequal masses make deeper trees, so their pivots cost more.
+_BLOCK, _WEIGHTED_BLOCK = 12, 80
+# So many tight arcs for each row stay candidates.
+_KEPT = 24
 
 
 class Sparse:
@@ -68,11 +70,15 @@ class Sparse:
     def optimise(self, exactly: bool = True) -> Floats:
         """Pivot to the optimum, or near it, and return the potentials of ``b``."""
         m, n, prices = len(self.a), len(self.b), self._basis.prices
+        even = m == n and all(
+            np.ptp(np.quantile(x[:, -1], [0.1, 0.9])) == 0 for x in (self.a, self.b)
+        )
+        block = _BLOCK if even else _WEIGHTED_BLOCK
         while True:
             row = 0
             while row >= 0:
                 kernels.heed_abandonment()
-                row = _pivot(self._arcs, self._basis, m, n, row, _CALL_NODES // (m + n) + 1)
+                row = _pivot(self._arcs, self._basis, m, n, block, row, _CALL_NODES // (m + n) + 1)
             if self._fee and _waive(self._basis, m, n, self._fee):
                 self._fee = 0.0
             by_row = best_arcs(self.a, self.b, prices[m + 1 : -1], self.costs)
@@ -221,8 +227,8 @@ def _start_tree(
 
 
 @kernel
-def _pivot(arcs: Candidates, basis: Basis, m: int, n: int, row: int, most: int) -> int:
-    return int(improve_sparse(arcs, basis, m, n, _BLOCK, row, most))
+def _pivot(arcs: Candidates, basis: Basis, m: int, n: int, block: int, row: int, most: int) -> int:
+    return int(improve_sparse(arcs, basis, m, n, block, row, most))
 
 
 @kernel

@@ -79,8 +79,9 @@ class Barycenter:
         """Descend from ``start`` and, ``afresh``, from some of the measures; return the best."""
         marks = (np.arange(_STARTS * afresh) + 0.5) / _STARTS
         rows = np.unique(self.shares.cumsum()[:-1].searchsorted(marks))
-        ends = map(self._settled, [start, *(self.X[rows[k : k + 1]] for k in range(len(rows)))])
-        best: Nested = min(ends, key=lambda centre: centre.cost).measure
+        starts = [start, *(self.X[rows[k : k + 1]] for k in range(len(rows)))]
+        ends = [self._settled(self.step(each), 1) for each in starts]
+        best: Nested = self._settled(min(ends, key=lambda centre: centre.cost), _ROUNDS).measure
         return best
 
     def step(self, start: Any) -> Centre:
@@ -120,10 +121,10 @@ class Barycenter:
         every = np.arange(len(self.X))
         return plans(self.base, self.X, centre, every, np.zeros_like(every), self.p)
 
-    def _settled(self, start: Nested) -> Centre:
+    def _settled(self, first: Centre, rounds: int) -> Centre:
         """Move the atoms and choose their masses in turn."""
-        centre = descend(self.step, [self.step(start)])
-        for _ in range(_ROUNDS):
+        centre = descend(self.step, [first])
+        for _ in range(rounds):
             other = self._reweighed(centre.measure)
             if other is None or (first := self.step(other)).cost >= centre.cost * (1 - SETTLED):
                 break

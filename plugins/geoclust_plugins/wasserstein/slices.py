@@ -1,25 +1,34 @@
 """Measures projected on lines, and the distances and quantiles of those slices."""
 
-import functools
 import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from geoclust.kernels import Floats, Indices, heed_abandonment, kernel, reduction, root_power
-from geoclust_plugins.wasserstein.coupling import Arcs, arcs
-from geoclust_plugins.wasserstein.measures import Measures, even
-from geoclust_plugins.wasserstein.transport import transport
+from geoclust.kernels import (
+    Floats,
+    Indices,
+    heed_abandonment,
+    kernel,
+    reduction,
+    root_power,
+    subroutine,
+)
+from geoclust_plugins.wasserstein.measures import Measures
 
 # A measure is projected about so many numbers at a time, and a batch keeps so many.
 _BLOCK, _KEPT = 1 << 22, 1 << 26
+_ROUNDING = 2e-16
 
 
 class Slices(NamedTuple):
-    """Each row has the sorted positions on one line, and their masses unless those are equal."""
+    """Each row has the sorted positions on one line, and the mass up to and with each.
+
+    Where masses are equal, one row of ``levels`` serves all lines.
+    """
 
     positions: Floats
-    masses: Floats | None
+    levels: Floats
 
     @classmethod
     def of(cls, atoms: Floats, directions: Floats) -> "Slices":
@@ -27,43 +36,25 @@ class Slices(NamedTuple):
         positions, masses = directions @ atoms[:, :-1].T, atoms[:, -1]
         if masses.min() == masses.max():
             positions.sort()
-            return cls(positions, None)
+            return cls(positions, _even_levels(len(masses)))
         order = positions.argsort()
-        return cls(np.take_along_axis(positions, order, 1), masses[order])
+        levels = masses[order].cumsum(axis=1)
+        levels /= levels[:, -1:].copy()
+        return cls(np.take_along_axis(positions, order, 1), levels)
 
-    def lines(self) -> Measures:
-        """Return the rows as measures."""
-        count, size = self.positions.shape
-        atoms = np.empty((count, size, 2))
-        atoms[..., 0], atoms[..., 1] = (
-            self.positions,
-            1 / size if self.masses is None else self.masses,
+    def on(self, block: slice) -> "Slices":
+        """Return some of the lines."""
+        return Slices(
+            self.positions[block], self.levels[block] if len(self.levels) > 1 else self.levels
         )
-        return Measures.from_sizes(atoms.reshape(-1, 2), np.full(count, size))
 
     def distances(self, other: "Slices", p: float) -> Floats:
         """Return Wₚ on each line."""
-        if self.masses is not None or other.masses is not None:
-            rows = np.arange(len(self.positions))
-            return transport(self.lines(), other.lines(), rows, rows, p)[0]
-        plan = _even_plan(self.positions.shape[1], other.positions.shape[1])
-        return _planned(self.positions, other.positions, plan.sources, plan.atoms, plan.masses, p)
+        return _distances(*self, *other, p)
 
     def quantiles(self, cells: int) -> Floats:
         """Return the mean position in each of so many cells of equal mass, on each line."""
-        count, size = self.positions.shape
-        if self.masses is None and size == cells:
-            return self.positions
-        if self.masses is None:
-            plan = _even_plan(size, cells)
-            firsts = plan.atoms.searchsorted(np.arange(cells))
-            return np.add.reduceat(
-                self.positions[:, plan.sources] * (cells * plan.masses), firsts, 1
-            )
-        plan = arcs(self.lines(), even(np.zeros((cells, 1))), 1.0)
-        moments = self.positions.ravel()[plan.sources] * (cells * plan.masses)
-        sums = np.bincount(plan.owners * cells + plan.atoms, moments, count * cells)
-        return np.asarray(sums, float).reshape(count, -1)
+        return _quantiles(self.positions, self.levels, _even_levels(cells)[0])
 
 
 class Projected(Measures):
@@ -83,7 +74,7 @@ class Projected(Measures):
             whole = Slices.of(atoms, directions)
             if (start + len(atoms)) * len(directions) <= _KEPT:
                 self._kept[start] = whole
-        return Slices(whole.positions[block], None if whole.masses is None else whole.masses[block])
+        return whole.on(block)
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(item := super().__getitem__(index), Projected):
@@ -97,24 +88,57 @@ def blocks(count: int, size: int) -> list[slice]:
     return [slice(at, at + _BLOCK // size + 1) for at in range(0, count, _BLOCK // size + 1)]
 
 
-@functools.lru_cache(4)
-def _even_plan(m: int, n: int) -> Arcs:
-    return arcs(even(np.zeros((m, 1))), even(np.zeros((n, 1))), 1.0)
+def _even_levels(count: int) -> Floats:
+    return np.arange(1, count + 1)[None] / count
+
+
+@subroutine
+def _overlaps(ours: Floats, theirs: Floats, rows: Indices, columns: Indices, masses: Floats) -> int:
+    """List the pieces into which two rows of levels cut the unit of mass. No step branches."""
+    row = column = count = 0
+    below, rounding = 0.0, _ROUNDING * math.sqrt(len(ours) + len(theirs))
+    while row < len(ours) and column < len(theirs):
+        a, b = ours[np.uintp(row)], theirs[np.uintp(column)]
+        rows[np.uintp(count)], columns[np.uintp(count)] = row, column
+        # Levels that differ by rounding alone are one: across a wide gap the rest would show.
+        masses[np.uintp(count)], below = min(a, b) - below, min(a, b)
+        row, column, count = row + (a - b <= rounding), column + (b - a <= rounding), count + 1
+    return count
 
 
 @kernel
-def _planned(
-    a: Floats, b: Floats, rows: Indices, columns: Indices, masses: Floats, p: float
-) -> Floats:
-    """Return the cost of one plan on each line, in units in which no power overflows."""
-    distances, gaps = np.zeros(len(a)), np.empty(len(masses))
+def _quantiles(positions: Floats, levels: Floats, cells: Floats) -> Floats:
+    out, room = np.zeros((len(positions), len(cells))), positions.shape[1] + len(cells)
+    rows, columns, masses, count = (
+        np.empty(room, np.intp),
+        np.empty(room, np.intp),
+        np.empty(room),
+        0,
+    )
+    for line in range(len(positions)):
+        if line < len(levels):
+            count = _overlaps(levels[line], cells, rows, columns, masses)
+        for k in range(count):
+            out[line, columns[k]] += positions[line, rows[k]] * masses[k] * len(cells)
+    return out
+
+
+@kernel
+def _distances(a: Floats, a_levels: Floats, b: Floats, b_levels: Floats, p: float) -> Floats:
+    """Return the cost of the monotone plan on each line, in units in which no power overflows."""
+    distances, room, count = np.zeros(len(a)), a.shape[1] + b.shape[1], 0
+    rows, columns = np.empty(room, np.intp), np.empty(room, np.intp)
+    pieces, all_gaps = np.empty(room), np.empty(room)
     for line in range(len(a)):
-        ours, theirs = a[line], b[line]
-        if len(ours) == len(theirs) == len(gaps):
-            for k in range(len(gaps)):
+        if line < max(len(a_levels), len(b_levels)):
+            levels = a_levels[line % len(a_levels)], b_levels[line % len(b_levels)]
+            count = _overlaps(*levels, rows, columns, pieces)
+        ours, theirs, gaps, masses = a[line], b[line], all_gaps[:count], pieces[:count]
+        if rows[count - 1] == columns[count - 1] == count - 1:
+            for k in range(count):
                 gaps[k] = ours[k] - theirs[k]
         else:
-            for k in range(len(gaps)):
+            for k in range(count):
                 gaps[k] = ours[np.uintp(rows[k])] - theirs[np.uintp(columns[k])]
         square = _power_sum(gaps, masses, 1.0, p) if p == 2 else 0.0
         if 1e-250 < square < 1e250:

@@ -81,15 +81,11 @@ def transport(
     arcs = all_nodes if keep else nodes
     ends, masses = np.empty((arcs, 2), np.intp), np.empty(arcs)
     out = distances, counts, _, _ = np.empty(len(i)), np.empty(len(i), np.intp), ends, masses
-    pairs, costs = (
-        (X.values, X.starts, X.stops, Y.values, Y.starts, Y.stops, i, j),
-        np.empty(cells * (axes != 1)),
-    )
+    pairs = X.values, X.starts, X.stops, Y.values, Y.starts, Y.stops, i, j
+    settings, warm = (p, keep, limit, nodes, cells * (axes != 1)), bases.arrays if bases else _COLD
     k = kept = 0
     while True:
-        k, kept = _transport(
-            pairs, (p, keep, limit, nodes), costs, bases.arrays if bases else _COLD, k, kept, out
-        )
+        k, kept = _transport(pairs, settings, warm, k, kept, out)
         if k == len(i):
             return distances, counts, ends[:kept], masses[:kept]
         if counts[k] < 0:
@@ -134,12 +130,12 @@ def _extent(
 
 @kernel
 def _transport(
-    pairs: Any, settings: Any, costs: Floats, bases: Any, first: int, kept: int, out: Any
+    pairs: Any, settings: Any, bases: Any, first: int, kept: int, out: Any
 ) -> tuple[int, int]:
     """Fill the results of `transport` up to a large or failed pair; return it and the arcs."""
     X, starts, stops, Y, y_starts, y_stops, i, j = pairs
-    (p, keep, limit, nodes), (distances, counts, ends, masses) = settings, out
-    trees, orders, places, known = bases
+    (p, keep, limit, nodes, cells), (distances, counts, ends, masses) = settings, out
+    (trees, orders, places, known), costs = bases, np.empty(cells)
     room = nodes + 2 * WIDTH if len(costs) else 0
     order, listed = np.empty(room, np.uint32), np.empty(room, np.uint32)
     basis = Basis(np.empty(room, NODE), order, listed, np.empty(room))
