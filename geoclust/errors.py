@@ -28,6 +28,10 @@ class ConvergenceError(GeoclustError, RuntimeError):
     """A solver cannot deliver the accuracy asked for; the message names the remedy."""
 
 
+class NoGeodesicError(ConvergenceError):
+    """Two points have a distance, but no velocity leads from one to the other."""
+
+
 class GeoclustWarning(UserWarning):
     """The result is valid, but may not be what was meant."""
 
@@ -46,3 +50,7 @@ def unknown_name(what: str, name: object, known: Iterable[str]) -> InputError:
         return InputError(f"Unknown {what} {name!r}; did you mean {near[0]!r}?")
     listed = f"the choices are {', '.join(choices)}" if choices else "there are none"
     return InputError(f"Unknown {what} {name!r}; {listed}.")
+
+
+SHRINK = "; shrinkage=1, or --shrinkage 1, adds one observation's worth of all groups"
+"""The remedy for a group whose fit lies on a boundary."""

@@ -127,10 +127,17 @@ def selection(*more: Decorator) -> Decorator:
         ),
         column("--id", help="The names of the points."),
         *more,
-        column("--mass", help="The mass of each row of a measure."),
+        column("--mass", help="The mass of each row of a measure; with --fit, its frequency."),
         flag("--fit", help="Fit a distribution to each group's rows."),
         column("--censored", help="With --fit: 1 if right-censored."),
         flag("--degrees/--radians", default=None, help="With --fit: the unit of angles."),
+        click.option(
+            "--shrinkage",
+            type=float,
+            default=0,
+            metavar="N",
+            help="With --fit: add N observations' worth of all groups to each.",
+        ),
         flag("--drop-failed", help="With --fit: leave out failed fits."),
         flag("--ids-per-file", help="Each file numbers its own groups."),
     )

@@ -94,7 +94,8 @@ class CentreEstimator(
         """Store copies of the centres: as one array if the points are one, or else as a list."""
         self.metric_, self.mean_kind_, self._n_features_out = metric, metric.mean_kind, len(centres)
         points = like.points if isinstance(like, Packed) else like
-        stacked = isinstance(points, np.ndarray) and len({np.shape(c) for c in centres}) == 1
+        arrays = isinstance(points, np.ndarray) or hasattr(points, "tocsr")
+        stacked = arrays and len({np.shape(c) for c in centres}) == 1
         self.cluster_centers_ = np.array(centres) if stacked else copy.deepcopy(centres)
 
     def _with_centres(self, X: Any) -> tuple[Metric, Batch, Batch]:

@@ -15,6 +15,7 @@ from geoclust.cluster.progress import progress
 from geoclust.cluster.seeding import Seeding, nearest_rows
 from geoclust.errors import InputError
 from geoclust.inputs.labelled import Seen
+from geoclust.inputs.seeds import as_generator
 from geoclust.kernels import Indices, use_threads
 from geoclust.metric import Batch, Metric, as_weights, take
 from geoclust.metric.faults import naming_pairs
@@ -75,7 +76,7 @@ class FrechetKMedoids(CentreEstimator):
 
     def _search(self, part: Part) -> tuple[Indices, int]:
         """Return the best medoids of all starts, and the passes that their search took."""
-        rng, init = arguments.as_generator(self.random_state), self._seeding(part)
+        rng, init = as_generator(self.random_state), self._seeding(part)
         size, k = self._sample_size(part), self.n_clusters
         if size < len(part.X):
             start = init(part, k, rng) if callable(init) else init

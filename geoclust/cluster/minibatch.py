@@ -17,6 +17,7 @@ from geoclust.cluster.kmeans.state import Clustering, joined
 from geoclust.cluster.kmeans.updates import repair
 from geoclust.cluster.progress import progress, tick
 from geoclust.cluster.seeding import Seeding
+from geoclust.inputs.seeds import as_generator
 from geoclust.kernels import Floats, Indices, use_threads
 from geoclust.metric import Batch, Metric, Point, measure, take
 from geoclust.metric.faults import naming_pairs
@@ -67,7 +68,7 @@ class MiniBatchFrechetKMeans(CentreEstimator):
     def fit(self, X: Any, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster ``X`` afresh from random batches, and then label all of it."""
         part, tol = self._prepare(X, sample_weight, first=True), arguments.as_tolerance(self.tol)
-        rng = arguments.as_generator(self.random_state)
+        rng = as_generator(self.random_state)
         order = rng.permutation(part.weights.nonzero()[0])
         with use_threads(self.n_jobs), progress("k-means", self.verbose), naming_pairs(part.X):
             first = part.subset(order[: max(self.batch_size, sample_size(self.n_clusters))])
@@ -88,7 +89,7 @@ class MiniBatchFrechetKMeans(CentreEstimator):
         part = self._prepare(X, sample_weight, first=first)
         with use_threads(self.n_jobs), naming_pairs(part.X):
             if first:
-                self._begin(part, arguments.as_generator(self.random_state))
+                self._begin(part, as_generator(self.random_state))
             # A given centre may be waiting for points that come later in the stream.
             self._absorb(part, reseed=isinstance(self.init, str))
             self._label(part)

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from geoclust.cluster.arguments import as_generator
 from geoclust.cluster.precomputed import metric_and_points
 from geoclust.errors import InputError
+from geoclust.inputs.seeds import as_generator
 from geoclust.kernels import Floats, Indices, kernel, use_threads
 from geoclust.metric import Batch, Metric, take
 from geoclust.metric.distances.tables import blocks_of

@@ -9,5 +9,6 @@ from .means import (
     summarize as summarize,
     to_tangent as to_tangent,
 )
+from .sparse import SparseRoots as SparseRoots
 from .status import Unsolved as Unsolved
 from .tables import squares_table as squares_table

@@ -8,17 +8,26 @@ import numpy as np
 from geoclust.errors import InputError
 from geoclust.geodesics.block_geometry import BlockGeometry
 from geoclust.geodesics.charts import Chart
-from geoclust.geodesics.status import LEFT_DOMAIN, Unsolved
+from geoclust.geodesics.status import AT_EDGE, LEFT_DOMAIN, Unsolved
 from geoclust.kernels import Floats, Indices
-from geoclust.symbolic import Block, Geometry
+from geoclust.symbolic import Block, Factor, Geometry
+
+_WHOLE = Block((), (), (), None, None)
 
 
 class Atlas:
     """A `BlockGeometry` for each distinct block; identical blocks are its copies."""
 
-    def __init__(self, geometry: Geometry, make_factor: Callable[[Block], BlockGeometry]) -> None:
+    def __init__(
+        self,
+        geometry: Geometry,
+        make_factor: Callable[[Block], BlockGeometry],
+        derived: bool = True,
+    ) -> None:
+        """Unless it is to be ``derived``, the geometry is one block without formulas."""
         copies: dict[Block, list[tuple[int, ...]]] = {}
-        for block, columns, implied in geometry.factors:
+        whole = Factor(_WHOLE, tuple(range(len(geometry.names))))
+        for block, columns, implied in geometry.factors if derived else [whole]:
             copies.setdefault(block, []).append(columns + implied)
         self.geometry, self.blocks = geometry, list(copies)
         self.columns = [np.array(rows).T.copy() for rows in copies.values()]
@@ -77,10 +86,12 @@ class Atlas:
 
     def log(self, a: Floats, b: Floats) -> Floats:
         """Return the velocity at ``a`` that reaches ``b`` at time 1, for one pair or for rows."""
-        velocities = np.empty(a.shape)
+        velocities, at_edge = np.empty(a.shape), self.geometry.on_edge(a).any()
         for factor, columns, ends in self._as_copies(a, b):
             x, y = map(factor.chart.encode, ends)
-            found = factor.chart.pull(x, factor.from_frame(x, factor.log(x, y)))
+            found = factor.chart.pull(x, charted := factor.from_frame(x, factor.log(x, y)))
+            if at_edge and not np.allclose(factor.chart.push(ends[0], found), charted):
+                raise Unsolved(0, AT_EDGE)
             velocities.T[columns] = found.reshape(*columns.shape, *a.shape[:-1])
         return velocities
 

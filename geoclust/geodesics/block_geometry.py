@@ -29,6 +29,11 @@ class BlockGeometry(ABC):
     solved = smooth = False
     """Whether distances take a solver, and whether a coarse grid then shows all their features."""
 
+    looseness = 0.0
+    """By how much, beyond the tolerance, a sum of distances may be off."""
+    bounded = False
+    """Whether `lower_squares` gives bounds that are cheaper than distances."""
+
     def tuned(self, tol: float, detours: bool = True) -> Self:
         """Return the geometry at another tolerance and, without ``detours``, of first geodesics."""
         return self
@@ -52,6 +57,14 @@ class BlockGeometry(ABC):
     @abstractmethod
     def squares(self, X: Floats, Y: Floats, i: Indices, j: Indices) -> Floats:
         """Return the squared distances from ``X[i]`` to ``Y[j]``, summed over the copies."""
+
+    def lower_squares(self, X: Floats, Y: Floats, i: Indices, j: Indices) -> Floats:
+        """Return at most the `squares`."""
+        return np.zeros(len(i))
+
+    def step(self, x: Floats, u: Floats) -> Floats:
+        """Return `exp` or, where that would pass an edge, a point near it: a step of a mean."""
+        return self.exp(x, u)
 
     def tensor(self, x: Floats) -> Floats:
         """Return the metric at a point with these coordinates, or the identity if there is none."""

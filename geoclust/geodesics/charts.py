@@ -12,11 +12,10 @@ import sympy
 from geoclust.kernels import Floats
 from geoclust.symbolic import Block, Domain, Region
 from geoclust.symbolic.domains.maps import real_line_map
+from geoclust.symbolic.edges import Pole
 from geoclust.symbolic.formulas.calculus import along
 
 Formulas = list[sympy.Expr]
-Pole = tuple[Region, Region]
-"""An angle and a radius that are polar coordinates: the geometry is smooth at radius 0."""
 
 
 def numbered(letter: str, count: int) -> tuple[sympy.Symbol, ...]:
@@ -57,11 +56,33 @@ class Chart:
 
     def push(self, theta: Floats, velocity: Floats) -> Floats:
         """Return a velocity of the parameters as one of the coordinates."""
-        return _numeric(self.parameters, self.forward, True)(theta, velocity)
+        pushed = _numeric(self.parameters, self.forward, True)(theta, velocity)
+        # The root of a parameter that rests at 0 gives 0 / 0.
+        return np.where(np.isnan(pushed), 0.0, pushed)
 
     def pull(self, x: Floats, velocity: Floats) -> Floats:
         """Return a velocity of the coordinates as one of the parameters."""
         return _numeric(self.symbols, self.inverse, True)(x, velocity)
+
+
+class Roots(Chart):
+    """The square roots of any number of probabilities, without a formula for each."""
+
+    def __init__(self) -> None:
+        super().__init__((), (), ())
+
+    def encode(self, theta: Floats) -> Floats:
+        return np.sqrt(theta)
+
+    def decode(self, x: Floats) -> Floats:
+        return x * x
+
+    def push(self, theta: Floats, velocity: Floats) -> Floats:
+        with np.errstate(all="ignore"):
+            return np.where(velocity == 0, 0.0, velocity / (2 * np.sqrt(theta)))
+
+    def pull(self, x: Floats, velocity: Floats) -> Floats:
+        return 2 * x * velocity
 
 
 @functools.cache

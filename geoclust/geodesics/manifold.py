@@ -11,11 +11,15 @@ import numpy as np
 from geoclust.errors import PointError
 from geoclust.geodesics.atlas import Atlas
 from geoclust.geodesics.block_geometry import BlockGeometry
+from geoclust.geodesics.charts import Roots
 from geoclust.geodesics.closed_forms.recognition import closed_form_of
+from geoclust.geodesics.closed_forms.spherical import Spherical
 from geoclust.geodesics.interpolation import jobs
 from geoclust.geodesics.interpolation.chebyshev import MOST_AXES
+from geoclust.geodesics.sparse import SparseRoots, sparse_distances
 from geoclust.kernels import Floats, Indices
 from geoclust.symbolic import Block, Geometry
+from geoclust.symbolic.geometry import Model
 
 
 @dataclass
@@ -68,7 +72,12 @@ class Manifold:
     """
 
     def __init__(self, geometry: Geometry, tol: float) -> None:
-        self.shortest = Atlas(geometry, functools.partial(_shortest_paths, tol=tol))
+        if (model := geometry.model) is None:
+            self.shortest = Atlas(
+                geometry, functools.partial(_shortest_paths, tol=tol, fisher=bool(geometry.parts))
+            )
+        else:
+            self.shortest = Atlas(geometry, lambda _: _of_model(model, tol), derived=False)
         self.curves = self.shortest
         """The atlas of the curves whose lengths are the distances."""
         self.tol = tol
@@ -80,6 +89,11 @@ class Manifold:
     def solved(self) -> bool:
         """Whether any distance takes a solver."""
         return any(factor.solved for factor in self.curves.factors)
+
+    @property
+    def bounded(self) -> bool:
+        """Whether `lower_bounds` are worth their time."""
+        return all(factor.bounded for factor in self.shortest.factors)
 
     def tuned(self, tol: float, detours: bool = True) -> Self:
         """Return the manifold at another tolerance, which takes the same batches."""
@@ -105,6 +119,8 @@ class Manifold:
 
     def distances(self, X: Encoded, Y: Encoded, i: Indices, j: Indices) -> Floats:
         """Return the distance from each ``X[i[k]]`` to ``Y[j[k]]``."""
+        if isinstance(X, SparseRoots) or isinstance(Y, SparseRoots):
+            return sparse_distances(X, Y, i, j)
         lengths = self.lengths(X, Y, i, j)
         if lengths.min(initial=_NEAR) < _NEAR:
             near = np.flatnonzero(lengths < _NEAR)
@@ -120,6 +136,13 @@ class Manifold:
         """Return the lengths of the shortest paths, as measured in the charts."""
         parts = zip(self.shortest.factors, X.charted, Y.charted, strict=True)
         return np.sqrt(functools.reduce(np.add, [p.squares(x, y, i, j) for p, x, y in parts]))
+
+    def lower_bounds(self, X: Encoded, Y: Encoded, i: Indices, j: Indices) -> Floats:
+        """Return at most the distances."""
+        parts = (
+            zip(self.shortest.factors, X.charted, Y.charted, strict=True) if self.bounded else ()
+        )
+        return np.sqrt(sum((p.lower_squares(x, y, i, j) for p, x, y in parts), np.zeros(len(i))))
 
     lengths = shortest_lengths
     """Those of the `curves`."""
@@ -207,12 +230,24 @@ def _block_logs(
     return direct, factor.grain // X.shape[2]
 
 
-def _shortest_paths(block: Block, tol: float) -> BlockGeometry:
+def _of_model(model: Model, tol: float) -> BlockGeometry:
+    if model.space == "simplex":
+        return Spherical(Roots(), model.size, convex=True)
+    from geoclust.geodesics.normals.geometry import Normals
+
+    return Normals(int(model.size), tol)
+
+
+def _shortest_paths(block: Block, tol: float, fisher: bool) -> BlockGeometry:
     if (model := closed_form_of(block)) is not None:
         return model
     # Closed forms start sooner without the solver's modules.
+    from geoclust.geodesics.edges.geometry import WithEdges
     from geoclust.geodesics.solver.arc import Arc
     from geoclust.geodesics.solver.flow import Flow
     from geoclust.geodesics.solver.numeric import NumericGeometry
 
-    return (Arc if len(block.coordinates) == 1 else NumericGeometry)(Flow(block, 0.0), tol)
+    flow = Flow(block, 0.0)
+    if fisher and WithEdges.suits(flow):
+        return WithEdges(flow, tol)
+    return (Arc if flow.d == 1 else NumericGeometry)(flow, tol)

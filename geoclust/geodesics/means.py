@@ -7,21 +7,28 @@ import numpy as np
 
 from geoclust.geodesics import newton
 from geoclust.geodesics.manifold import Encoded, Gradients, Manifold
+from geoclust.geodesics.sparse import SparseRoots
 from geoclust.geodesics.status import Unsolved
 from geoclust.kernels import Floats, run_chunks
 
 
-def rough_mean(manifold: Manifold, X: Encoded, weights: Floats) -> Floats | None:
+def rough_mean(manifold: Manifold, X: Encoded | SparseRoots, weights: Floats) -> Floats | None:
     """Return an average of coordinates, or None where that may be far from every good mean."""
     atlas = manifold.shortest
+    if isinstance(X, SparseRoots):
+        return X.rough_mean(weights)
     if not all(factor.convex for factor in atlas.factors):
         return None
     parts = zip(atlas.factors, X.charted, strict=True)
     return atlas.decode_one(factor.average(x, weights) for factor, x in parts)
 
 
-def summarize(manifold: Manifold, X: Encoded, weights: Floats, centre: Floats) -> Floats:
+def summarize(
+    manifold: Manifold, X: Encoded | SparseRoots, weights: Floats, centre: Floats
+) -> Floats:
     """Return the cost, the total weight, each factor's `newton.add_up`, and its `least_hessian`."""
+    if isinstance(X, SparseRoots):
+        return X.summary(weights, centre)
     factors = manifold.shortest.factors
 
     def add_up(rows: slice, squares: Floats, logs: list[Floats]) -> Floats:
@@ -57,7 +64,7 @@ def from_tangent(manifold: Manifold, base: Floats, vectors: Floats) -> Floats:
     batches, count = [], len(vectors)
     for factor, _, (x,) in manifold.shortest.each(base):
         u, vectors = vectors[:, : x.size].reshape(count, *x.shape), vectors[:, x.size :]
-        ends = factor.exp(np.tile(x, count), np.hstack(list(u)))
+        ends = factor.step(np.tile(x, count), np.hstack(list(u)))
         batches.append(ends.reshape(len(x), count, -1).swapaxes(0, 1))
     return manifold.shortest.decode(batches)
 
@@ -90,7 +97,7 @@ def step(manifold: Manifold, summary: Floats, centre: Floats, size: float) -> Fl
         rest = rest[length:]
     for _halving in range(40):
         try:
-            return atlas.decode_one(factor.exp(x, size * u) for factor, x, u in moves)
+            return atlas.decode_one(factor.step(x, size * u) for factor, x, u in moves)
         except Unsolved:
             size /= 2
     return centre

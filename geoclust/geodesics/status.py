@@ -1,11 +1,16 @@
 """How a solve can end. Kernels return a code, and one table turns it into a message."""
 
 SOLVED, DIVERGED, UNRESOLVED, NOT_SHORTEST, NO_ROOT, LEFT_DOMAIN, NOT_UNIQUE, STUCK = range(8)
+TOO_FAR, AT_EDGE, ALONG_EDGE = range(8, 11)
 
 REASONS = {
     DIVERGED: (
         "no geodesic was found; it may run into the edge of the domain or a singularity of the "
-        "metric, and for |alpha| > 1 there may be none, so try nearer points or a smaller |alpha|"
+        "metric, so try nearer points or fix a parameter"
+    ),
+    ALONG_EDGE: (
+        "the shortest path touches an edge of the domain or a singular point, so it has a length "
+        "but is no geodesic"
     ),
     UNRESOLVED: "the curve bends too sharply to be measured to this tolerance; try a larger tol",
     NOT_SHORTEST: (
@@ -18,6 +23,11 @@ REASONS = {
     ),
     NO_ROOT: 'the equation of the Taylor curve has no root; use solver="exact", the default',
     LEFT_DOMAIN: "the curve leaves the domain; try a shorter one",
+    TOO_FAR: "they lie too far apart for floating point; check the units of the two",
+    AT_EDGE: (
+        "the first lies on an edge, where a velocity has no components in the parameters; "
+        "use geodesic(a, b, t), or start from the other point"
+    ),
     NOT_UNIQUE: "they are antipodes, so the geodesic is not unique; move one of them slightly",
 }
 
@@ -27,5 +37,6 @@ class Unsolved(Exception):
 
     def __init__(self, item: int, status: int) -> None:
         super().__init__(item, status)
-        self.item = item
+        self.item, self.status = item, status
         self.reason = REASONS[status]
+        self.diverged, self.has_length = status == DIVERGED, status in (AT_EDGE, ALONG_EDGE)

@@ -6,6 +6,7 @@ import numpy as np
 
 from geoclust.geodesics.interpolation import jobs
 from geoclust.geodesics.manifold import Encoded, Manifold
+from geoclust.geodesics.sparse import SparseRoots
 from geoclust.kernels import Floats
 
 # A table of closed forms is quicker than bounds for so few centres of so few numbers in all, for a
@@ -15,8 +16,14 @@ _FEW_CENTRES, _FEW_NUMBERS, _SMALL_JOB, _HUGE_JOB = 32, 512, 1 << 18, 1 << 24
 _ROUNDING = 1e-16
 
 
-def squares_table(manifold: Manifold, X: Encoded, Y: Encoded, accuracy: float) -> jobs.Table | None:
+def squares_table(
+    manifold: Manifold, X: Encoded | SparseRoots, Y: Encoded | SparseRoots, accuracy: float
+) -> jobs.Table | None:
     """Return the table from interpolants or, given an ``accuracy``, from closed forms too."""
+    if isinstance(Y, SparseRoots):
+        return None
+    if isinstance(X, SparseRoots):
+        return X.table(Y.charted[0][:, :, 0])
     if not manifold.solved:
         (k, width), count = Y.theta.shape, len(X.theta)
         few = k * width <= _FEW_NUMBERS and (k <= _FEW_CENTRES or count * k > _HUGE_JOB)

@@ -11,6 +11,7 @@ from geoclust.inputs.names import Names
 from geoclust.io.settings import Selection
 from geoclust.kernels import Floats, Indices
 from geoclust.metric import PointKind, as_ragged
+from geoclust.metric.kinds import Observations
 
 
 class Numerals(Sequence[str]):
@@ -85,20 +86,21 @@ class Dataset:
 
 
 class Sample(NamedTuple):
-    """(m, d) observations, and which of them are only lower bounds."""
+    """(m, d) observations, which of them are only lower bounds, and how often each was seen."""
 
     observations: Any
     censored: Any = None
+    weights: Any = None
 
 
 def fit_samples(samples: Dataset, kind: PointKind, selection: Selection) -> Dataset:
     """Return the maximum-likelihood points of a dataset of `Sample`."""
-    censored = [sample.censored for sample in samples.points]
+    observations, *others = zip(*samples.points, strict=True)
+    censored, weights = (None if each[0] is None else list(each) for each in others)
     with samples.naming_points():
-        groups = list(as_ragged([sample.observations for sample in samples.points]))
-        points, failed = kind.fit(
-            groups, None if censored[0] is None else censored, selection.degrees
-        )
+        groups = list(as_ragged(list(observations)))
+        given = Observations(groups, censored, weights, selection.shrinkage, selection.degrees)
+        points, failed = kind.fit(given)
     if not failed:
         return replace(samples, points=points)
     if not (selection.drop_failed and len(points)):

@@ -22,7 +22,7 @@ from geoclust.metric.kinds import Shapes
 def read_file(source: Source, kind: PointKind, selection: Selection, dialect: Dialect) -> Dataset:
     """Return the points of one file, which no metric has yet validated."""
     if selection.fit and not kind.fittable:
-        raise InputError("--fit needs a metric on distributions, such as fisher-rao.")
+        raise InputError("--fit needs a metric on distributions or matrices, such as fisher-rao.")
     dataset = (_nodes if kind.format == "edges" else _parse)(source, kind, selection, dialect)
     return fit_samples(dataset, kind, selection) if selection.fit else dataset
 

@@ -1,5 +1,6 @@
 """A command's options, as records. Nothing heavy is imported, so that --help is quick."""
 
+import math
 from dataclasses import dataclass
 
 from geoclust.errors import InputError
@@ -32,6 +33,8 @@ class Selection:
     """Whether each group is a sample, and its fitted distribution is the point."""
     censored: str | None = None
     drop_failed: bool = False
+    shrinkage: float = 0
+    """How many observations' worth of all groups are added to each."""
     ids_per_file: bool = False
     """Whether several files each number their own groups."""
     preferred: Names = ()
@@ -50,8 +53,8 @@ class Selection:
             raise InputError("--censored and --drop-failed go with --fit.")
         if not self.fit and self.degrees is not None:
             raise InputError("--degrees and --radians go with --fit; parameters are in radians.")
-        if self.fit and self.mass:
-            raise InputError("--mass does not go with --fit, which weighs observations equally.")
+        if not (self.shrinkage == 0 or (self.fit and 0 < self.shrinkage < math.inf)):
+            raise InputError("--shrinkage is a number of observations, and goes with --fit.")
 
     @property
     def text_columns(self) -> list[str]:

@@ -33,7 +33,7 @@ from .formulas import (
     statements as statements,
 )
 from .linalg.svd import blocks as blocks, product_svd as product_svd
-from .linalg.triangular import cholesky as cholesky
+from .linalg.triangular import cholesky as cholesky, from_triangles as from_triangles
 from .neighbours import (
     Blocks as Blocks,
     near_blocks as near_blocks,

@@ -36,6 +36,7 @@ class MetricBase(Parameterised):
     summarize: Callable[..., Floats]
     fill_matrix: Callable[..., None]
     estimate_squares: Callable[..., Any]
+    looseness: Callable[..., float]
     quick_pairs: Callable[..., int]
     mean: Callable[..., Point]
     initial_mean: Callable[..., Point]

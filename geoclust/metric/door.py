@@ -11,6 +11,7 @@ import numpy as np
 from geoclust.errors import InputError
 from geoclust.inputs.labelled import Seen, are_flat
 from geoclust.metric.batches import Batch, Packed, Prepared, Ragged, Unlabelled
+from geoclust.metric.compounds import Compound
 from geoclust.metric.declarations import Class, MetricBase
 from geoclust.metric.embedding import is_inner_product
 from geoclust.metric.kinds import kind_of
@@ -82,7 +83,9 @@ def _stamping(method: Callable[..., Batch]) -> Callable[..., Batch]:
             if isinstance(X, Prepared):
                 if X.packer is vars(self):
                     return X
-                if isinstance(X, Packed) or X.packer is not None or type(X) is not Ragged:
+                if isinstance(X, Packed) and hasattr(X.points, "tocsr"):
+                    X = X.points.tocsr()
+                elif isinstance(X, Packed) or X.packer is not None or type(X) is not Ragged:
                     X = as_sequence(X)
             X = kind_of(self).unlabel(X, {} if _seen is None else _seen)
         batch = method(self, X, *rest, **options) if rest or options else method(self, X)
@@ -125,6 +128,7 @@ def _unlabelling(method: Callable[..., Any], roles: tuple[int, ...]) -> Callable
 def _is_table(metric: MetricBase, value: Any) -> bool:
     """Return whether what stands for a vector is a frame of them, or a list of labelled ones."""
     labelled = type(value) is list and value and not isinstance(value[0], Number | list | tuple)
+    labelled = labelled or (type(value) is list and value and isinstance(value[0], Compound))
     return kind_of(metric).axes == 1 and bool(labelled or hasattr(value, "columns"))
 
 

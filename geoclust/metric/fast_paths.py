@@ -49,6 +49,10 @@ class FastPaths(MetricBase):
         """
         return self
 
+    def looseness(self, X: Batch) -> float:
+        """Return the share by which distances between points like ``X`` may break a triangle."""
+        return 0.0
+
     def quick_pairs(self, X: Batch) -> int:
         """Return how many pairs take a millisecond at most; a smaller job gets no threads."""
         return pairs.quick_pairs(self, X)

@@ -7,7 +7,7 @@ _MEASURING = "distance", "distances", "paired", "pairwise"
 _SUMMING = "summarize", "step", "summarize_clusters", "convex_at", "additive_mean"
 _DEPENDENT = (
     *(*_MEASURING, *_SUMMING, "compiled_distance", "fill_matrix", "nearest", "quick_pairs"),
-    *("lower_bound", "lower_bounds", "has_lower_bound", "exact_mean", "thread_safe"),
+    *("lower_bound", "lower_bounds", "has_lower_bound", "looseness", "exact_mean", "thread_safe"),
     *("inner", "embedding_at", "has_embedding", "estimate_squares", "coarsened", "finish_mean"),
 )
 

@@ -45,7 +45,9 @@ def as_sequence(X: Any) -> Batch:
     if isinstance(X, Packed):
         return as_sequence(X.points)
     if hasattr(X, "toarray"):
-        raise InputError("Sparse matrices are not supported; pass X.toarray().")
+        raise InputError(
+            "Sparse matrices are supported only as categorical distributions; pass X.toarray()."
+        )
     if isinstance(X, np.ndarray) and hasattr(X, "mask") and X.ndim:
         require(~np.ma.getmaskarray(X), "has masked entries")
     if hasattr(X, "__array__") and (array := np.asarray(X)).ndim:

@@ -5,6 +5,7 @@ from .catalogue import (
     list_families as list_families,
     resolve_family as resolve_family,
 )
+from .direct import Categorical as Categorical, Multinomial as Multinomial, Normal as Normal
 from .domains.spaces import Domain as Domain
 from .family import Family as Family
 from .fitting.results import FitError as FitError, Fits as Fits

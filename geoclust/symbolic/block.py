@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from geoclust import kernels
 from geoclust.kernels.cache import digest
 from geoclust.symbolic.formulas import Array, array_function, entries_of, is_closed
+from geoclust.symbolic.formulas.calculus import along, jacobian, lowered
 
 
 class Region(NamedTuple):
@@ -40,6 +41,8 @@ class Forms(NamedTuple):
     expectation: tuple[sympy.Expr, ...] | None = None
     everywhere: bool = True
     """False if the formulas may have a pole, or the integrals diverge, inside the domain."""
+    convergence: tuple[sympy.Basic, sympy.Basic] | None = None
+    """Where the integrals of each form converge, if that is known."""
 
     @property
     def evaluable(self) -> bool:
@@ -74,7 +77,7 @@ class Block:
     origin: str = ""
     """Tells apart blocks whose forms are None, such as a digest of their density."""
     log_density: sympy.Expr = field(default=sympy.S.Zero, compare=False)
-    """Set if the forms are None. It shows where the geometry can change quickly."""
+    """Set if it shows better than the forms can where the geometry changes quickly."""
 
     @functools.cached_property
     def key(self) -> str:
@@ -83,8 +86,8 @@ class Block:
         return digest(sympy.srepr(forms, order="none"), self.regions, self.origin)
 
     def metrics(self, theta: Array) -> Array:
-        """Return the (n, d, d) matrices g_ij at n points, by `quadrature` if the block has one."""
-        if self.quadrature is None:
+        """Return the (n, d, d) matrices g_ij at n points, from a formula or the `quadrature`."""
+        if self.quadratic is not None or self.quadrature is None:
             return tensor_function(self, self.quadratic, 2)(theta)
         d = len(self.coordinates)
         values = kernels.evaluate(self.quadrature(), theta, 0 * theta, d * (d + 2))
@@ -101,6 +104,21 @@ class Factor(NamedTuple):
     block: Block
     columns: tuple[int, ...]
     implied: tuple[int, ...] = ()
+
+
+Terms = tuple[list[list[sympy.Expr]], list[sympy.Expr], list[sympy.Expr]]
+
+
+def geodesic_terms(
+    quadratic: sympy.Expr,
+    cubic: sympy.Expr,
+    theta: Sequence[sympy.Symbol],
+    v: Sequence[sympy.Symbol],
+) -> Terms:
+    """Return g_ij, Γ(0)_ij,k vⁱ vʲ = vⁱ ∂i(g_kj vʲ) − ½ ∂k g(v, v), and T_ijk vⁱ vʲ."""
+    momenta, forces, slope = lowered(quadratic, v, 2), lowered(quadratic, theta, 2), along(theta, v)
+    connection = [slope(momentum) - force for momentum, force in zip(momenta, forces, strict=True)]
+    return jacobian(momenta, v), connection, lowered(cubic, v, 3)
 
 
 @functools.lru_cache(maxsize=32)

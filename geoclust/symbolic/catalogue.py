@@ -1,5 +1,6 @@
 """Well-known families, given by their densities alone."""
 
+import bisect
 import functools
 import math
 from collections.abc import Callable
@@ -7,11 +8,12 @@ from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from geoclust.errors import InputError, unknown_name
+from geoclust.symbolic.naming import numbered, triangle_names
 
 if TYPE_CHECKING:
     from geoclust.symbolic.family import Family
 
-R, P, UNIT = "real", "positive", "(0, 1)"
+R, P, UNIT, MATRIX = "real", "positive", "(0, 1)", "positive-definite"
 
 
 class _Member(NamedTuple):
@@ -30,14 +32,14 @@ class _Sized(NamedTuple):
     default: int
     allowed: range
     width: Callable[[int], int]
-
-
-def _numbered(letter: str, dimension: int) -> tuple[str, ...]:
-    return tuple(f"{letter}{i + 1}" for i in range(dimension))
+    direct: str = ""
+    """The class in `direct` that serves it, if one does."""
+    derivable: int = 0
+    """The highest dimension in which its tensors can then be had."""
 
 
 def _diagonal_normal(dimension: int) -> _Member:
-    x, mu, sigma = (_numbered(letter, dimension) for letter in ("x", "mu", "sigma"))
+    x, mu, sigma = (numbered(letter, dimension) for letter in ("x", "mu", "sigma"))
     factors = (
         f"(exp(-({a} - {m})^2 / (2*{s}^2)) / (sqrt(2*pi) * {s}))"
         for a, m, s in zip(x, mu, sigma, strict=True)
@@ -45,14 +47,20 @@ def _diagonal_normal(dimension: int) -> _Member:
     return _Member(" * ".join(factors), {x: R}, {mu: R, sigma: P})
 
 
-def _multivariate_normal(dimension: int) -> _Member:
+def _symmetric(prefix: str, dimension: int) -> tuple[tuple[str, ...], Any]:
+    """Return the names of a matrix's lower triangle, and the matrix of their symbols."""
+    import numpy as np
     import sympy
 
-    x, mu = _numbered("x", dimension), _numbered("mu", dimension)
-    cov = sympy.Matrix(
-        dimension, dimension, lambda i, j: sympy.Symbol(f"cov{min(i, j) + 1}{max(i, j) + 1}")
-    )
-    triangle = tuple(str(cov[i, j]) for i in range(dimension) for j in range(i + 1))
+    from geoclust.kernels import from_triangles
+
+    names = triangle_names(prefix, dimension)
+    return names, sympy.Matrix(from_triangles(np.array(sympy.symbols(names))))
+
+
+def _multivariate_normal(dimension: int) -> _Member:
+    x, mu = numbered("x", dimension), numbered("mu", dimension)
+    triangle, cov = _symmetric("cov", dimension)
     adjugate, determinant = cov.to_DM().adj_det()
     det = adjugate.domain.to_sympy(determinant)
     square = " + ".join(
@@ -60,29 +68,51 @@ def _multivariate_normal(dimension: int) -> _Member:
         for (i, j), entry in adjugate.to_Matrix().todok().items()
     )
     density = f"exp(-({square}) / (2*({det}))) / sqrt((2*pi)^{dimension} * ({det}))"
-    return _Member(density, {x: R}, {mu: R, triangle: "positive-definite"})
+    return _Member(density, {x: R}, {mu: R, triangle: MATRIX})
+
+
+def _wishart(dimension: int) -> _Member:
+    (x, X), (v, V), d = _symmetric("x", dimension), _symmetric("scale", dimension), dimension
+    gammas = " * ".join(f"gamma((dof - {i})/2)" for i in range(d))
+    density = (
+        f"({X.det()})^((dof - {d + 1})/2) * exp(-({(V.adjugate() * X).trace()}) / (2*({V.det()})))"
+        f" / (2^(dof*{d}/2) * ({V.det()})^(dof/2) * pi^({math.comb(d, 2)}/2) * {gammas})"
+    )
+    return _Member(density, {x: MATRIX}, {"dof": f"({d - 1}, oo)", v: MATRIX})
+
+
+def _multinomial(dimension: int) -> _Member:
+    x, p = numbered("x", dimension - 1), numbered("p", dimension)
+    counts = *x, f"(n - {' - '.join(x)})"
+    left = [" - ".join(("n", *x[:i])) for i in range(len(x))]
+    ways = (f"binomial({rest}, {count})" for rest, count in zip(left, x, strict=True))
+    powers = (f"{pi}^{count}" for pi, count in zip(p, counts, strict=True))
+    density = f"Piecewise(({' * '.join((*ways, *powers))}, {counts[-1]} >= 0), (0, True))"
+    return _Member(density, {x: "0..n"}, {p: "simplex"}, (("n", 10),))
 
 
 def _dirichlet(dimension: int) -> _Member:
-    x, a = _numbered("x", dimension), _numbered("a", dimension)
+    x, a = numbered("x", dimension), numbered("a", dimension)
     factors = (f"{xi}^({ai} - 1) / gamma({ai})" for xi, ai in zip(x, a, strict=True))
     return _Member(f"gamma({' + '.join(a)}) * {' * '.join(factors)}", {x: "simplex"}, {a: P})
 
 
 def _categorical(dimension: int) -> _Member:
-    p = _numbered("p", dimension)
+    p = numbered("p", dimension)
     factors = (f"{name}^KroneckerDelta(x, {i})" for i, name in enumerate(p))
     return _Member(" * ".join(factors), f"0..{dimension - 1}", {p: "simplex"})
 
 
 _LOCATION = {"loc": R, "scale": P}
+_KAPPA = "sqrt(k1^2 + k2^2 + k3^2)"
+_T = "(1 + shape*(x - loc)/scale)"
 _FAMILIES: dict[str, _Member | _Sized] = {
     "bernoulli": _Member("p^x * (1 - p)^(1 - x)", "0..1", {"p": UNIT}),
     "beta": _Member("x^(a - 1) * (1 - x)^(b - 1) / beta(a, b)", UNIT, {"a": P, "b": P}),
     "binomial": _Member(
         "binomial(n, x) * p^x * (1 - p)^(n - x)", "0..n", {"p": UNIT}, (("n", 10),)
     ),
-    "categorical": _Sized(_categorical, 3, range(2, 513), lambda d: d),
+    "categorical": _Sized(_categorical, 3, range(2, 1_000_001), lambda d: d, "Categorical", 512),
     "cauchy": _Member("1 / (pi * scale * (1 + ((x - loc)/scale)^2))", R, _LOCATION),
     "diagonal-normal": _Sized(_diagonal_normal, 2, range(1, 1001), lambda d: 2 * d),
     "dirichlet": _Sized(_dirichlet, 3, range(2, 101), lambda d: d),
@@ -90,7 +120,27 @@ _FAMILIES: dict[str, _Member | _Sized] = {
     "gamma": _Member(
         "rate^shape * x^(shape - 1) * exp(-rate*x) / gamma(shape)", P, {"shape": P, "rate": P}
     ),
+    "generalized-gamma": _Member(
+        "power/scale * (x/scale)^(shape*power - 1) * exp(-(x/scale)^power) / gamma(shape)",
+        P,
+        {"scale": P, "shape": P, "power": P},
+    ),
+    "generalized-normal": _Member(
+        "shape / (2*scale*gamma(1/shape)) * exp(-abs((x - loc)/scale)^shape)",
+        R,
+        _LOCATION | {"shape": "(1/2, oo)"},
+    ),
+    "generalized-pareto": _Member(
+        "Piecewise(((1 + shape*x/scale)^(-1/shape - 1) / scale, 1 + shape*x/scale > 0), (0, True))",
+        P,
+        {"scale": P, "shape": "(-1/2, oo)"},
+    ),
     "geometric": _Member("p * (1 - p)^(x - 1)", "1..oo", {"p": UNIT}),
+    "gev": _Member(
+        f"Piecewise(({_T}^(-1/shape - 1) * exp(-{_T}^(-1/shape)) / scale, {_T} > 0), (0, True))",
+        R,
+        _LOCATION | {"shape": "(-1/2, oo)"},
+    ),
     "gumbel": _Member("exp(-(x - loc)/scale - exp(-(x - loc)/scale)) / scale", R, _LOCATION),
     "inverse-gamma": _Member(
         "scale^shape * x^(-shape - 1) * exp(-scale/x) / gamma(shape)", P, {"shape": P, "scale": P}
@@ -107,7 +157,10 @@ _FAMILIES: dict[str, _Member | _Sized] = {
     "lognormal": _Member(
         "exp(-(log(x) - mu)^2 / (2*sigma^2)) / (sqrt(2*pi) * sigma * x)", P, {"mu": R, "sigma": P}
     ),
-    "multivariate-normal": _Sized(_multivariate_normal, 2, range(1, 6), lambda d: d * (d + 3) // 2),
+    "multinomial": _Sized(_multinomial, 3, range(2, 1_000_001), lambda d: d, "Multinomial", 4),
+    "multivariate-normal": _Sized(
+        _multivariate_normal, 2, range(1, 501), lambda d: d * (d + 3) // 2, "Normal", 5
+    ),
     "negative-binomial": _Member(
         "gamma(x + r) / (gamma(r) * factorial(x)) * p^r * (1 - p)^x", "counts", {"r": P, "p": UNIT}
     ),
@@ -125,13 +178,32 @@ _FAMILIES: dict[str, _Member | _Sized] = {
         R,
         _LOCATION | {"dof": P},
     ),
+    "truncated-normal": _Member(
+        "sqrt(2/pi) * exp(-(x - mu)^2 / (2*sigma^2))"
+        " / (sigma * erfc((lower - mu) / (sqrt(2)*sigma)))",
+        "(lower, oo)",
+        {"mu": R, "sigma": P},
+        (("lower", 0),),
+    ),
     "von-mises": _Member(
         "exp(kappa * cos(x - mu)) / (2*pi * besseli(0, kappa))",
         "circle",
         {"mu": "circle", "kappa": P},
     ),
+    "von-mises-fisher": _Member(
+        f"exp(sin(polar)*(k1*cos(azimuth) + k2*sin(azimuth)) + k3*cos(polar) - {_KAPPA})"
+        f" * sin(polar) * {_KAPPA} / (2*pi * (1 - exp(-2*{_KAPPA})))",
+        {"polar": "(0, pi)", "azimuth": "circle"},
+        {("k1", "k2", "k3"): R},
+    ),
     "weibull": _Member(
         "shape/scale * (x/scale)^(shape - 1) * exp(-(x/scale)^shape)", P, {"shape": P, "scale": P}
+    ),
+    "wishart": _Sized(_wishart, 2, range(1, 4), lambda d: 1 + d * (d + 1) // 2),
+    "zero-inflated-poisson": _Member(
+        "zero_share*KroneckerDelta(x, 0) + (1 - zero_share) * rate^x * exp(-rate) / factorial(x)",
+        "counts",
+        {"zero_share": UNIT, "rate": P},
     ),
 }
 
@@ -184,36 +256,62 @@ def resolve_family(family: "Family | str", width: int | None = None) -> "Family"
     sized = _FAMILIES.get(family)
     if width is None or not isinstance(sized, _Sized):
         return get_family(family)
-    widths = [sized.width(dimension) for dimension in sized.allowed]
-    if width not in widths:
-        listed = ", ".join(map(str, widths[:3]))
+    allowed = sized.allowed
+    dimension = allowed[min(bisect.bisect_left(allowed, width, key=sized.width), len(allowed) - 1)]
+    if sized.width(dimension) != width:
+        listed, most = ", ".join(str(sized.width(d)) for d in allowed[:3]), sized.width(allowed[-1])
         raise InputError(
-            f"A point of {family} has {listed}, … or at most {widths[-1]} entries, not {width}."
+            f"A point of {family} has {listed}, … or at most {most:,} entries, not {width:,}."
         )
-    return get_family(family, dimension=sized.allowed[widths.index(width)])
+    return get_family(family, dimension=dimension)
 
 
 @functools.lru_cache(maxsize=128)
 def _build(name: str, given: tuple[tuple[str, float], ...]) -> "Family":
+    sized, options = _FAMILIES[name], dict(given)
+    if not isinstance(sized, _Sized):
+        return _derived(name, sized, options)
+    dimension, allowed = options.pop("dimension"), sized.allowed
+    if not isinstance(dimension, Integral) or dimension not in allowed:
+        raise InputError(
+            f"The dimension of {name} is a whole number from {allowed[0]} to {allowed[-1]:,}, "
+            f"not {dimension!r}."
+        )
+
+    def derive() -> "Family":
+        if sized.direct and dimension > sized.derivable:
+            raise InputError(
+                f"The formulas of {name}, which α-geodesics need too, can be derived up to the "
+                f"dimension {sized.derivable}, not {dimension}. fisher-rao needs none."
+            )
+        return _derived(name, sized.entry(int(dimension)), options)
+
+    constants = dict(sized.entry(allowed[0]).constants) if sized.direct else {}
+    if not (sized.direct and options.keys() <= constants.keys()):
+        return derive()
+    from geoclust.symbolic import direct
+
+    for option, value in options.items():
+        if value % 1 or value < 1:
+            raise InputError(f"The option {option} of {name} must be a positive whole number.")
+    restore = functools.partial(get_family, name, **dict(given))
+    kind: type[direct.Direct] = getattr(direct, sized.direct)
+    return kind(name, int(dimension), constants | options, derive, restore)
+
+
+def _derived(name: str, entry: _Member, options: dict[str, float]) -> "Family":
+    from geoclust.symbolic.domains import declare
     from geoclust.symbolic.family import Family
 
-    entry, options = _FAMILIES[name], dict(given)
-    if isinstance(entry, _Sized):
-        dimension, allowed = options.pop("dimension"), entry.allowed
-        if not isinstance(dimension, Integral) or dimension not in allowed:
-            raise InputError(
-                f"The dimension of {name} is a whole number from {allowed[0]} to {allowed[-1]}, "
-                f"not {dimension!r}."
-            )
-        entry = entry.entry(int(dimension))
     constants = dict(entry.constants)
     fixable = {key: domain for key, domain in entry.parameters.items() if isinstance(key, str)}
     for option, value in options.items():
         if option not in constants | fixable:
             known = [*constants, *fixable, *(["dimension"] if entry is not _FAMILIES[name] else [])]
             raise unknown_name(f"option of {name}", option, known)
-        domain = fixable.get(option, P)
-        if (domain in (P, UNIT) and value <= 0) or (domain == UNIT and value >= 1):
+        domain = fixable.get(option, P if constants.get(option, 1) > 0 else R)
+        lower, upper = declare({option: domain}, "parameters", {}, {})[0].domain.bounds
+        if domain != "circle" and not lower < value < upper:
             raise InputError(
                 f"The option {option} of {name} is {value}, outside its domain: {domain}."
             )

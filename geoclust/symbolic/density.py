@@ -15,15 +15,19 @@ from geoclust.inputs.labelled import explained, observations
 from geoclust.kernels.cache import digest
 from geoclust.symbolic.blockwise import placed
 from geoclust.symbolic.derivation.pipeline import derive
-from geoclust.symbolic.domains import SIMPLEX_TOLERANCE, declare
+from geoclust.symbolic.domains import SIMPLEX_TOLERANCE, declare, with_fixed_ends
+from geoclust.symbolic.domains.membership import limits
+from geoclust.symbolic.edges import closed_ends
 from geoclust.symbolic.expectations import plain
 from geoclust.symbolic.formulas import Array, array_function, parse_formula
 from geoclust.symbolic.geometry import Geometry
 from geoclust.symbolic.log_densities import components
+from geoclust.symbolic.log_densities.rewriting import with_log1p
 from geoclust.symbolic.store import remembered
 
 _LEVELS = np.array([0.001, 0.02, 0.15, 0.4, 0.6, 0.85, 0.98, 0.999])
 _MOST_PARAMETERS = 4
+_BESIDE = 1e-100
 
 
 class Density(Geometry):
@@ -44,11 +48,12 @@ class Density(Geometry):
         own = {str(s): s for s in getattr(density, "free_symbols", ())}
         self.parameter_space = declare(parameters, "parameters", self.constants, own)
         names = self.parameter_space.names(self.constants)
-        self.sample_space = declare(variables, "variables", names, own)
+        self.sample_space, self._support = with_fixed_ends(variables, names, own)
         self._formula = density
+        self._variables = dict(self.sample_space if self._support is sympy.true else variables)
         self._vocabulary = self.sample_space.names(names)
         both = self.sample_space, self.parameter_space
-        self._key = digest(sympy.srepr((density, self.constants, *both)))
+        self._key = digest(sympy.srepr((density, self.constants, *both, self._support)))
         # Reading a long formula takes more time than loading all that was derived from it.
         self.joint_log_density, self.parts = remembered(
             self._key, lambda: derive(self.joint_density, *both)
@@ -63,7 +68,9 @@ class Density(Geometry):
     @functools.cached_property
     def joint_density(self) -> sympy.Expr:
         """The density as it was given, with the last member of each simplex still a symbol."""
-        return parse_formula(self._formula, self._vocabulary)
+        return sympy.Piecewise(
+            (parse_formula(self._formula, self._vocabulary), self._support), (0, True)
+        )
 
     @functools.cached_property
     def density(self) -> sympy.Expr:
@@ -79,6 +86,22 @@ class Density(Geometry):
     def variables(self) -> tuple[sympy.Symbol, ...]:
         """The symbols of the random variables, with every member of a simplex."""
         return self.sample_space.symbols
+
+    @property
+    def observed(self) -> tuple[str, ...]:
+        """The names of the columns of a sample."""
+        return tuple(map(str, self.variables))
+
+    @functools.cached_property
+    def edges(self) -> Array:
+        closed = np.zeros((2, len(self.names)), bool)
+        generic, found = self.random_points(np.random.default_rng(0), 1)[0], {}
+        for block, columns, implied in self.factors:
+            if block not in found:
+                found[block] = closed_ends(block, generic[list(columns)])
+            closed[:, columns], closed[:, implied] = found[block], found[block][:, :1]
+        ends = limits(self.parameter_space)
+        return np.where(closed & np.isfinite(ends), ends, np.nan)
 
     @property
     def route(self) -> str:
@@ -110,7 +133,9 @@ class Density(Geometry):
         columns = [values] if len(self.variables) == 1 else list(np.moveaxis(values, -1, 0))
         if len(columns) != len(self.variables):
             raise InputError(f"The last axis of x must list {len(self.variables)} variables.")
-        logs = self._log_pdf(*columns, *self.full_point(theta))
+        logs = self._log_pdf(*columns, *(point := self.full_point(theta)))
+        if (undefined := np.isnan(logs)).any():
+            logs = np.where(undefined, self._log_pdf(*columns, *self.regular(point)), logs)
         inside = ~np.isnan(logs)
         for column, domain in zip(columns, self.sample_space.domains.values(), strict=True):
             inside &= domain.admits(column)
@@ -119,6 +144,14 @@ class Density(Geometry):
             if domain.shape == "simplex" and (abs(excess) > SIMPLEX_TOLERANCE).any():
                 raise InputError(f"The variables {listed([*map(str, symbols)])} must add up to 1.")
         return np.where(inside, np.exp(logs), 0.0)
+
+    def regular(self, point: Array) -> Array:
+        """Return a point next to one where the formula may read 0 · ∞: an edge, or a shape of 0."""
+        inward = np.where(point == self.edges[1], -1, 1)
+        beside = point + inward * np.maximum(
+            abs(np.nextafter(point, point + inward) - point), _BESIDE
+        )
+        return np.where(self.on_edge(point) | (point == 0), beside, point)
 
     def point_of(self, law: Any) -> Array:
         """Return the point whose density is that of a frozen SciPy distribution."""
@@ -143,7 +176,7 @@ class Density(Geometry):
 
     def _log_pdf(self, *values: ArrayLike) -> Array:
         symbols = (self.sample_space + self.parameter_space).symbols
-        return np.asarray(array_function([self.joint_log_density], symbols)(*values)[0])
+        return np.asarray(array_function([with_log1p(self.joint_log_density)], symbols)(*values)[0])
 
     def expectations(self, formulas: Sequence[object], theta: ArrayLike) -> plain.Estimate:
         """Return E[f] at one point for each formula, with bounds on the errors.
@@ -151,7 +184,7 @@ class Density(Geometry):
         This is plain quadrature of the density, and uses nothing that was derived. Impulses, such
         as the second derivative of a kink, are left out.
         """
-        point = dict(zip(self.names, self.full_point(theta), strict=True))
+        point = dict(zip(self.names, self.regular(self.full_point(theta)), strict=True))
         coordinates = [point[name] for name in self._free_names]
         both = self.sample_space, self.parameter_space
         whole = components.standardise(self.joint_log_density, *both)

@@ -1,5 +1,6 @@
 """A family of distributions, given by its density. What it can do is imported on first use."""
 
+import math
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -8,13 +9,15 @@ import sympy
 from numpy.typing import ArrayLike
 
 from geoclust.errors import InputError, PointError, unknown_name
+from geoclust.inputs.seeds import as_generator
 from geoclust.symbolic.density import Density
 from geoclust.symbolic.domains import Space, declare, describe
+from geoclust.symbolic.fitting.results import Estimates, FitError, Fits
 from geoclust.symbolic.formulas import Array, array_function, parse_formula, tidy
 from geoclust.symbolic.geometry import Alpha
 
 if TYPE_CHECKING:
-    from geoclust.symbolic.fitting.results import Fits
+    from geoclust.symbolic.fitting.samples import Samples
     from geoclust.symbolic.verify.report import Report
 
 
@@ -29,7 +32,7 @@ class Family(Density):
     """
 
     def __reduce__(self) -> tuple[Any, ...]:
-        both = dict(self.sample_space), dict(self.parameter_space)
+        both = self._variables, dict(self.parameter_space)
         return Family, (self._formula, *both, self.constants, self.name)
 
     def verify(self, **claims: Any) -> "Report":
@@ -46,16 +49,23 @@ class Family(Density):
         return verify_claims(self, claims)
 
     def fit(
-        self, samples: ArrayLike, censored: ArrayLike | None = None, *, degrees: bool | None = None
+        self,
+        samples: ArrayLike,
+        censored: ArrayLike | None = None,
+        *,
+        weights: ArrayLike | None = None,
+        degrees: bool | None = None,
     ) -> Array:
         """Return the maximum-likelihood parameters; ``censored`` marks right-censored samples.
 
-        ``degrees`` says whether observed angles are in degrees or radians, and is needed if any
-        lies beyond ±4π. The parameters are in radians either way.
+        ``weights`` say how often each was observed. ``degrees`` says whether observed angles are in
+        degrees or radians, and is needed if any lies beyond ±4π. The parameters are in radians.
         """
-        from geoclust.symbolic.fitting.fit import fit
-
-        return fit(self, samples, censored, degrees)
+        flags, counts = (None if x is None else [x] for x in (censored, weights))
+        fits = self.fit_many([samples], flags, True, weights=counts, degrees=degrees)
+        if fits.failures:
+            raise FitError(fits.failures)
+        return np.asarray(fits.parameters[0])
 
     def fit_many(
         self,
@@ -63,12 +73,47 @@ class Family(Density):
         censored: Any = None,
         drop_failed: bool = False,
         *,
+        weights: Any = None,
+        shrinkage: float = 0,
         degrees: bool | None = None,
-    ) -> "Fits":
-        """Fit each group of samples, and return parameters, standard errors and statuses."""
-        from geoclust.symbolic.fitting.fit import fit_many
+    ) -> Fits:
+        """Fit each group of a sequence, a dict or a pandas groupby, using all cores.
 
-        return fit_many(self, groups, censored, drop_failed, degrees)
+        ``shrinkage`` adds so many observations' worth of the pooled data to each group. One
+        `FitError` names all groups without a fit, unless ``drop_failed`` leaves them out.
+        """
+        from geoclust.symbolic.fitting.groups import fit_groups
+
+        fits = fit_groups(self, groups, censored, weights, shrinkage, degrees)
+        if fits.failures and not drop_failed:
+            raise FitError(fits.failures, len(fits.status))
+        return fits
+
+    def sample(
+        self, theta: ArrayLike, size: int | tuple[int, ...], random_state: Any = None
+    ) -> Array:
+        """Return random observations, with a last axis for the variables if there are several."""
+        shape = tuple(size) if isinstance(size, tuple | list) else (size,)
+        if not all(isinstance(n, int | np.integer) and n >= 0 for n in shape):
+            raise InputError(f"size must be a whole number or a tuple of them, not {size!r}.")
+        rows = self.draw(self.full_point(theta), math.prod(shape), as_generator(random_state))
+        return rows.reshape(*shape, *[len(self.observed)] * (len(self.observed) > 1))
+
+    def observed_space(self) -> Space:
+        """Return the domains of the columns of a sample."""
+        return self.sample_space
+
+    def estimates(self, samples: "Samples", shrinkage: float) -> Estimates:
+        """Return the fits of groups that lie in those domains."""
+        from geoclust.symbolic.fitting.fit import estimates
+
+        return estimates(self, samples, shrinkage)
+
+    def draw(self, theta: Array, count: int, rng: np.random.Generator) -> Array:
+        """Return (count, variables) observations at a checked point."""
+        from geoclust.symbolic.sampling import draw
+
+        return draw(self, theta, count, rng)
 
     def reparametrize(
         self,
@@ -102,7 +147,7 @@ class Family(Density):
             values[last] = tidy(implied[last].xreplace(values))
         _check_range(self, space, values)
         density, variables = self.joint_density.xreplace(values), dict(self.sample_space)
-        return type(self)(density, variables, dict(space), self.constants, name or self.name)
+        return Family(density, variables, dict(space), self.constants, name or self.name)
 
     def export(self, format: str = "text", alpha: Alpha | None = None) -> str:
         """Return the derivation as "text", "latex", "json" or a stand-alone "python" module."""

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 import sympy
@@ -22,6 +22,13 @@ MAX_ENTRIES = 2_000_000
 Alpha: TypeAlias = float | sympy.Expr
 
 
+class Model(NamedTuple):
+    """A space with geodesics of its own: a simplex of some radius, or normals in so many axes."""
+
+    space: Literal["simplex", "normal"]
+    size: float
+
+
 class Geometry:
     """A metric with its α-connections. Tensors are SymPy formulas, built when first asked for.
 
@@ -35,6 +42,8 @@ class Geometry:
     forms: dict[Block, Forms]
     parts: Sequence[Any] = ()
     """The components of the density, if there is one: a `DerivedComponent` for each factor."""
+    model: "Model | None" = None
+    """Set if shortest paths need none of the tensors."""
     _key: str
     _vocabulary: dict[str, sympy.Expr]
 
@@ -83,8 +92,23 @@ class Geometry:
         """Raise a PointError for the first row of an (n, len(names)) array outside the domain."""
         if points.shape[1] != len(self.names):
             raise PointError(0, f"has {points.shape[1]} entries, but needs {self._needed()}")
-        if fault := min(faults(self.parameter_space, points), default=None):
+        self._check_values(points)
+
+    def _check_values(self, points: Array) -> None:
+        space = self.parameter_space
+        if any(faults(space, points)) and (
+            fault := min(faults(space, points, np.isfinite(self.edges)), default=None)
+        ):
             raise PointError(*fault)
+
+    @functools.cached_property
+    def edges(self) -> Array:
+        """For each entry of a point, its least and its greatest value; NaN where it has none."""
+        return np.full((2, len(self.names)), np.nan)
+
+    def on_edge(self, points: Array) -> np.ndarray:
+        """Mark the entries of points that are at one of the `edges`."""
+        return np.asarray((points == self.edges[0]) | (points == self.edges[1]))
 
     def _needed(self) -> str:
         shown = self.names if len(self.names) <= 8 else (*self.names[:2], "…", self.names[-1])
@@ -103,13 +127,17 @@ class Geometry:
             raise InputError(f"A point is a list of numbers, {self._needed()}.") from None
         if point.ndim > 1:
             raise InputError(f"A point is one flat list of numbers, {self._needed()}.")
-        if len(point) == len(self.parameters):
-            point = self.parameter_space.completed(point)
+        if len(point) < len(self.names):
+            point = self._completed(point)
         try:
             self.check_points(point[None])
         except PointError as error:
             raise InputError(f"The point {error.reason}.") from None
         return point
+
+    def _completed(self, point: Array) -> Array:
+        whole = len(point) == len(self.parameters)
+        return self.parameter_space.completed(point) if whole else point
 
     def metric_at(self, theta: ArrayLike) -> Array:
         """Return the matrix g_ij at one point, as a NumPy array."""

@@ -2,6 +2,7 @@
 
 import math
 from numbers import Real
+from typing import Any
 
 from geoclust import Family, InputError, geodesics
 from geoclust.errors import unknown_name
@@ -10,7 +11,7 @@ from geoclust.kernels import Floats, Indices
 from geoclust.metric import Packed
 from geoclust.symbolic import Geometry
 from geoclust_plugins.fisher_rao import FisherRao
-from geoclust_plugins.geodesic import measure_with, shared
+from geoclust_plugins.geodesic import shared
 
 _SOLVERS = "exact", "taylor"
 
@@ -41,9 +42,22 @@ class AlphaGeodesic(FisherRao):
             return frozenset({"identity"})
         return FisherRao.axioms if self.alpha == 0 else frozenset({"identity", "symmetry"})
 
+    has_lower_bound = True
+    remedy = "; for |alpha| > 1 there may be none, and a smaller |alpha| can help"
+
     def lower_bounds(self, X: Packed, Y: Packed, i: Indices, j: Indices) -> Floats:
         manifold = self.manifold(X.points.shape[1])
-        return measure_with(manifold.shortest_lengths, X, Y, i, j) * (1 - self.tol)
+        shortest = (
+            manifold.shortest_lengths
+            if manifold.curves is not manifold.shortest
+            else manifold.distances
+        )
+        return self.measure_with(shortest, X, Y, i, j) * (1 - self.tol)
+
+    def prepare(self, X: Any) -> Packed:
+        if hasattr(X, "tocsr") and not (self.alpha == 0 and self.solver == "exact"):
+            raise InputError("α-geodesics reach no point with zeros; use fisher-rao.")
+        return super().prepare(X)
 
     def build_manifold(self, geometry: Geometry) -> Manifold:
         taylor = self.solver == "taylor"

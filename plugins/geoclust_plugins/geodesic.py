@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from geoclust import ConvergenceError, InputError, Kind, Metric, geodesics
+from geoclust.errors import NoGeodesicError
 from geoclust.geodesics import Atlas, Manifold, Unsolved
 from geoclust.kernels import Floats, Indices, run_chunks
 from geoclust.metric import Embedding, Estimate, Packed, as_sequence, as_stack, over_batches
@@ -26,6 +27,8 @@ class GeodesicMetric(Metric):
     axioms = frozenset({"identity", "symmetry", "triangle"})
     kind = Kind.VECTOR
     thread_safe = True
+    remedy = ""
+    """What else may help where no geodesic is found."""
 
     def __init__(self, tol: float) -> None:
         if not (isinstance(tol, Real) and _LEAST_TOL <= tol <= _MOST_TOL):
@@ -47,6 +50,14 @@ class GeodesicMetric(Metric):
         """Return the solvers of this metric's geodesics."""
         return shared(Manifold, geometry, float(self.tol))
 
+    def parameters_of(self, points: Any) -> Any:
+        """Return a point, or a list of them, as vectors of parameters."""
+        return [points] if isinstance(points, Real) else points
+
+    def like(self, given: Any, theta: Floats) -> Any:
+        """Return the parameters of one point or several in the form of those ``given``."""
+        return theta
+
     def prepare(self, X: Any) -> Packed:
         points = as_sequence(X)
         if len(points) and isinstance(points[0], Real) and len(self.geometry().names) == 1:
@@ -57,7 +68,19 @@ class GeodesicMetric(Metric):
         return Packed(theta, self.manifold(theta.shape[1]).encode(theta))
 
     def distances(self, X: Packed, Y: Packed, i: Indices, j: Indices) -> Floats:
-        return measure_with(self.manifold(X.points.shape[1]).distances, X, Y, i, j)
+        return self.measure_with(self.manifold(X.points.shape[1]).distances, X, Y, i, j)
+
+    def lower_bounds(self, X: Packed, Y: Packed, i: Indices, j: Indices) -> Floats:
+        return self.manifold(X.points.shape[1]).lower_bounds(X.derived[0], Y.derived[0], i, j)
+
+    @property
+    def has_lower_bound(self) -> bool:
+        return (
+            self.geometry().model is not None and self.manifold(len(self.geometry().names)).bounded
+        )
+
+    def looseness(self, X: Packed) -> float:
+        return max(factor.looseness for factor in self.manifold(X.points.shape[1]).shortest.factors)
 
     def quick_pairs(self, X: Packed) -> int:
         return self.manifold(X.points.shape[1]).grain
@@ -84,41 +107,49 @@ class GeodesicMetric(Metric):
 
         def logs(A: Floats, B: Floats) -> Floats:
             return self._by_rows(
-                Atlas.log, "No logarithm from {} to {}", *(self.prepare(x).points for x in (A, B))
+                Atlas.log, "No logarithm from {} to {}", *map(self._checked, (A, B))
             )
 
-        return over_batches(logs, 1, *map(_as_vector, (a, b)))
+        return over_batches(logs, 1, *map(self.parameters_of, (a, b)))
 
-    def exp(self, a: ArrayLike, v: ArrayLike) -> Floats:
+    def exp(self, a: Any, v: ArrayLike) -> Any:
         """Return the point at time 1 of the geodesic that leaves ``a`` with the velocity ``v``."""
 
         def ends(A: Floats, V: Floats) -> Floats:
             subject = "No geodesic from {} with the velocity {}"
-            return self._by_rows(Atlas.exp, subject, self.prepare(A).points, V)
+            return self._by_rows(Atlas.exp, subject, self._checked(A), V)
 
-        return over_batches(ends, 1, a := _as_vector(a), _as_velocity(a, v))
+        start = self.parameters_of(a)
+        return self.like(a, over_batches(ends, 1, start, _as_velocity(start, v)))
 
     def inner(self, a: ArrayLike, u: ArrayLike, v: ArrayLike) -> Any:
         """Return g(u, v) at ``a``, for velocities in the parameters."""
 
         def products(A: Floats, U: Floats, V: Floats) -> Floats:
             return self.manifold(A.shape[1]).shortest.inner(
-                *np.broadcast_arrays(self.prepare(A).points, U, V)
+                *np.broadcast_arrays(self._checked(A), U, V)
             )
 
-        return over_batches(products, 1, a := _as_vector(a), _as_velocity(a, u), _as_velocity(a, v))
+        a = self.parameters_of(a)
+        return over_batches(products, 1, a, _as_velocity(a, u), _as_velocity(a, v))
 
-    def embedding_at(self, base: Floats, X: Packed) -> Embedding:
+    def _checked(self, points: Any) -> Floats:
+        return np.asarray(self.prepare(points).derived[0].theta)
+
+    def _vector(self, point: Any) -> Floats:
+        return np.asarray(self.parameters_of(point), float)
+
+    def embedding_at(self, base: Any, X: Packed) -> Embedding:
         """Return the tangent space of shortest paths, in an orthonormal frame."""
-        manifold, base = self.manifold(len(base)), np.asarray(base, float)
+        manifold = self.manifold(len(origin := self._vector(base)))
 
         def to_vectors(points: Packed) -> Floats:
-            with _naming(lambda k: f"No logarithm from {_show(base)} to {_show(points[k])}"):
-                return geodesics.to_tangent(manifold, base, *points.derived)
+            with self._naming(lambda k: f"No logarithm from {_show(origin)} to {_show(points[k])}"):
+                return geodesics.to_tangent(manifold, origin, *points.derived)
 
-        def to_points(vectors: Floats) -> list[Floats]:
-            with _naming(lambda _: f"No geodesic from {_show(base)} has these coordinates"):
-                return list(geodesics.from_tangent(manifold, base, vectors))
+        def to_points(vectors: Floats) -> list[Any]:
+            with self._naming(lambda _: f"No geodesic from {_show(origin)} has these coordinates"):
+                return list(self.like(base, geodesics.from_tangent(manifold, origin, vectors)))
 
         return Embedding(to_vectors, to_points)
 
@@ -133,39 +164,46 @@ class GeodesicMetric(Metric):
                     out[start:stop] = method(manifold.curves, A[start:stop], B[start:stop])
                     return
             for k in range(start, stop):
-                with _naming(lambda _, k=k: subject.format(_show(A[k]), _show(B[k]))):  # type: ignore[misc]
+                with self._naming(lambda _, k=k: subject.format(_show(A[k]), _show(B[k]))):  # type: ignore[misc]
                     out[k] = method(manifold.curves, A[k : k + 1], B[k : k + 1])[0]
 
         run_chunks(work, len(A), first=manifold.grain)
         return out
 
-    def geodesic(self, a: ArrayLike, b: ArrayLike, t: ArrayLike) -> Floats:
+    def geodesic(self, a: Any, b: Any, t: ArrayLike) -> Any:
         """Return the geodesic's points at the times ``t``, with one more axis than ``t``.
 
         It is at ``a`` at time 0 and at ``b`` at time 1; time is its affine parameter.
         """
-        (a, b), times = self.prepare([a, b]).points, np.asarray(t, dtype=float)
+        given, (a, b), times = a, self._checked([a, b]), np.asarray(t, dtype=float)
         if not (times.size and np.isfinite(times).all()):
             raise InputError(f"t must be a finite number or an array of them, not {t!r}.")
-        with _naming(lambda _: f"No geodesic from {_show(a)} to {_show(b)}"):
+        with self._naming(lambda _: f"No geodesic from {_show(a)} to {_show(b)}"):
             points = self.manifold(len(a)).curves.geodesic(a, b, times.flatten())
-        return points.reshape(*times.shape, len(a))
+        return self.like(given, points.reshape(*times.shape, len(a)))
 
-    def initial_mean(self, X: Packed, weights: Floats) -> Floats:
-        manifold, (encoded,) = self.manifold(X.points.shape[1]), X.derived
+    def initial_mean(self, X: Packed, weights: Floats) -> Any:
+        manifold, encoded = self.manifold(X.points.shape[1]), X.derived[0]
         rough = geodesics.rough_mean(manifold, encoded, weights) if len(X) > 1 else None
-        return np.array(super().initial_mean(X, weights)) if rough is None else rough
+        return (
+            copy.deepcopy(super().initial_mean(X, weights))
+            if rough is None
+            else self.like(X[0], rough)
+        )
 
-    def summarize(self, X: Packed, weights: Floats, centre: Floats) -> Floats:
-        manifold, (encoded,) = self.manifold(X.points.shape[1]), X.derived
-        with _naming(lambda k: f"No geodesic between {_show(X[k])} and the centre {_show(centre)}"):
-            return geodesics.summarize(manifold, encoded, weights, np.asarray(centre, float))
+    def summarize(self, X: Packed, weights: Floats, centre: Any) -> Floats:
+        manifold, encoded = self.manifold(X.points.shape[1]), X.derived[0]
+        with self._naming(
+            lambda k: f"No geodesic between {_show(X[k])} and the centre {_show(centre)}"
+        ):
+            return geodesics.summarize(manifold, encoded, weights, self._vector(centre))
 
-    def step(self, summary: Floats, centre: Floats, size: float = 1.0) -> Floats:
-        return geodesics.step(self.manifold(len(centre)), summary, np.asarray(centre, float), size)
+    def step(self, summary: Floats, centre: Any, size: float = 1.0) -> Any:
+        theta = self._vector(centre)
+        return self.like(centre, geodesics.step(self.manifold(len(theta)), summary, theta, size))
 
-    def convex_at(self, summary: Floats, centre: Floats) -> bool:
-        return geodesics.is_convex(self.manifold(len(centre)), summary)
+    def convex_at(self, summary: Floats, centre: Any) -> bool:
+        return geodesics.is_convex(self.manifold(len(self._vector(centre))), summary)
 
     def coordinate_names(self, width: int) -> tuple[str, ...]:
         return tuple(self.geometry(width).names)
@@ -173,39 +211,36 @@ class GeodesicMetric(Metric):
     def sample_points(self, rng: np.random.Generator, count: int) -> Floats:
         return self.geometry().random_points(rng, count)
 
+    def measure_with(
+        self, lengths: Callable[..., Floats], X: Packed, Y: Packed, i: Indices, j: Indices
+    ) -> Floats:
+        """Return a manifold's ``lengths`` of some pairs, naming any pair that has none."""
+
+        def subject(k: int) -> str:
+            first, second = f"{i[k]} {_show(X[i[k]])}", f"{j[k]} {_show(Y[j[k]])}"
+            return f"No distance from point {first} to point {second}"
+
+        with self._naming(subject):
+            return lengths(*X.derived, *Y.derived, i, j)
+
+    @contextlib.contextmanager
+    def _naming(self, subject: Callable[[int], str]) -> Iterator[None]:
+        try:
+            yield
+        except Unsolved as failure:
+            error = NoGeodesicError if failure.has_length else ConvergenceError
+            remedy = self.remedy * failure.diverged
+            raise error(f"{subject(failure.item)}: {failure.reason}{remedy}.") from None
+
     def __reduce__(self) -> tuple[Any, ...]:
         # Compiled code does not pickle; it is rebuilt from the cache.
         return functools.partial(type(self), **self.get_params()), ()
-
-
-def measure_with(
-    lengths: Callable[..., Floats], X: Packed, Y: Packed, i: Indices, j: Indices
-) -> Floats:
-    """Return a manifold's ``lengths`` of some pairs, naming any pair that has none."""
-
-    def subject(k: int) -> str:
-        return f"No distance from point {i[k]} {_show(X[i[k]])} to point {j[k]} {_show(Y[j[k]])}"
-
-    with _naming(subject):
-        return lengths(*X.derived, *Y.derived, i, j)
 
 
 @functools.lru_cache(maxsize=256)
 def shared(kind: type[Manifold], *arguments: Any) -> Manifold:
     """Return one manifold for all equal metrics, so that a clone or a copy sets nothing up."""
     return kind(*arguments)
-
-
-@contextlib.contextmanager
-def _naming(subject: Callable[[int], str]) -> Iterator[None]:
-    try:
-        yield
-    except Unsolved as failure:
-        raise ConvergenceError(f"{subject(failure.item)}: {failure.reason}.") from None
-
-
-def _as_vector(point: Any) -> Any:
-    return [point] if isinstance(point, Real) else point
 
 
 def _as_velocity(a: Any, v: Any) -> Floats:
@@ -215,6 +250,7 @@ def _as_velocity(a: Any, v: Any) -> Floats:
     return velocity
 
 
-def _show(point: Floats) -> str:
+def _show(point: Any) -> str:
+    point = np.concatenate([np.ravel(part) for part in point])
     shown = [f"{value:.6g}" for value in point[:8]] + ["…"] * (len(point) > 8)
     return f"({', '.join(shown)})"

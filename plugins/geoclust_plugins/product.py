@@ -90,6 +90,10 @@ class Product(Metric):
             for factor, ours, theirs in self._each(X.derived, Y.derived)
         ) + np.zeros(len(i))
 
+    def looseness(self, X: Packed) -> float:
+        parts = self._each(X.derived, X.derived)
+        return float(max(factor.looseness(ours) for factor, ours, _ in parts))
+
     def estimate_squares(self, X: Packed, Y: Packed, accuracy: float) -> Estimate | None:
         """Return the sum of the factors' estimates, if each has one or is as quick as that."""
         parts = list(self._each(X.derived, Y.derived))

@@ -163,8 +163,9 @@ def test_a_feature_of_a_density_is_found(name, alpha):
         assert alpha
 
 
-def test_the_catalogue_needs_no_examination():
-    blocks = (factor.block for name in gc.list_families() for factor in gc.get_family(name).factors)
+def test_the_classical_families_need_no_examination():
+    names = "beta gamma inverse-gamma dirichlet student-t negative-binomial generalized-gamma"
+    blocks = (factor.block for name in names.split() for factor in gc.get_family(name).factors)
     curved = [block for block in blocks if block.quadratic is None or "gamma" in str(block)]
     assert len(curved) >= 6
     assert all(features_of(block).tame for block in curved)

@@ -121,7 +121,9 @@ def test_both_axes_of_a_matrix_and_the_landmarks_of_a_shape_are_matched():
     ],
 )
 def test_a_frozen_law_is_the_point_with_its_density(family, law, point):
-    assert fisher_rao(family).prepare([law])[0] == pytest.approx(point, rel=1e-12)
+    assert (metric := fisher_rao(family)).parameters_of(metric.prepare([law])[0]) == pytest.approx(
+        point, rel=1e-12
+    )
 
 
 @pytest.mark.parametrize(

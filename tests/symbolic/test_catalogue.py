@@ -34,7 +34,7 @@ def test_curvatures_match_the_reference(case):
 
 def test_only_the_negative_binomial_with_free_r_lacks_a_closed_form():
     names = gc.list_families()
-    assert len(names) == 25
+    assert len(names) == 34
     assert [name for name in names if not gc.get_family(name).closed_form] == ["negative-binomial"]
 
 

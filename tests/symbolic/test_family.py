@@ -88,7 +88,7 @@ def test_any_expectation_can_be_taken_numerically():
         ("a*exp(-a*x)", P, {"a": P, "b": P}, "does not depend on b"),
         ("1/k", "(0, k)", {"k": P}, "depends on k.*constants="),
         ("Piecewise((1/k, x < k), (0, True))", P, {"k": P}, "depends on k.*constants="),
-        ("Heaviside(x - k) * (x - k)^3 * exp(k - x) / 6", R, {"k": R}, "depends on k.*constants="),
+        ("Heaviside(x - k) * exp(k - x)", R, {"k": R}, "depends on k.*constants="),
         ("a * m^a / x^(a + 1)", P, {"a": P, "m": P}, "constants="),
         ("(1 + k*x)^(-1 - 1/k)", P, {"k": R}, "constants="),
         ("Piecewise((2*exp(x - m), x < m), (exp(m - x), True)) / 3", R, {"m": R}, "jumps"),

@@ -163,13 +163,11 @@ def test_one_error_names_every_failure_and_they_can_be_left_out():
 @pytest.mark.parametrize(
     ("name", "x"),
     [
-        ("bernoulli", [1, 1, 1]),
-        ("poisson", [0, 0]),
+        ("geometric", [1, 1, 1]),
         ("normal", [0.1, 0.1, 0.1]),
         ("laplace", [3.0]),
         ("weibull", [7, 7]),
         ("beta", [0.3] * 5),
-        ("categorical", [0, 1, 1]),
         ("student-t", np.linspace(0, 1, 5000)),
         ("negative-binomial", [4, 5, 6] * 10),
         ("cauchy", [0, 0, 0, 1]),

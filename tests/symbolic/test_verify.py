@@ -76,7 +76,9 @@ def test_changing_any_single_entry_of_a_right_claim_fails_and_names_that_entry(n
 def test_every_family_of_the_catalogue_satisfies_the_identities(name):
     report = gc.get_family(name).verify()
     assert report.passed, report
-    assert sum(f.status == "numerical" for f in report.findings) >= (5 if name == "laplace" else 6)
+    # The mean Hessian says nothing across a kink or a moving edge.
+    kinked = name in ("laplace", "generalized-normal", "generalized-pareto", "gev")
+    assert sum(f.status == "numerical" for f in report.findings) >= (5 if kinked else 6)
 
 
 def test_the_identities_notice_a_derivation_that_is_wrong():

@@ -27,6 +27,8 @@ from geoclust.metric.means.summed import add_up
 _LEAST_POINTS = 1500
 # Vectors are taken of at most so many points, with so many numbers, and this share of all.
 _MOST_POINTS, _MOST_NUMBERS, _MOST_SHARE = 1 << 15, 1 << 22, 1 / 3
+# Fewer points could not show where the boundaries lie.
+_LEAST_FRONT = 512
 # A boundary may creep so many times as far as its centres' next step.
 _REACH = 60
 # It is worth looking ahead if so many points lie within one step of a boundary.
@@ -76,6 +78,8 @@ def _leap(
 ) -> dict[int, Point] | None:
     """Return the centres at which the boundaries would come to rest, if it pays to find out."""
     centres, k = state.centres, len(state.centres)
+    if (most := min(_MOST_POINTS, _MOST_NUMBERS / len(summaries[0]))) < _LEAST_FRONT:
+        return None
     steps = [metric.step(summaries[j], centres[j]) for j in range(k)]
     old, new = (pack_centres(metric, points, state.data.stacked) for points in (centres, steps))
     shifts, count = measure(metric, old, new, np.arange(k), np.arange(k)), state.tally.sizes.sum()
@@ -83,7 +87,6 @@ def _leap(
     across = shifts / np.sqrt(max(len(summaries[0]) / _FEW_NUMBERS, 1))
     if sum(state.data.collect(_count_movers, across)) < least_movers:
         return None if metric is state.metric else dict(enumerate(steps))
-    most = min(_MOST_POINTS, _MOST_NUMBERS / len(summaries[0]))
     fronts = state.data.collect(_front, _REACH * across.max(), min(most / count, _MOST_SHARE))
     part = joined(metric, (front[:2] for front in fronts))
     sides = np.concatenate([front.sides for front in fronts])

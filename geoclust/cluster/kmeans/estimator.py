@@ -17,6 +17,7 @@ from geoclust.cluster.kmeans.search import Search
 from geoclust.cluster.kmeans.state import Clustering, joined
 from geoclust.cluster.progress import progress, stage
 from geoclust.errors import GeoclustWarning, InputError
+from geoclust.inputs.seeds import as_generator
 from geoclust.kernels import use_threads
 from geoclust.metric.faults import naming_pairs
 
@@ -104,5 +105,5 @@ class FrechetKMeans(CentreEstimator):
             arguments.check_counts(self, "n_init")
             n_init = int(self.n_init)
         metric, init = like.metric, arguments.as_start(self.init, like, self.n_clusters)
-        rng = arguments.as_generator(self.random_state)
+        rng = as_generator(self.random_state)
         return Search(metric, self.n_clusters, init, n_init, self.local_search, self.max_iter, rng)

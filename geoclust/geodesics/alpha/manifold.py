@@ -9,6 +9,7 @@ from typing import cast
 import numpy as np
 from numpy.typing import NDArray
 
+from geoclust.errors import PointError
 from geoclust.geodesics.alpha.exact import EXACT
 from geoclust.geodesics.alpha.lines import line_of
 from geoclust.geodesics.alpha.taylor import TAYLOR, Taylor
@@ -60,7 +61,11 @@ class AlphaManifold(Manifold):
         return [factor for factor, copies in parts for _ in range(copies)]
 
     def encode(self, theta: Floats) -> Encoded:
-        return Encoded(theta, super().encode(theta).charted, self._rows(theta))
+        charted, rows = super().encode(theta).charted, self._rows(theta)
+        if not (inside := np.isfinite(rows["solver"]).all(axis=1)).all():
+            reason = "lies on an edge of the family, which only fisher-rao can measure from"
+            raise PointError(int(inside.argmin()), reason)
+        return Encoded(theta, charted, rows)
 
     def lengths(self, X: Encoded, Y: Encoded, i: Indices, j: Indices) -> Floats:
         ends = {way: rows[:, None] for way, rows in Y.rows.items()}

@@ -39,7 +39,13 @@ class Spherical(BlockGeometry):
     def exp(self, x: Floats, u: Floats) -> Floats:
         tangent = (u - x * (u * x).sum(axis=0)) / self.radius
         angle = np.linalg.norm(tangent, axis=0)
-        return np.asarray(np.cos(angle) * x + np.sinc(angle / np.pi) * tangent)
+        end = np.cos(angle) * x + np.sinc(angle / np.pi) * tangent
+        return np.asarray(end / np.linalg.norm(end, axis=0))
+
+    def step(self, x: Floats, u: Floats) -> Floats:
+        if (end := self.exp(x, u)).min() >= 0 or not self.convex:
+            return end
+        return np.asarray((inside := np.maximum(end, 0)) / np.linalg.norm(inside, axis=0))
 
     def to_frame(self, x: Floats, v: Floats) -> Floats:
         return self.radius * v

@@ -42,7 +42,8 @@ def connect(problem: Problem, work: Work, a: Floats, b: Floats, periods: Floats)
         ways *= 2 if periods[k] else 1
     best, shortest_failure = Solution(DIVERGED, 0, math.inf, 0.0), math.inf
     for way in range(ways):
-        rows[row.BUDGET, 0] = budget = _PATIENCE * COUNTS[work.top]
+        budget = _PATIENCE * COUNTS[work.top]
+        rows[row.BUDGET, 0] = granted = problem.budget if problem.budget else budget
         if not _choose_chord(d, a, b, periods, way, rows[row.CHORD]):
             return _standstill(problem, work)
         around = examine(problem, work) if problem.reach == 0 else SMOOTH
@@ -51,10 +52,11 @@ def connect(problem: Problem, work: Work, a: Floats, b: Floats, periods: Floats)
         first = _from_chord(problem, work)
         near = first.status == SOLVED and (around == EVEN or first.length < problem.reach)
         trusted = near or problem.reach == math.inf
-        if trusted and ways == 1:
+        if (trusted and ways == 1) or (problem.budget and first.status != SOLVED):
             return first
         copy(rows[row.CURVE], rows[row.BASE], d * COUNTS[first.level])
-        allowance = min(_DETOUR_PATIENCE * (budget - rows[row.BUDGET, 0] + 300), budget / 3)
+        allowance = min(_DETOUR_PATIENCE * (granted - rows[row.BUDGET, 0] + 300), budget / 3)
+        allowance = min(allowance, problem.budget) if problem.budget else allowance
         for detour in range(-1, 0 if trusted else 2 * d):
             rows[row.BUDGET, 0] = allowance
             outcome = first if detour < 0 else _from_detour(problem, work, first, detour)

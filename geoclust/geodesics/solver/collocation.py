@@ -41,6 +41,8 @@ class Problem(NamedTuple):
     """
     gradual: bool = True
     """Whether detours suffice as a search, whatever that examination finds."""
+    budget: int = 0
+    """If set, a solve that takes more evaluations of the flow fails, and no detour follows."""
 
 
 class Work(NamedTuple):

@@ -47,16 +47,17 @@ class Features(NamedTuple):
 
 @memoised
 def features_of(block: Block) -> Features:
-    """Return the features of a block's metric or, if that has no formula, of its density."""
-    formula = block.log_density if block.quadratic is None else block.quadratic
+    """Return the features of a block's metric or, if that does not show them, of its density."""
+    by_metric = block.quadratic is not None and (block.log_density == 0 or block.cubic is None)
+    formula: sympy.Expr = block.quadratic if by_metric else block.log_density
     reader = _Reader(block)
     nodes = [node for part in reader.parts(formula) for node in _nodes(part)]
     found = {gauge: u for node in nodes for gauge, u in reader.gauges(node)}
     sums = (node for node in nodes if node.is_Add and node.is_polynomial(*block.coordinates))
     # In a density, a location is subtracted from a variable, and the metric does not feel it.
-    unbounded = block.quadratic is not None and formula.has(*reader.whole_lines)
+    unbounded = by_metric and formula.has(*reader.whole_lines)
     moderate = all(1 / _MOST_CONSTANT <= abs(n) <= _MOST_CONSTANT for n in _constants(formula))
-    offsets = (u for u in sums if block.quadratic is not None or u.as_coeff_Add()[0])
+    offsets = (u for u in sums if by_metric or u.as_coeff_Add()[0])
     signed = all(map(reader.one_signed, [*found.values(), *offsets]))
     return Features(
         tuple(sorted(found, key=sympy.default_sort_key)), moderate and signed and not unbounded

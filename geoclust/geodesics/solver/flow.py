@@ -1,19 +1,17 @@
 """A block's α-geodesic equation in a chart, compiled."""
 
 import functools
-import math
 
 import numpy as np
 
-from geoclust.geodesics.charts import Chart, Pole, free_chart, own_chart
+from geoclust.geodesics.charts import Chart, free_chart, own_chart
 from geoclust.geodesics.solver.features import gauge_routine
 from geoclust.geodesics.solver.sources import flow_source
 from geoclust.geodesics.solver.state import complete, state_size
 from geoclust.kernels import NAMES, Floats, compile_routine, evaluate, interruptibly, run_chunks
 from geoclust.symbolic import Block
+from geoclust.symbolic.edges import Pole, poles
 from geoclust.symbolic.store import memoised
-
-_TINY_RADIUS = 1e-6
 
 
 class Flow:
@@ -71,32 +69,17 @@ class Flow:
 
 
 @memoised
-def _chart(block: Block, poles: list[Pole] | None) -> Chart:
-    return own_chart(block) if poles is None else free_chart(block, poles)
+def _chart(block: Block, polar: list[Pole] | None) -> Chart:
+    return own_chart(block) if polar is None else free_chart(block, polar)
 
 
 @memoised
-def _source(block: Block, poles: list[Pole] | None, skewed: bool) -> str:
-    return flow_source(block, _chart(block, poles), skewed)
+def _source(block: Block, polar: list[Pole] | None, skewed: bool) -> str:
+    return flow_source(block, _chart(block, polar), skewed)
 
 
 def _poles(block: Block) -> list[Pole]:
-    """Return the angles and radii for which a small circle has the length 2π times its radius."""
-    circles = [region for region in block.regions if region.shape == "circle"]
-    rays = [region for region in block.regions if region.shape == "interval" and region.lower == 0]
-    if not (circles and rays):
+    if not any(region.shape == "circle" for region in block.regions):
         return []
-    flow, chart = Flow(block, 0.0, own=True), free_chart(block)
-    generic = chart.decode(np.linspace(0.2, 0.4, flow.d)[:, None])[: flow.d, 0]
-    poles: list[Pole] = []
-    for ray in rays:
-        (radius,), near = ray.positions, generic.copy()
-        near[radius] = _TINY_RADIUS
-        speeds = np.linalg.norm(flow.frames(near[None])[0], axis=0)
-        for circle in circles:
-            girth = speeds[circle.positions[0]] * (circle.upper - circle.lower)
-            if math.isclose(girth, math.tau * _TINY_RADIUS * speeds[radius], rel_tol=1e-4):
-                poles.append((circle, ray))
-                circles.remove(circle)
-                break
-    return poles
+    d = len(block.coordinates)
+    return poles(block, free_chart(block).decode(np.linspace(0.2, 0.4, d)[:, None])[:d, 0])

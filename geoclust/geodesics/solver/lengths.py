@@ -91,7 +91,7 @@ def measure(
 def _problem(product: BlockRow, block: int) -> Problem:
     row, settings = product.blocks[block], (product.alpha, product.accuracy, product.resolution)
     return Problem(
-        row[_FLOW], row[_QUADRATURE], row[_SIZE], row[_GAUGES], *settings, math.inf, True
+        row[_FLOW], row[_QUADRATURE], row[_SIZE], row[_GAUGES], *settings, math.inf, True, 0
     )
 
 

@@ -1,6 +1,7 @@
 """The geometry of a block that has no closed form, by the boundary-value solver."""
 
 import copy
+import functools
 import math
 import sys
 from typing import Any, Self
@@ -16,7 +17,7 @@ from geoclust.geodesics.solver.collocation import Problem, Work, workspace
 from geoclust.geodesics.solver.curvature import sample_curvature
 from geoclust.geodesics.solver.features import features_of
 from geoclust.geodesics.solver.flow import Flow
-from geoclust.geodesics.solver.shooting import shoot
+from geoclust.geodesics.solver.shooting import MAX_STEPS, shoot
 from geoclust.geodesics.solver.spectral import COUNTS, cardinals, dot, entry
 from geoclust.geodesics.solver.state import enframe
 from geoclust.geodesics.status import LEFT_DOMAIN, SOLVED, Unsolved
@@ -61,19 +62,23 @@ class NumericGeometry(BlockGeometry):
 
     def solve(self, X: Floats, Y: Floats, i: Indices, j: Indices, accuracy: float) -> Floats:
         """Return for each pair and copy a status, the length and the first velocity."""
-        problem = self.problem(accuracy)
-
-        def attempt(work: Work, pairs: Indices | slice) -> tuple[Floats, Floats]:
-            out = np.empty((len(i[pairs]), DEPARTURE + problem.d, X.shape[2]))
-            _solve(problem, work, (X, Y, i[pairs], j[pairs]), self.periods, out)
-            return out, out[:, STATUS].max(axis=1)
 
         def rescue(pair: int, out: Floats) -> None:
             for c in out[STATUS].nonzero()[0]:
                 path = self._search(X[i[pair], :, c], Y[j[pair], :, c], self.tol)
                 out[:, c] = SOLVED, path.length, *path.departure
 
-        return self._run(attempt, rescue)
+        return self._run(
+            functools.partial(self.attempt, self.problem(accuracy), X, Y, i, j), rescue
+        )
+
+    def attempt(
+        self, problem: Problem, X: Floats, Y: Floats, i: Indices, j: Indices, work: Work, pairs: Any
+    ) -> tuple[Floats, Floats]:
+        """Return the rows of `solve` for some of the pairs, and their statuses."""
+        out = np.empty((len(i[pairs]), DEPARTURE + problem.d, X.shape[2]))
+        _solve(problem, work, (X, Y, i[pairs], j[pairs]), self.periods, out)
+        return out, out[:, STATUS].max(axis=1)
 
     def defined(self, X: Floats) -> NDArray[np.bool_]:
         runs = np.array_split(X, 1 + X.size * self.flow.d // (1 << 20))
@@ -101,9 +106,12 @@ class NumericGeometry(BlockGeometry):
         return traced[1:]
 
     def exp(self, x: Floats, u: Floats) -> Floats:
+        return self._shot(x, u, MAX_STEPS)
+
+    def _shot(self, x: Floats, u: Floats, steps: int) -> Floats:
         phases = np.vstack((x, self.from_frame(x, u))).T.copy()
         work = workspace(len(x), spectral.TOPS[0])
-        if not shoot(self.problem(self.tol), work, phases, max(1e-3 * self.tol, 1e-13)):
+        if not shoot(self.problem(self.tol), work, phases, max(1e-3 * self.tol, 1e-13), steps):
             raise Unsolved(0, LEFT_DOMAIN)
         return phases.T[: len(x)].copy()
 

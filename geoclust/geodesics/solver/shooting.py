@@ -23,23 +23,23 @@ _STAGES = np.array(
     ]
 )
 _ERROR = np.array([71 / 57600, 0, -71 / 16695, 71 / 1920, -17253 / 339200, 22 / 525, -1 / 40])
-_MAX_STEPS = 20_000
+MAX_STEPS = 20_000
 _NARROWEST_FEATURE = 1e-9
 
 
 @kernel
-def shoot(problem: Problem, work: Work, phases: Floats, tol: float) -> bool:
+def shoot(problem: Problem, work: Work, phases: Floats, tol: float, steps: int) -> bool:
     """Carry each row (x, v) along its geodesic for unit time. Return whether all got there."""
     for k in range(len(phases)):  # noqa: SIM110
-        if not _carry(problem, work, phases[k], tol):
+        if not _carry(problem, work, phases[k], tol, steps):
             return False
     return True
 
 
 @subroutine
-def _carry(problem: Problem, work: Work, phase: Floats, tol: float) -> bool:
+def _carry(problem: Problem, work: Work, phase: Floats, tol: float, steps: int) -> bool:
     left, step = 1.0, 0.1
-    for _ in range(_MAX_STEPS):
+    for _ in range(steps):
         step = min(step, left)
         error = _try_step(problem, work, phase, step) / tol
         if error <= 1:

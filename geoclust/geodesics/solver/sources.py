@@ -19,11 +19,11 @@ from geoclust.geodesics.charts import Chart, Formulas, numbered
 from geoclust.geodesics.solver.state import ACCELERATION
 from geoclust.kernels.formulas import formulas_source, routine_source, slots, statements
 from geoclust.symbolic import Block
-from geoclust.symbolic.formulas.calculus import along, jacobian, lowered
+from geoclust.symbolic.block import Terms, geodesic_terms
+from geoclust.symbolic.formulas.calculus import along, jacobian
 
 # Polar formulas are 0/0 at the pole. So near it, errors of rounding and of position are alike.
 _POLE_RADIUS = 3e-8
-Terms = tuple[list[Formulas], Formulas, Formulas]
 
 
 def speed_source(block: Block, chart: Chart) -> str:
@@ -60,7 +60,8 @@ def flow_source(block: Block, chart: Chart, skewed: bool) -> str:
         rows = [list(numbers[i : i + size]) for i in range(0, len(numbers), size)]
         terms = rows[:size], rows[size], rows[size + 1]
     else:
-        terms = _closed_terms(block, skewed)
+        cubic = block.cubic if skewed else sympy.S.Zero
+        terms = geodesic_terms(block.quadratic, cubic, block.coordinates, block.velocities)
     # A logarithmic chart's derivatives are its parameters again, which are at hand.
     known = dict(zip(theta, block.coordinates, strict=True))
     partials = [[entry.xreplace(known) for entry in row] for row in jacobian(theta, x)]
@@ -76,16 +77,6 @@ def flow_source(block: Block, chart: Chart, skewed: bool) -> str:
 
 def _inputs(array: str, symbols: Sequence[sympy.Symbol]) -> dict[sympy.Symbol, str]:
     return {symbol: code for code, symbol in slots(array, symbols).items()}
-
-
-def _closed_terms(block: Block, skewed: bool) -> Terms:
-    """Return g_ij, Γ(0)_ij,k vⁱ vʲ = vⁱ ∂i(g_kj vʲ) − ½ ∂k g(v, v), and T_ijk vⁱ vʲ."""
-    theta, v = block.coordinates, block.velocities
-    momenta = lowered(block.quadratic, v, 2)
-    forces = lowered(block.quadratic, theta, 2)
-    slope = along(theta, v)
-    connection = [slope(momentum) - force for momentum, force in zip(momenta, forces, strict=True)]
-    return jacobian(momenta, v), connection, lowered(block.cubic if skewed else sympy.S.Zero, v, 3)
 
 
 def _in_chart(terms: Terms, partials: list[Formulas], bend: Formulas) -> Terms:

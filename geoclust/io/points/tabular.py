@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from itertools import repeat
 from typing import Any, NoReturn
 
 import numpy as np
@@ -103,11 +104,12 @@ class TableRows:
         """Return each group as a sample of the variables that the kind's points are fitted to."""
         self._require_groups("sample")
         columns = self._claim_coordinates(kind, kind.variable_names)
-        parts = [self.table.numbers(columns)]
-        if self.selection.censored:
-            parts.append(_flags(self.table, self.table.find(self.selection.censored)))
-        order, sizes = self.groups.order, self.groups.sizes
-        return list(map(Sample, *(Ragged.from_sizes(part[order], sizes) for part in parts)))
+        order, sizes, named = self.groups.order, self.groups.sizes, self.selection.censored
+        samples = Ragged.from_sizes(self.table.numbers(columns)[order], sizes)
+        flags = named and Ragged.from_sizes(
+            _flags(self.table, self.table.find(named))[order], sizes
+        )
+        return list(map(Sample, samples, flags or repeat(None), self.masses() or repeat(None)))
 
     def claim_ids(self) -> Sequence[str] | None:
         """Return the ids of the points, once the coordinates are claimed, if the table has any."""
@@ -276,5 +278,5 @@ def _check_options(kinds: list[PointKind], selection: Selection) -> None:
         raise InputError(f"Pass --columns once for each of the metric's {len(kinds)} factors.")
     if len(selection.columns) > len(kinds):
         raise InputError("Pass --columns once, with commas between the names.")
-    if selection.mass and not any(kind.weighted for kind in kinds):
-        raise InputError("--mass is for a metric on measures, such as wasserstein.")
+    if selection.mass and not (selection.fit or any(kind.weighted for kind in kinds)):
+        raise InputError("--mass is for --fit, or for a metric on measures such as wasserstein.")

@@ -4,11 +4,12 @@ A (d, d) matrix lies row after row in a flat array, from the index ``at``. A vec
 ``stride``-th entry of its array from ``first`` on, and is overwritten by the result.
 """
 
+import functools
 import math
 
 import numpy as np
 
-from geoclust.kernels.arrays import Floats
+from geoclust.kernels.arrays import Floats, Indices
 from geoclust.kernels.compiler.jit import inlined, kernel, reduction, subroutine
 
 
@@ -102,3 +103,14 @@ def _invert(A: Floats, R: Floats, W: Floats) -> float:
             W[row, column] /= R[row, row]
             condition += W[row, column] ** 2 * A[column, column]
     return condition
+
+
+def from_triangles(entries: Floats) -> Floats:
+    """Return the symmetric matrices whose lower triangles lie along the last axis, row by row."""
+    return entries.take(_places(math.isqrt(2 * entries.shape[-1])), axis=-1)
+
+
+@functools.lru_cache(maxsize=16)
+def _places(size: int) -> Indices:
+    low, high = np.sort(np.indices((size, size)), axis=0)
+    return np.asarray(high * (high + 1) // 2 + low)

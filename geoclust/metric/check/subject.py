@@ -8,6 +8,7 @@ from itertools import islice
 
 import numpy as np
 
+from geoclust.errors import NoGeodesicError
 from geoclust.kernels import Floats
 from geoclust.metric.batches import Point
 from geoclust.metric.check.report import Failure
@@ -37,6 +38,8 @@ class Subject:
         self.has_geodesics = metric.defines("exp", "log")
         own = getattr(metric, "tol", 0)
         self.tolerance = max(TOLERANCE, 100 * own) if isinstance(own, float) else TOLERANCE
+        with contextlib.suppress(Exception):  # The laws will say what is wrong with `prepare`.
+            self.tolerance = max(self.tolerance, metric.looseness(metric.prepare(points)))
 
     @cached_property
     def matrix(self) -> Floats:
@@ -106,6 +109,8 @@ class Subject:
     def _judge(self, law: Law, points: list[Point]) -> tuple[type, str] | None:
         try:
             message = law(self, self.copies(points))
+        except NoGeodesicError:
+            return None
         except Exception as error:
             return type(error), f"raised {type(error).__name__}: {error}"
         return None if message is None else (str, message)

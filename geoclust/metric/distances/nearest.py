@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from geoclust.errors import ConvergenceError
 from geoclust.kernels import Floats, Indices, kernel, subroutine
 from geoclust.metric.batches import Batch, take
 from geoclust.metric.declarations import MetricBase
@@ -23,8 +24,14 @@ SLACK = 1e-6
 _BLOCK_PAIRS = 1 << 20
 _MOST_BOUNDS = 1 << 24
 _ROUNDS = 12
+_FARTHEST = 1e300
 # A gap between centres is worth a distance, and not just a bound, if it serves so many points.
 _POINTS_PER_GAP = 16
+
+
+def slack_of(metric: MetricBase, X: Batch) -> float:
+    """Return the share by which a bound from the triangle inequality must give way."""
+    return float(SLACK + metric.looseness(X))
 
 
 def nearest(metric: MetricBase, X: Batch, centres: Batch) -> tuple[Indices, Floats]:
@@ -92,7 +99,7 @@ class Bounds(NamedTuple):
         shifts[which] = _shifts(metric, old, new, which)
         bounds = Bounds._make(part.copy() for part in self)
         _renew_gaps(metric, new, len(self.labels), bounds.gaps, moved)
-        _loosen(bounds, which, shifts)
+        _loosen(bounds, which, shifts, slack_of(metric, new))
         return bounds
 
     def record(self, rows: Indices, distances: Floats) -> None:
@@ -116,6 +123,28 @@ class Bounds(NamedTuple):
 
         In a round, each point in doubt is measured against its own centre or its best rival.
         """
+        try:
+            self._resolve(metric, X, centres, first, pairs.measure)
+        except ConvergenceError:
+            self._resolve_around_failures(metric, X, centres, first)
+
+    def _resolve_around_failures(
+        self, metric: MetricBase, X: Batch, centres: Batch, first: int
+    ) -> None:
+        """Take each pair that has no distance to be far, and then prove that it is."""
+
+        def measure(metric: MetricBase, X: Batch, Y: Batch, i: Indices, j: Indices) -> Floats:
+            return np.nan_to_num(pairs.where_possible(metric, X, Y, i, j), nan=_FARTHEST)
+
+        self._resolve(metric, X, centres, first, measure)
+        for row, j in zip(*(self.exact & (self.lower == _FARTHEST)).nonzero(), strict=True):
+            if not (floor := _floor(metric, X, centres, row + first, j)) > self.upper[row]:
+                floor = pairs.measure(metric, X, centres, np.array([row + first]), np.array([j]))[0]
+            self.lower[row, j], self.exact[row, j] = floor, False
+
+    def _resolve(
+        self, metric: MetricBase, X: Batch, centres: Batch, first: int, measure: Any
+    ) -> None:
         rows = np.arange(len(self.labels))
         columns = np.empty_like(rows)
         unasked = metric.has_lower_bound and len(centres) > 1
@@ -131,10 +160,10 @@ class Bounds(NamedTuple):
                 floors = pairs.floors(metric, X, centres, i + first, j) * (1 - SLACK)
                 self.lower[i, j], unasked = np.fmax(self.lower[i, j], floors), False
                 continue
-            _note(self, i, j, pairs.measure(metric, X, centres, i + first, j))
+            _note(self, i, j, measure(metric, X, centres, i + first, j))
         # Bounds that have not decided by now will not, and each round reads all of them.
         i, j = self._in_doubt(rows)
-        _note(self, i, j, pairs.measure(metric, X, centres, i + first, j))
+        _note(self, i, j, measure(metric, X, centres, i + first, j))
         _advance(self, rows, columns)
 
     def _in_doubt(self, rows: Indices) -> tuple[Indices, Indices]:
@@ -172,11 +201,23 @@ def rescreen(
     return Screening(labels, distances, rivals, margins)
 
 
+def _floor(metric: MetricBase, X: Batch, centres: Batch, i: int, j: int) -> float:
+    """Return the best bound from below on one distance, by way of each of the other centres."""
+    others, found = np.delete(np.arange(len(centres)), j), [0.0]
+    if metric.has_lower_bound:
+        found += [*pairs.floors(metric, X, centres, np.array([i]), np.array([j])) * (1 - SLACK)]
+    if "triangle" in metric.axioms and "symmetry" in metric.axioms:
+        near = pairs.where_possible(metric, X, centres, np.full_like(others, i), others)
+        gaps = pairs.where_possible(metric, centres, centres, others, np.full_like(others, j))
+        found += [*abs(gaps - near) - slack_of(metric, centres) * (gaps + near)]
+    return float(np.nanmax(found))
+
+
 def _shifts(metric: MetricBase, old: Batch, new: Batch, which: Indices) -> Floats:
     """Return how much the distance to each of some centres can have changed."""
     if "triangle" not in metric.axioms:
         return np.full(len(which), np.inf)
-    shifts = pairs.measure(metric, old, new, which, which)
+    shifts = np.nan_to_num(pairs.where_possible(metric, old, new, which, which), nan=np.inf)
     if "symmetry" in metric.axioms:
         return shifts
     return np.maximum(shifts, pairs.measure(metric, new, old, which, which))
@@ -194,21 +235,20 @@ def _renew_gaps(metric: MetricBase, centres: Batch, count: int, gaps: Floats, mo
         order = np.arange(len(centres))
         i, j = ((moved[:, None] | moved) & (order[:, None] < order)).nonzero()
         few = metric.has_lower_bound and count < _POINTS_PER_GAP * len(i)
-        gaps[i, j] = gaps[j, i] = (pairs.floors if few else pairs.measure)(
-            metric, centres, centres, i, j
-        ) * (1 - SLACK)
+        found = (pairs.floors if few else pairs.where_possible)(metric, centres, centres, i, j)
+        gaps[i, j] = gaps[j, i] = np.fmax(found, 0) * (1 - slack_of(metric, centres))
 
 
 @kernel
-def _loosen(bounds: Bounds, moved: Indices, shifts: Floats) -> None:
+def _loosen(bounds: Bounds, moved: Indices, shifts: Floats, slack: float) -> None:
     labels, upper, lower, exact, _ = bounds
     for i in range(len(labels)):
         for j in moved:
-            floor = lower[i, j] * (1 - SLACK) - shifts[j] * (1 + SLACK)
+            floor = lower[i, j] * (1 - slack) - shifts[j] * (1 + SLACK)
             lower[i, j] = floor if floor > 0 else 0.0
             exact[i, j] = False
         if not exact[i, labels[i]]:
-            upper[i] = (upper[i] + shifts[labels[i]]) * (1 + SLACK)
+            upper[i] = (upper[i] + shifts[labels[i]]) * (1 + slack)
 
 
 @kernel

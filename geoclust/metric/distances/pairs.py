@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from geoclust.errors import ConvergenceError
 from geoclust.kernels import Floats, Indices, run_chunks, side_by_side, thread_count, use_threads
 from geoclust.metric.batches import Batch
 from geoclust.metric.declarations import MetricBase, own, per_class, written
@@ -49,6 +50,17 @@ def measure(metric: MetricBase, X: Batch, Y: Batch, i: Indices, j: Indices) -> F
     values = _in_chunks(metric, metric.distances, is_threaded(metric), X, Y, i, j)
     check_pairs(values, X, Y, i, j)
     return values
+
+
+def where_possible(metric: MetricBase, X: Batch, Y: Batch, i: Indices, j: Indices) -> Floats:
+    """Do what `measure` does, with NaN for the pairs that a solver fails on."""
+    try:
+        return measure(metric, X, Y, i, j)
+    except ConvergenceError:
+        if len(i) == 1:
+            return np.full(1, np.nan)
+    halves = zip(np.array_split(i, 2), np.array_split(j, 2), strict=True)
+    return np.concatenate([where_possible(metric, X, Y, *half) for half in halves])
 
 
 def floors(metric: MetricBase, X: Batch, Y: Batch, i: Indices, j: Indices) -> Floats:

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator, Sequence, ValuesView
 from enum import StrEnum
 from itertools import chain
-from typing import Any, ClassVar, Generic, Literal, Protocol, TypeVar
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -66,6 +66,16 @@ class Rows(Protocol):
 
     def texts(self) -> list[str]:
         """Return one cell for each point, as it was typed."""
+
+
+class Observations(NamedTuple):
+    """The (m, d) samples that points are fitted to, and how; the arguments of `Family.fit_many`."""
+
+    groups: list[Floats]
+    censored: Any = None
+    weights: Any = None
+    shrinkage: float = 0
+    degrees: bool | None = None
 
 
 class _UnmetNeedError(InputError, AttributeError):
@@ -221,10 +231,8 @@ class PointKind:
         """Return the names of the variables of observations that are to be fitted, if any."""
         return None
 
-    def fit(
-        self, samples: list[Floats], censored: Any, degrees: bool | None
-    ) -> tuple[Any, dict[int, str]]:
-        """Return the points that fit (m, d) samples best, and by index why others have none."""
+    def fit(self, samples: Observations) -> tuple[Any, dict[int, str]]:
+        """Return the points that fit samples best, and by index why others have none."""
         raise NotImplementedError
 
     def draw(self, plot: Any, X: Any, names: Sequence[str], **clusters: Any) -> Any:

@@ -13,7 +13,7 @@ from geoclust.kernels import Floats
 from geoclust.metric.batches import Batch, Point
 from geoclust.metric.compounds import Gaussian
 from geoclust.metric.kinds import matrices
-from geoclust.metric.kinds.base import Kind, PointKind, Rows
+from geoclust.metric.kinds.base import Kind, Observations, PointKind, Rows
 from geoclust.metric.validation import as_numbers, as_sequence, each_point
 
 _DEVIATION = re.compile(r"(sd|std|stdev|sigma)(\d*|[xyz])|[xyz](sd|std|stdev|sigma)")
@@ -79,15 +79,10 @@ class Gaussians(PointKind):
     def from_json(self, items: Any) -> Any:
         return each_point(_from_json, items)
 
-    def fit(
-        self, samples: list[Floats], censored: Any, degrees: bool | None
-    ) -> tuple[Any, dict[int, str]]:
-        if censored is not None:
-            raise InputError("--censored needs a metric with a family, such as fisher-rao.")
-        if degrees:
-            raise InputError("--degrees needs a family of angles, such as von-mises.")
-        fits = [Gaussian(x.mean(axis=0), np.atleast_2d(np.cov(x.T, bias=True))) for x in samples]
-        return fits, {}
+    def fit(self, samples: Observations) -> tuple[Any, dict[int, str]]:
+        """A covariance may be singular."""
+        found, failures = matrices.moments_of(samples)
+        return list(map(Gaussian, found.means, found.covariances)), failures
 
     def draw(self, plot: Any, X: Any, names: Sequence[str], **clusters: Any) -> Any:
         return plot.gaussians(X, **clusters)

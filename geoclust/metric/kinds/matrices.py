@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from geoclust.errors import InputError
+from geoclust.errors import SHRINK, InputError
 from geoclust.inputs.labelled import Seen, arrange, with_columns
 from geoclust.inputs.names import Names
 from geoclust.kernels import Floats
+from geoclust.kernels.linalg.moments import SINGULAR, Moments, normal_moments
 from geoclust.metric.batches import Point
-from geoclust.metric.kinds.base import Kind, PointKind, Rows
+from geoclust.metric.kinds.base import Kind, Observations, PointKind, Rows
 
 Entries = dict[int, tuple[int, int]]
 """The row and column in the matrix of each position in a table's row."""
@@ -24,7 +25,7 @@ _VARIANCE = re.compile(r"var(?:iance)?[_ ]?(\d+|[xyz])")
 class Matrices(PointKind):
     """A (d, d) array."""
 
-    name, axes, flattened = Kind.MATRIX, 2, True
+    name, axes, flattened, fittable = Kind.MATRIX, 2, True, True
 
     def unlabel_point(self, point: Any, seen: Seen) -> Point:
         if hasattr(point, "iloc") and point.ndim == 2:
@@ -60,6 +61,32 @@ class Matrices(PointKind):
 
     def columns(self, points: Sequence[Point], given: Names) -> Sequence[str]:
         return entry_names("m", len(points[0]))
+
+    def fit(self, samples: Observations) -> tuple[Any, dict[int, str]]:
+        """Return covariances, about each group's own mean."""
+        found, failures = moments_of(samples)
+        kept = [g for g in range(len(samples.groups)) if g not in failures]
+        remedy = SHRINK * (len(kept) > 1 and not samples.shrinkage)
+        failures |= {kept[row]: SINGULAR + remedy for row in found.singular}
+        return np.delete(found.covariances, found.singular, axis=0), dict(sorted(failures.items()))
+
+
+def moments_of(samples: Observations) -> tuple[Moments, dict[int, str]]:
+    """Return the moments of the groups that have weight, and the reason for each other one."""
+    if samples.censored is not None:
+        raise InputError("--censored needs a metric with a family, such as fisher-rao.")
+    if samples.degrees:
+        raise InputError("--degrees needs a family of angles, such as von-mises.")
+    weights = samples.weights or [np.ones(len(x)) for x in samples.groups]
+    kept = [g for g, own in enumerate(weights) if np.any(own)]
+    if not kept:
+        raise InputError("No group has any observations.")
+    X, w = (np.concatenate([parts[g] for g in kept]) for parts in (samples.groups, weights))
+    bounds = np.cumsum([0, *(len(weights[g]) for g in kept)])
+    empty = set(range(len(weights))).difference(kept)
+    return normal_moments(X, bounds, w, samples.shrinkage), dict.fromkeys(
+        sorted(empty), "has no observations"
+    )
 
 
 def entry_names(prefix: str, size: int) -> list[str]:

@@ -16,10 +16,19 @@ from geoclust.symbolic.derivation.validation import Probes
 from geoclust.symbolic.domains import Space
 from geoclust.symbolic.expectations import compiled, symmetry
 from geoclust.symbolic.formulas import form_from, sorted_indices
-from geoclust.symbolic.log_densities import Component, Logarithms, components, pieces
+from geoclust.symbolic.log_densities import Component, Logarithms, components, pieces, turning
 from geoclust.symbolic.worker import attempted, warm_up
 
-from .routes import constants, exponential, gaussian, integration, saturated, standardised
+from .routes import (
+    constants,
+    exponential,
+    gaussian,
+    inflated,
+    integration,
+    saturated,
+    standardised,
+    two_sided,
+)
 
 ROUTE_SECONDS = 15.0
 INTEGRATE_SECONDS = 2.0
@@ -45,7 +54,9 @@ def derive(
         if not density.has(*parameter_space.implied_values):
             raise validation.unidentifiable([str(symbol)])
     warm_up()
-    log_density = Logarithms(sample_space + parameter_space).of(density)
+    log_density = Logarithms(sample_space + parameter_space).of(
+        _within_support(density, parameter_space)
+    )
     found = list(components.split(log_density, sample_space, parameter_space))
     constant = log_density.as_independent(*log_density.free_symbols, as_Add=True)[0]
     probed = _checked(found, constant)
@@ -55,6 +66,21 @@ def derive(
         if component.coordinates
     }
     return log_density, [DerivedComponent(c, x, t, *derived[c]) for c, x, t in found if t]
+
+
+def _within_support(density: sympy.Expr, parameter_space: Space) -> sympy.Expr:
+    """Turn indicators that move into one case, outside which the other factors need not be real."""
+    factors, conditions = [], []
+    for factor in sympy.Mul.make_args(density):
+        if isinstance(factor, sympy.Heaviside) and factor.has(*parameter_space.symbols):
+            factor = sympy.Piecewise((1, factor.args[0] > 0), (0, True))
+        cases = list(factor.args) if isinstance(factor, sympy.Piecewise) else []
+        if len(cases) == 2 and cases[1].expr == 0 and cases[0].cond.has(*parameter_space.symbols):
+            factor, condition = cases[0]
+            conditions.append(condition)
+        factors.append(factor)
+    inside = sympy.Mul(*factors), sympy.And(*conditions)
+    return sympy.Piecewise(inside, (0, True)) if conditions else density
 
 
 def _checked(
@@ -92,9 +118,9 @@ def _log_factor(probes: Probes) -> sympy.Expr:
 
 def _derive_component(probes: Probes, log_factor: sympy.Expr) -> tuple[str, Forms, Block]:
     component = replace(probes.component, log_density=probes.component.log_density + log_factor)
-    for forms in _closed_forms(component):
+    for route, forms in _closed_forms(component):
         if forms is not None and probes.confirms(forms):
-            route = "exponential family" if forms.natural else "standardised variable"
+            route = "exponential family" if forms.natural else route
             break
     else:
         if not compiled.is_small_enough(component):
@@ -107,11 +133,25 @@ def _block(component: Component, forms: Forms) -> Block:
     """Return what the solvers get: the closed forms, or quadrature if they would fail there."""
     theta, v, space = component.coordinates, component.velocities, component.parameter_space
     block = functools.partial(Block, theta, v, components.regions(space))
-    if not compiled.is_small_enough(component) or validation.keeps_its_digits(component, forms):
-        return block(forms.quadratic, forms.cubic, forms.natural, forms.expectation)
+    if forms.convergence and turning(component) and two_sided.source(component, forms):
+        bridged = functools.partial(two_sided.routine, component, forms)
+        return block(None, None, quadrature=bridged, origin=digest(component.key))
+    small = compiled.is_small_enough(component)
+    closed = not small or validation.keeps_its_digits(component, forms)
+    if closed and (not (small and forms.convergence) or component.implies(forms.convergence[1])):
+        # The terms of an inflated family's metric differ in sign, and its density says more.
+        telling = not forms.natural and component.log_density.has(sympy.KroneckerDelta)
+        shown = component.in_coordinates if telling else sympy.S.Zero
+        return block(*forms[:4], log_density=shown)
     routine = functools.partial(compiled.quadrature, component, symmetry.reduce(component))
     origin, formula = digest(component.key), component.in_coordinates
-    return block(None, None, quadrature=routine, origin=origin, log_density=formula)
+    return block(
+        forms.quadratic if closed else None,
+        None,
+        quadrature=routine,
+        origin=origin,
+        log_density=formula,
+    )
 
 
 def _narrowed(component: Component) -> Component:
@@ -128,16 +168,24 @@ def _narrowed(component: Component) -> Component:
     return Component(formula, narrow, component.parameter_space)
 
 
-def _closed_forms(component: Component) -> Iterator[Forms | None]:
-    """Yield what each route gives, the quickest first."""
+def _closed_forms(component: Component) -> Iterator[tuple[str, Forms | None]]:
+    """Yield the name of each route with what it gives, the quickest first."""
+    name = "standardised variable"
     special = [gaussian, saturated]
     # The general route inverts a Jacobian, which the special ones spare a large family.
     large = len(component.coordinates) > 4 or component.log_density.has(sympy.KroneckerDelta)
     for route in [*special, exponential] if large else [exponential, *special]:
-        yield _attempt(ROUTE_SECONDS, route.derive, component)
-    if len(component.variables) == 1:
-        yield _attempt(ROUTE_SECONDS, standardised.derive, component)
-        yield _attempt(ROUTE_SECONDS / 2, constants.derive, component, symmetry.reduce(component))
+        yield name, _attempt(ROUTE_SECONDS, route.derive, component)
+    if component.log_density.has(sympy.KroneckerDelta):
+        yield "inflated family", _attempt(ROUTE_SECONDS, inflated.derive, component)
+    if turning(component):
+        yield name, _attempt(2 * ROUTE_SECONDS, two_sided.derive, component)
+    elif len(component.variables) == 1:
+        yield name, _attempt(ROUTE_SECONDS, standardised.derive, component)
+        yield (
+            name,
+            _attempt(ROUTE_SECONDS / 2, constants.derive, component, symmetry.reduce(component)),
+        )
 
 
 def _entry_by_entry(component: Component, probes: Probes) -> tuple[str, Forms]:

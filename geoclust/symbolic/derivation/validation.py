@@ -1,7 +1,6 @@
 """Numerical checks of a density, and of every closed form that is derived from it."""
 
 import functools
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
@@ -13,13 +12,16 @@ from geoclust.symbolic.domains import MOVING_SUPPORT, describe
 from geoclust.symbolic.expectations import plain
 from geoclust.symbolic.formulas import Entries, entries_of
 from geoclust.symbolic.formulas.evaluation import Array, array_function, ordinary, precise_values
-from geoclust.symbolic.log_densities import nesting, pieces, unlocated, with_limits_at_zero
+from geoclust.symbolic.log_densities import turning, unlocated, with_limits_at_zero
 from geoclust.symbolic.log_densities.components import Component, is_positive_definite
 from geoclust.symbolic.worker import attempted
 
 PROBES = 3
 _TOLERANCE = 1e-7
-_HINT = "If the support moves with a parameter, fix that parameter with constants=."
+_HINT = (
+    "If the support moves with a parameter, give it as the variable's domain or by Piecewise, or "
+    "fix that parameter with constants=."
+)
 
 Names = Mapping[sympy.Symbol, sympy.Symbol]
 """The user's symbol for each standard one."""
@@ -31,6 +33,11 @@ class Probes:
     def __init__(self, component: Component) -> None:
         self.component = component
         self.points = component.probes(PROBES)
+        for symbol in turning(component):
+            # The support lies on the other side there.
+            lower = float(component.parameter_space.domains[symbol].lower)
+            column = component.coordinates.index(symbol)
+            self.points[:2, column] = abs(self.points[0, column]), max(lower / 3, -0.15)
 
     @functools.cached_property
     def _rules(self) -> list[plain.Rule]:
@@ -106,19 +113,7 @@ def _agree(comparisons: Iterable[tuple[float, tuple[float, float, float]]]) -> b
 
 
 def check_support(component: Component, names: Names) -> None:
-    """Refuse a density that is negative or undefined somewhere, or whose support moves."""
-    order = nesting(component.sample_space)
-    for depth, axis in enumerate(order):
-        edges: dict[object, set[sympy.Expr]] = defaultdict(set)
-        for *outer, own in {
-            tuple(box[i] for i in order[: depth + 1]) for box, _ in pieces(component)
-        }:
-            edges[tuple(outer)] ^= {own.lower} ^ {own.upper}
-        moving = [
-            t for t in component.coordinates if any(sympy.Tuple(*e).has(t) for e in edges.values())
-        ]
-        if moving and component.sample_space[axis].domain.shape != "circle":
-            raise InputError(f"The support depends on {names[moving[0]]}. {MOVING_SUPPORT}")
+    """Refuse a density that is negative or undefined somewhere."""
     space = component.sample_space + component.parameter_space
     symbols, rng = space.symbols, np.random.default_rng(0)
     points = space.points_at_spreads(rng, 200, (1, 3, 6))
@@ -162,7 +157,7 @@ def check_regular(probes: Probes, names: Names) -> None:
     for axis, symbol in zip(np.eye(len(coordinates)), coordinates, strict=True):
         squares = [probes.moment(probe, [axis, axis]) for probe in range(PROBES)]
         if not any(error <= 0.25 * size < 1e100 for _, error, size in squares):
-            raise InputError(f"The Fisher information of {symbol} is infinite. {_HINT}")
+            raise InputError(f"The Fisher information of {symbol} is infinite. {MOVING_SUPPORT}")
         means = [probes.moment(probe, [axis]) for probe in range(PROBES)]
         if any(abs(mean) > 1e-5 * size + 3 * error > 0 for mean, error, size in means):
             raise InputError(

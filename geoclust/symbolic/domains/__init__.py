@@ -4,4 +4,12 @@
 # mypy: implicit-reexport
 from .maps import interval_map, unconstrained
 from .membership import describe, faults
-from .spaces import MOVING_SUPPORT, SIMPLEX_TOLERANCE, Domain, Group, Space, declare
+from .spaces import (
+    MOVING_SUPPORT,
+    SIMPLEX_TOLERANCE,
+    Domain,
+    Group,
+    Space,
+    declare,
+    with_fixed_ends,
+)

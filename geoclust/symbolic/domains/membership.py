@@ -9,18 +9,31 @@ from geoclust.symbolic.domains.spaces import SIMPLEX_TOLERANCE, Group, Space, ma
 from geoclust.symbolic.formulas import Array
 
 
-def faults(space: Space, points: Array) -> Iterator[tuple[int, str]]:
-    """Yield, for each group that some points leave, the first such point and the reason."""
-    symbols, domains = space.symbols, space.domains.values()
-    ends = [(-np.inf, np.inf) if d.shape == "circle" else d.bounds for d in domains]
-    lower, upper = np.array(ends).T
+def limits(space: Space) -> Array:
+    """Return the lower end of each symbol's domain, and in a second row the upper."""
+    domains = space.domains.values()
+    ends = np.array([(-np.inf, np.inf) if d.shape == "circle" else d.bounds for d in domains]).T
     # One probability rounds to 1 while the others are still positive.
-    upper[[d.shape == "simplex" for d in domains]] = np.inf
+    ends[1, [d.shape == "simplex" for d in domains]] = np.inf
+    return ends
+
+
+def faults(
+    space: Space, points: Array, closed: np.ndarray | None = None
+) -> Iterator[tuple[int, str]]:
+    """Yield, for each group that some points leave, the first such point and the reason.
+
+    Those of the `limits` that are ``closed`` count as inside.
+    """
+    symbols, (lower, upper) = space.symbols, (ends := limits(space))
     outside = ~((points > lower) & (points < upper))
+    if closed is not None:
+        outside &= ~((points[:, None] == ends) & closed & np.isfinite(ends)).any(axis=1)
     if outside.any():
         index, column = divmod(int(outside.argmax()), len(symbols))
-        value = points[index, column]
-        need = _requirement(lower[column], upper[column]) if np.isfinite(value) else "finite"
+        value, included = points[index, column], closed is not None and closed[0, column]
+        need = _requirement(lower[column], upper[column], included)
+        need = need if np.isfinite(value) else "finite"
         yield index, f"has {symbols[column]} = {value:g}, which must be {need}"
         points = points[:index]
     for group, columns in space.columns():
@@ -33,7 +46,9 @@ def describe(symbols: Sequence[object], point: Iterable[float], digits: int = 4)
     return listed([f"{name} = {x:.{digits}g}" for name, x in zip(symbols, point, strict=True)])
 
 
-def _requirement(lower: float, upper: float) -> str:
+def _requirement(lower: float, upper: float, included: bool) -> str:
+    if included:
+        return f"at least {lower:g}" if upper == np.inf else f"between {lower:g} and {upper:g}"
     if upper == np.inf:
         return "positive" if lower == 0 else f"above {lower:g}"
     return f"below {upper:g}" if lower == -np.inf else f"strictly between {lower:g} and {upper:g}"

@@ -1,5 +1,6 @@
 """The sets over which variables and parameters range."""
 
+import itertools
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -13,8 +14,9 @@ from geoclust.symbolic.formulas import Array, parse_formula
 
 SIMPLEX_TOLERANCE = 1e-6
 MOVING_SUPPORT = (
-    "A family whose support moves with a parameter is not regular and has no Fisher metric; "
-    "fix that parameter with constants=."
+    "A support may move with a parameter only where the density falls to 0 faster than linearly; "
+    "otherwise the family is not regular and has no Fisher metric. Fix that parameter with "
+    "constants=."
 )
 
 
@@ -219,6 +221,47 @@ def declare(
     return Space(groups)
 
 
+def with_fixed_ends(
+    variables: object, known: Mapping[str, Any], own: Mapping[str, sympy.Symbol]
+) -> tuple[Space, sympy.Basic]:
+    """Declare variables whose ends may depend on parameters or on each other.
+
+    Return domains that hold all those intervals, and the condition that they leave to the density.
+    """
+    if not isinstance(variables, Mapping):
+        return declare(variables, "variables", known, own), sympy.true
+    names = [str(name) for key in variables for name in _members(key)]
+    placeholders = {name: sympy.Symbol(name, real=True) for name in names}
+    fixed, conditions = dict(variables), []
+    for key, description in variables.items():
+        if not isinstance(description, Domain):
+            shape, *ends, step = _describe(description)
+            lower, upper = (parse_formula(end, {**placeholders, **known}) for end in ends)
+            if not (lower.free_symbols | upper.free_symbols):
+                continue
+            # An end may be known to be positive once the variables before this one are.
+            earlier = dict(itertools.takewhile(lambda item, k=key: item[0] != k, fixed.items()))  # type: ignore[misc]
+            signed = declare(earlier, "variables", known, own).names({}) if earlier else {}
+            signs = {placeholders[name]: symbol for name, symbol in signed.items()}
+            fixed[key] = Domain(
+                shape, _outermost(lower, signs, -1), _outermost(upper, signs, 1), step
+            )
+            within = sympy.Le if shape == "integers" else sympy.Lt
+            for x in (placeholders[str(name)] for name in _members(key)):
+                conditions += [
+                    within(a, b) for a, b in ((lower, x), (x, upper)) if (a + b - x).free_symbols
+                ]
+    space = declare(fixed, "variables", known, own)
+    symbols = {placeholders[name]: symbol for name, symbol in space.names({}).items()}
+    return space, sympy.And(*conditions).xreplace(symbols)
+
+
+def _outermost(end: sympy.Expr, signs: Mapping[sympy.Symbol, sympy.Expr], side: int) -> sympy.Expr:
+    if not end.free_symbols:
+        return end
+    return sympy.S.Zero if (side * end.xreplace(signs)).is_nonpositive else side * sympy.oo
+
+
 def _members(key: object) -> list[Any]:
     if isinstance(key, str):
         return [name.strip() for name in key.strip("() ").split(",")]
@@ -244,7 +287,10 @@ def _parse_domain(description: object, names: Mapping[str, sympy.Expr]) -> Domai
     shape, *ends, step = _describe(description)
     lower, upper = (parse_formula(end, names) for end in ends)
     if moving := lower.free_symbols | upper.free_symbols:
-        raise InputError(f"The domain {description} depends on {moving.pop()}. {MOVING_SUPPORT}")
+        raise InputError(
+            f"The domain {description} depends on {moving.pop()}, as only that of a variable may. "
+            "Choose parameters that are free of each other, such as a difference."
+        )
     if not (lower.is_extended_real and upper.is_extended_real and lower < upper):
         raise InputError(f"The domain {description} needs a lower end below its upper end.")
     if shape == "integers" and not all(end.is_Integer or end.is_infinite for end in (lower, upper)):

@@ -12,7 +12,6 @@ from typing import NamedTuple
 import numpy as np
 import sympy
 
-from geoclust.symbolic.domains import Domain
 from geoclust.symbolic.expectations import axes
 from geoclust.symbolic.expectations.placement import finite, frame, place
 from geoclust.symbolic.formulas import Array, array_function
@@ -20,6 +19,9 @@ from geoclust.symbolic.log_densities import Component, Piece, pieces, rewriting,
 
 _STEPS = {1: (1 / 256, 1 / 8192), 2: (1 / 16, 1 / 64), 3: (1 / 7,)}
 """The steps to try in turn, by the number of variables."""
+
+
+_FAR = 1e5
 
 
 class Estimate(NamedTuple):
@@ -59,13 +61,12 @@ class Rule(NamedTuple):
         return Estimate(fine, errors)
 
 
-def make_rule(component: Component, theta: Sequence[float]) -> Rule:
+def make_rule(component: Component, theta: Sequence[float], finest: bool = False) -> Rule:
     """Return the quadrature rule for a component's density at ``theta``."""
     with np.errstate(all="ignore"):
-        rules = [_piece_rule(component, piece, theta) for piece in pieces(component)]
+        rules = [_piece_rule(component, piece, theta, finest) for piece in pieces(component)]
     if not rules:
-        none = np.empty(0)
-        return Rule(np.empty((len(component.variables), 0)), none, none, none > 0, False)
+        return _nothing(component)
     top = max(rule.log_scale for rule in rules)
     log_scale = top if 600 < abs(top) < np.inf else 0.0
     factors = np.hstack([np.full(len(r.weights), np.exp(r.log_scale - log_scale)) for r in rules])
@@ -73,11 +74,28 @@ def make_rule(component: Component, theta: Sequence[float]) -> Rule:
     return Rule(nodes, weights * factors, rough * factors, beside, bool(sampled.any()), log_scale)
 
 
-def _piece_rule(component: Component, piece: Piece, theta: Sequence[float]) -> Rule:
+def _nothing(component: Component) -> Rule:
+    none = np.empty(0)
+    return Rule(np.empty((len(component.variables), 0)), none, none, none > 0, False)
+
+
+def _end(end: sympy.Expr, point: dict[sympy.Symbol, sympy.Float]) -> sympy.Expr:
+    """Return an end at a point. One that a vanishing shape has sent far away is at infinity."""
+    value, far = end.xreplace(point), _FAR * (1 + max(map(abs, point.values()), default=0))
+    pole = any(power.exp == -1 and power.base in point for power in end.atoms(sympy.Pow))
+    return value * sympy.oo if pole and value.is_Float and abs(value) > far else value
+
+
+def _piece_rule(component: Component, piece: Piece, theta: Sequence[float], finest: bool) -> Rule:
     point = component.at(theta)
-    box = [Domain(s, a.xreplace(point), b.xreplace(point), step) for s, a, b, step in piece.domains]
+    box = [
+        d._replace(lower=_end(d.lower, point), upper=_end(d.upper, point)) for d in piece.domains
+    ]
+    if any(domain.lower == domain.upper and domain.lower.is_infinite for domain in box):
+        return _nothing(component)._replace(log_scale=-np.inf)
     space = component.sample_space.within(box)
     formula = rewriting.with_gamma_ratios(piece.log_density, component.sample_space)
+    formula = rewriting.with_log1p(formula)
     log_density = array_function([formula], component.variables + component.coordinates)
 
     def height(y: Array) -> Array:
@@ -98,11 +116,11 @@ def _piece_rule(component: Component, piece: Piece, theta: Sequence[float]) -> R
         x = place(space, centre[:, None] + directions @ offsets)[0]
         return array_function(kinks, component.variables + component.coordinates)(*x, *theta) > 0
 
-    for step in _STEPS.get(len(domains), [1 / 16]):
+    for step in _STEPS.get(len(domains), [1 / 16])[-finest:]:
         lines = [axes.counts(d) if d.shape == "integers" else axes.line(step) for d in domains]
         (offsets, log_weights, rough), sampled = axes.product(lines, framed)
         logs = finite(framed(offsets) + log_weights)
-        weights = np.exp(logs - logs.max())
+        weights = np.exp(logs - logs.max()) if logs.max() > -np.inf else np.zeros(len(logs))
         kept = weights > 0
         offsets, weights, rough = offsets[:, kept], weights[kept], rough[kept]
         beside = np.zeros(len(weights), bool)
@@ -113,6 +131,13 @@ def _piece_rule(component: Component, piece: Piece, theta: Sequence[float]) -> R
         if sampled or abs(weights @ (1 - rough)) + weights @ beside <= 1e-7 * weights.sum():
             break
     nodes = place(space, centre[:, None] + directions @ offsets)[0]
+    if len(box) == 1:
+        # Rounding and trimming cut off what lies nearest to a moving end, where a mean may diverge.
+        for end, value in zip(piece.domains[0].ends, box[0].ends, strict=True):
+            if end.free_symbols and value.is_finite and len(weights):
+                gaps = abs(nodes[0] - float(value))
+                faint = (weights < 1e-15) & (gaps < 1e-3 * gaps[weights.argmax()])
+                beside |= faint | (gaps < 1e-9 * abs(float(value)))
     return Rule(nodes, weights, weights * rough, beside, sampled, logs.max())
 
 

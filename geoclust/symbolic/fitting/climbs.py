@@ -20,6 +20,8 @@ from geoclust.symbolic.fitting.tails import tail_nodes
 
 STEPS = 200
 _SWEEPS = 50
+# Each step towards an edge divides the gap by about e.
+_TO_EDGE = 40
 # A scale that runs to 0 is stopped below this by the rounding of kinks.
 _SMALLEST = 1e-140
 # It has then come at least so many units from a start that suits the data.
@@ -81,35 +83,53 @@ class Likelihoods:
         self.model, self._samples, self.starts = model, samples, Starts(model, samples)
         exact, self.censored = samples, samples.censored is not None
         if samples.censored is not None:
-            counts = np.add.reduceat(~samples.censored, samples.bounds[:-1], dtype=np.intp)
-            exact = Samples(samples.X[~samples.censored], bounds_of(counts))
-            features = features[:, ~samples.censored]
+            exact, features = samples.only(~samples.censored), features[:, ~samples.censored]
         self.locations = self.starts.shifts.any(axis=0)
         """Which coordinates follow a shift of the observations."""
         self.counts = exact.sizes
         """The number of observations in each group that are not censored."""
-        self._exact = (np.ascontiguousarray(features.T), exact.bounds, exact.means(features).copy())
+        self.totals = exact.totals
+        """Their weight."""
+        rows = np.ascontiguousarray(features.T)
+        self._exact = rows, exact.bounds, exact.means(features).copy()
+        if exact.weights is not None:
+            rows[:, -1] = exact.weights * np.repeat(self.counts / self.totals, self.counts)
         self._level = 0
         self._tails = np.empty((0, len(features) + 2)), np.zeros_like(exact.bounds)
 
     def begin(self, number: int, groups: Indices) -> Climbs:
         """Return the groups at their start of this number."""
-        start, units = (array[groups] for array in self.starts.at(number))
+        best = self._at(*self.starts.at(number), groups)
+        if self.model.bounded:
+            self.newton(best, 0)
+            for variant in self.starts.variants(number):
+                self.newton(other := self._at(*variant, groups), 0)
+                best.put(higher := other.values > best.values, other.take(higher))
+        return best
+
+    def _at(self, starts: Floats, all_units: Floats, groups: Indices) -> Climbs:
+        start, units = starts[groups], all_units[groups]
         size = self.model.size
         jets = np.zeros((len(groups), 1 + size + size**2))
         statuses, bends = np.zeros((2, len(groups)), np.intp)
         return Climbs(groups, start, units, start.copy(), jets, statuses, bends)
 
-    def newton(self, climbs: Climbs, steps: int = STEPS, hold: int | None = None) -> None:
+    def newton(
+        self, climbs: Climbs, steps: int = STEPS, hold: int | None = None, patient: bool = False
+    ) -> None:
         """Maximise over the coordinates that move no kink, other than the one to ``hold``."""
         data, held = (*self._exact, *self._tails), self.model.kinks.astype(float)
         if hold is not None:
             held[hold] = 1
         state = climbs.units, climbs.U, climbs.jets, climbs.statuses, climbs.bends
-        maximise(self.model.address, data, climbs.groups, steps, held, state)
+        maximise(self.model.address, data, climbs.groups, steps, patient, held, state)
         if self.model.kinks.any() and (far := (climbs.travel > _FAR).any(axis=1)).any():
             spikes = vanishing(self.model.parameters(climbs.U[far])[0]) & climbs.stationary[far]
             climbs.statuses[np.flatnonzero(far)[spikes]] = LEVELLED_OFF
+
+    def follow(self, climbs: Climbs) -> None:
+        """Go on with climbs that lead to a boundary, until only rounding keeps them from it."""
+        self.newton(climbs, _TO_EDGE, patient=True)
 
     def climb(self, climbs: Climbs, steps: int = STEPS) -> None:
         """Maximise over all coordinates."""
@@ -200,7 +220,7 @@ class Likelihoods:
 
     def lay_tails(self, climbs: Climbs, level: int) -> None:
         """Lay the quadrature above these groups' censored values, at a level of refinement."""
-        X, bounds, censored = self._samples
+        X, bounds, censored, weights = self._samples
         if censored is None:
             return
         self._level = level
@@ -211,5 +231,6 @@ class Likelihoods:
             rows = slice(bounds[group], bounds[group + 1])
             x, flags = X[rows, 0], censored[rows]
             if flags.any():
-                tails[group] = tail_nodes(self.model, x, flags, places, level)
+                shares = None if weights is None else weights[rows] / weights[rows][~flags].mean()
+                tails[group] = tail_nodes(self.model, x, flags, shares, places, level)
         self._tails = np.concatenate(tails).copy(), bounds_of([len(tail) for tail in tails])

@@ -1,9 +1,8 @@
 """Fit a family component by component, and judge each result."""
 
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from geoclust.kernels import Floats, Indices, run_chunks
 from geoclust.symbolic.block import Block
@@ -13,104 +12,106 @@ from geoclust.symbolic.domains import describe
 from geoclust.symbolic.fitting.climbs import Climbs, Likelihoods, vanishing
 from geoclust.symbolic.fitting.model import Model, model_of
 from geoclust.symbolic.fitting.newton import NOT_FINITE
-from geoclust.symbolic.fitting.results import FitError, Fits
-from geoclust.symbolic.fitting.samples import Samples, pack, unusable
+from geoclust.symbolic.fitting.pooling import pooled, with_pool
+from geoclust.symbolic.fitting.results import Estimates, Failures
+from geoclust.symbolic.fitting.samples import Samples
 from geoclust.symbolic.fitting.search import RUNAWAY, search
 
 # Information so large, in units, that the standard error is 0 to rounding.
 _CERTAIN = 1e32
-
-Failures = dict[int, tuple[str, str]]
-"""The status and the reason, by group."""
-
-
-def fit(
-    family: Density, samples: ArrayLike, censored: ArrayLike | None, degrees: bool | None
-) -> Floats:
-    """Return the θ that maximises Σ log p(xᵢ; θ), with log P(X > xᵢ; θ) for each censored xᵢ.
-
-    ``samples`` has the shape (n,) or (n, variables), and ``censored`` is n flags.
-    """
-    packed = pack(family.sample_space, [samples], None if censored is None else [censored], degrees)
-    parameters, _, failures = _fit_all(family, packed)
-    if failures:
-        _, reason = failures[0]
-        raise FitError({0: reason})
-    return np.asarray(parameters[0])
+# A climb that has come so near an edge is on it.
+_AT_EDGE = 1e-11
+# Groups are fitted in chunks of at most so many rows of the pooled data.
+_POOLED_ROWS = 1 << 20
 
 
-def fit_many(
-    family: Density, groups: Any, censored: Any, drop_failed: bool, degrees: bool | None
-) -> Fits:
-    """Return the `fit` of each group, with standard errors and statuses, using all cores.
-
-    One `FitError` names all groups without a fit, unless ``drop_failed`` leaves them out.
-    """
-    packed = pack(family.sample_space, groups, censored, degrees)
-    parameters, errors, failures = _fit_all(family, packed)
-    count, reasons = len(parameters), {g: reason for g, (_, reason) in sorted(failures.items())}
-    if failures and not drop_failed:
-        raise FitError(reasons, count)
-    kept, status = np.delete(np.arange(count), [*failures]), ["converged"] * count
-    for group, (word, _) in failures.items():
-        status[group] = word
-    return Fits(parameters[kept], errors[kept], kept, tuple(status), reasons)
-
-
-def _fit_all(family: Density, samples: Samples) -> tuple[Floats, Floats, Failures]:
+def estimates(family: Density, samples: Samples, shrinkage: float) -> Estimates:
+    """Return each group's θ that maximises Σ w log p(x; θ), with P(X > x; θ) for a censored x."""
     count = len(samples.sizes)
     parameters, errors = np.zeros((2, count, len(family.names)))
     failures: Failures = {}
     column = {name: i for i, name in enumerate(family.names)}
     variable = {symbol: j for j, symbol in enumerate(family.variables)}
-    jobs = [(part, model_of(part.component)) for part in family.parts]
+    jobs, most = [], 4096
+    for part in family.parts:
+        used, model = [variable[s] for s in part.sample_space.symbols], model_of(part.component)
+        own = samples if used == [*range(len(variable))] else samples._replace(X=samples.X[:, used])
+        pool = None
+        if shrinkage and (regular := ~_singular(own, model.features(own.X))).any():
+            pool = pooled(part.sample_space, own.only(regular), shrinkage)
+            most = min(most, _POOLED_ROWS // len(pool.X) + 1)
+        columns = [column[symbol.name] for symbol in part.parameter_space.symbols]
+        jobs.append((part, model, own, pool, columns))
 
     @np.errstate(all="ignore")
     def work(start: int, stop: int) -> None:
-        chunk = samples.span(start, stop)
-        faults = unusable(family.sample_space, chunk)
-        failures.update({start + g: ("invalid data", reason) for g, reason in faults.items()})
-        for part, model in jobs:
-            used = [variable[symbol] for symbol in part.sample_space.symbols]
-            own = chunk if used == [*range(len(variable))] else chunk._replace(X=chunk.X[:, used])
-            groups, theta, spread, failed = _fit_part(part, model, own, [*faults])
-            columns = [column[symbol.name] for symbol in part.parameter_space.symbols]
+        for part, model, own, pool, columns in jobs:
+            chunk = own.span(start, stop)
+            chunk = chunk if pool is None else with_pool(chunk, pool)
+            groups, found = _fit_part(part, model, chunk, lambda c=columns: family.edges[:, c])  # type: ignore[misc]
             cells = start + groups[:, None], columns
-            parameters[cells], errors[cells] = theta, spread
-            failures.update({start + g: failure for g, failure in failed.items()})
+            parameters[cells], errors[cells] = found.parameters, found.errors
+            failures.update({start + g: failure for g, failure in found.failures.items()})
 
-    run_chunks(work, count, first=8, most=4096)
-    return parameters, errors, failures
+    run_chunks(work, count, first=min(8, most), most=most)
+    return Estimates(parameters, errors, failures)
+
+
+def _singular(samples: Samples, features: Floats) -> np.ndarray:
+    """Mark the exact observations at which the density is 0 or infinite."""
+    exact = True if samples.censored is None else ~samples.censored
+    return np.asarray(~np.isfinite(features).all(axis=0) & exact)
 
 
 def _fit_part(
-    part: DerivedComponent, model: Model, samples: Samples, skipped: list[int]
-) -> tuple[Indices, Floats, Floats, Failures]:
-    """Return the groups that were searched, their parameters and errors, and the failures."""
+    part: DerivedComponent, model: Model, samples: Samples, edges: Callable[[], Floats]
+) -> tuple[Indices, Estimates]:
+    """Return the groups that were searched, with their rows and all failures."""
     features, usable = model.features(samples.X), np.ones(len(samples.sizes), bool)
-    usable[skipped] = False
     failures: Failures = {}
-    if not (finite := np.isfinite(features)).all():
-        singular = ~finite.all(axis=0) & (True if samples.censored is None else ~samples.censored)
-        for group, row in samples.first_in_each(singular).items():
-            if usable[group]:
-                where = describe(part.sample_space.symbols, samples.X[row], 6)
-                failures[group] = "invalid data", f"has {where}, where the density is 0 or infinite"
-                usable[group] = False
+    for group, row in samples.first_in_each(_singular(samples, features)).items():
+        where = describe(part.sample_space.symbols, samples.X[row], 6)
+        failures[group] = "invalid data", f"has {where}, where the density is 0 or infinite"
+        usable[group] = False
     groups = np.flatnonzero(usable)
     if not len(groups):
-        return groups, np.empty((0, 1)), np.empty((0, 1)), failures
+        return groups, Estimates(np.empty((0, 1)), np.empty((0, 1)), failures)
     if not usable.all():
         features = features[:, np.repeat(usable, samples.sizes)]
     likelihoods = Likelihoods(model, samples.where(usable), features)
     best = search(likelihoods)
-    theta, errors = _estimates(model, part.block, best, likelihoods.counts)
-    for row in np.flatnonzero(~np.isfinite(errors).all(axis=1)).tolist():
+    theta, errors = _estimates(model, part.block, best, likelihoods.totals)
+    rows = np.flatnonzero(~np.isfinite(errors).all(axis=1))
+    if len(rows) and np.isfinite(edges()).any():
+        reached, points, spreads = _on_edges(likelihoods, best.take(rows), edges())
+        theta[rows[reached]], errors[rows[reached]] = points[reached], spreads[reached]
+        rows = rows[~reached]
+    for row in rows.tolist():
         failures[int(groups[row])] = _diagnosis(part, best.take(row), theta[row])
-    return groups, theta, errors, failures
+    return groups, Estimates(theta, errors, failures)
 
 
-def _estimates(model: Model, block: Block, best: Climbs, counts: Indices) -> tuple[Floats, Floats]:
+def _on_edges(
+    likelihoods: Likelihoods, climbs: Climbs, edges: Floats
+) -> tuple[np.ndarray, Floats, Floats]:
+    """Follow climbs to their limits. Return which lie on edges, and θ with its errors."""
+    model = likelihoods.model
+    likelihoods.follow(climbs)
+    theta, jacobians = model.parameters(climbs.U)
+    near = abs(theta - edges[:, None]) < _AT_EDGE
+    information = -np.nan_to_num(climbs.jets[:, 1 + model.size :]).reshape(-1, *[model.size] * 2)
+    covariances = np.linalg.pinv(information, 1e-9, hermitian=True)
+    variances = (jacobians @ covariances * jacobians).sum(axis=2)
+    errors = np.sqrt(abs(variances) / likelihoods.totals[climbs.groups, None]) * ~near.any(axis=0)
+    theta = np.select(list(near), list(edges), theta)
+    for (_, domain), columns in model.component.parameter_space.columns():
+        if domain.shape == "simplex":
+            theta[:, columns] /= theta[:, columns].sum(axis=1, keepdims=True)
+    level = (abs(climbs.jets[:, 1 : 1 + model.size]) * climbs.units < 1e-7).all(axis=1)
+    return np.asarray(near.any(axis=(0, 2)) & level), theta, errors
+
+
+def _estimates(model: Model, block: Block, best: Climbs, counts: Floats) -> tuple[Floats, Floats]:
     """Return θ and its standard errors, which are NaN where no maximum is determined.
 
     They are √diag(J (n I)⁻¹ Jᵀ) with J = ∂θ/∂u and the observed information I. The curvature at a

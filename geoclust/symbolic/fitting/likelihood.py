@@ -1,7 +1,8 @@
 """A log density as routines for `newton`, in unconstrained coordinates u.
 
 Whatever depends on the observation alone is a *feature*, computed once. Terms that are linear in
-the features need only their means, so that a step for a beta or gamma sample costs O(1).
+the features need only their means, so that a step for a beta or gamma sample costs O(1). The last
+feature is the observation's weight, beside the mean weight.
 """
 
 from collections.abc import Sequence, Set
@@ -88,7 +89,8 @@ def likelihood_source(
         inputs = {symbol: f"constant{i}" for i, symbol in enumerate(constants.values())}
         inputs |= {f: f"rows[row * {len(features)} + {i}]" for i, f in enumerate(features)}
         body = statements({f"term{key}": part for key, part in terms.items()}, inputs, "inner")
-        body += [f"total{key} += term{key}" for key in terms]
+        weight = inputs[features[-1]]
+        body += [f"total{key} += {weight} * term{key}" for key in terms]
         lines += [f"total{key} = 0.0" for key in terms]
         lines += [f"for row in range(int(head[{d}])):", *(f"    {line}" for line in body)]
         lines += [f"whole{key} += total{key} / head[{d}]" for key in terms]

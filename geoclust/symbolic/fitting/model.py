@@ -11,7 +11,14 @@ from geoclust.kernels import NAMES, Floats, compile_routine, evaluate
 from geoclust.symbolic.domains import unconstrained
 from geoclust.symbolic.fitting import likelihood
 from geoclust.symbolic.formulas import array_function
-from geoclust.symbolic.log_densities import Component, Logarithms, compilable, kinked
+from geoclust.symbolic.log_densities import (
+    Component,
+    Logarithms,
+    compilable,
+    kinked,
+    support_and_rest,
+)
+from geoclust.symbolic.log_densities.rewriting import with_log1p
 from geoclust.symbolic.store import memoised
 
 MAX_PARAMETERS = 128
@@ -26,6 +33,7 @@ class _Formulas(NamedTuple):
     base: sympy.Expr
     """The terms of the log density that have no parameter, which the source leaves out."""
     kinks: list[bool]
+    bounded: bool
 
 
 class Model:
@@ -43,6 +51,8 @@ class Model:
         self.address = compile_routine(self._formulas.source, NAMES, "a likelihood")
         self.kinks = np.array(self._formulas.kinks)
         """Which coordinates move a kink, where Newton's method does not apply."""
+        self.bounded = self._formulas.bounded
+        """Whether the support moves, so that a start must be found whose support holds the data."""
         self.terms = [*self._formulas.features, self._formulas.base]
         """The features, then the part of the log density that the likelihood leaves out."""
         self._features = array_function(self._formulas.features, component.variables)
@@ -103,12 +113,17 @@ model_of = functools.lru_cache(maxsize=64)(Model)
 def _derive(component: Component) -> _Formulas:
     space, variables = component.parameter_space, {*component.variables}
     u = sympy.symbols(f"u:{len(component.coordinates)}", real=True)
-    base, rest = component.log_density.as_independent(*space.symbols, as_Add=True)
+    inside, condition = support_and_rest(component.log_density, {*space.symbols})
+    base, rest = inside.as_independent(*space.symbols, as_Add=True)
+    # The likelihood falls to 0 at a moving edge, so no maximum lies on that kink.
     moving = kinked(rest, variables)
     kinks = [symbol in moving for symbol in space.coordinates]
     values = unconstrained(space, u)
     rest = Logarithms(component.sample_space + space).without_overflow(rest)
-    formula = likelihood.for_computing(rest, variables)
+    formula = likelihood.for_computing(
+        rest if condition is sympy.true else with_log1p(rest), variables
+    )
+    formula += sympy.Piecewise((0, condition), (-sympy.oo, True))
     # Multiplied out, the determinant and cofactors of L D Lᵀ lose the terms that cancel.
     entries = {s for s, domain in space.domains.items() if domain.shape == "positive-definite"}
     minors = (part for part in formula.atoms(sympy.Add) if part.free_symbols <= entries)
@@ -120,5 +135,7 @@ def _derive(component: Component) -> _Formulas:
         # Every probability brings the logarithm of the same total, which is differentiated once.
         formula = sympy.collect(sympy.expand_mul(formula), [*formula.atoms(sympy.log)])
     held = {coordinate for coordinate, kink in zip(u, kinks, strict=True) if kink}
-    source = likelihood.likelihood_source(formula, u, [*features.values()], held)
-    return _Formulas(source, [*map(compilable, features)], base, kinks)
+    source = likelihood.likelihood_source(formula, u, [*features.values(), sympy.Dummy()], held)
+    return _Formulas(
+        source, [*map(compilable, features), sympy.S.One], base, kinks, condition != sympy.true
+    )

@@ -59,13 +59,15 @@ def maximise(
     data: tuple[Floats, Indices, Floats, Floats, Indices],
     groups: Indices,
     limit: int,
+    patient: bool,
     held: Floats,
     climbs: tuple[Floats, Floats, Floats, Indices, Indices],
 ) -> None:
     """Move each ``U[k]`` uphill for group ``groups[k]``, in at most ``limit`` steps.
 
-    Coordinates that are ``held`` stay fixed. ``bends[k]`` gets the number of steps at which the
-    likelihood was not concave, and one more for a flat top.
+    Unless ``patient``, it stops once it is plainly on its way to a boundary. Coordinates that are
+    ``held`` stay fixed. ``bends[k]`` gets the number of steps at which the likelihood was not
+    concave, and one more for a flat top.
     """
     rows, row_bounds, means, nodes, node_bounds = data
     units, U, jets, statuses, bends = climbs
@@ -74,11 +76,13 @@ def maximise(
         exact = rows[row_bounds[g] : row_bounds[g + 1]]
         tail = nodes[node_bounds[g] : node_bounds[g + 1]]
         group = _Group(address, units[k], exact, means[g], tail, scratch)
-        statuses[k], bends[k] = _climb(group, limit, held, U[k], jets[k])
+        statuses[k], bends[k] = _climb(group, limit, patient, held, U[k], jets[k])
 
 
 @subroutine
-def _climb(group: _Group, limit: int, held: Floats, u: Floats, jet: Floats) -> tuple[int, int]:
+def _climb(
+    group: _Group, limit: int, patient: bool, held: Floats, u: Floats, jet: Floats
+) -> tuple[int, int]:
     step, trial, trial_jet = group.scratch[_STEP], group.scratch[_TRIAL], group.scratch[_TRIAL_JET]
     d, unit, count = len(u), group.unit, len(group.exact)
     if not _evaluate(group, u, jet):
@@ -98,13 +102,15 @@ def _climb(group: _Group, limit: int, held: Floats, u: Floats, jet: Floats) -> t
             stride = max(stride, abs(step[i]) / (0.3 * unit[i] + 0.02 * abs(u[i])))
             gain += jet[1 + i] * step[i]
         error = math.inf if damped else max(size, math.sqrt(abs(gain)))
-        if error < _TOLERANCE or 0.9 * previous <= error < _NOISE:
+        if patient and error < _TOLERANCE**2:
+            return CONVERGED, bends
+        if not patient and (error < _TOLERANCE or 0.9 * previous <= error < _NOISE):
             for i in range(d):
                 u[i] += step[i]
             regular = error <= _LINEAR * previous and _curved(group, held, u, size)
             return CONVERGED if regular else SINGULAR, bends + _flat(group, held)
         # Long steps that gain nothing lead to a boundary.
-        if gain < negligible and stride > 1:
+        if gain < negligible and stride > 1 and not patient:
             return LEVELLED_OFF, bends
         previous, fraction = error, min(1.0, radius / size)
         while True:
@@ -113,7 +119,8 @@ def _climb(group: _Group, limit: int, held: Floats, u: Floats, jet: Floats) -> t
             for i in range(d):
                 trial[i] = u[i] + fraction * step[i]
             finite = _evaluate(group, trial, trial_jet)
-            if finite and (error < _TRUSTED or trial_jet[0] > jet[0] + 1e-4 * fraction * gain):
+            trusted = error < _TRUSTED or (patient and gain < negligible)
+            if finite and (trusted or trial_jet[0] > jet[0] + 1e-4 * fraction * gain):
                 break
             fraction *= 0.3
         radius = max(_RADIUS, 2 * fraction * size)

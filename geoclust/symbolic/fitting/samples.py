@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from geoclust.errors import InputError
+from geoclust.errors import InputError, listed
 from geoclust.inputs.labelled import observations
 from geoclust.kernels import Floats, Indices
 from geoclust.symbolic.domains import SIMPLEX_TOLERANCE, Space, describe
@@ -21,37 +21,59 @@ class Samples(NamedTuple):
     X: Floats
     bounds: Indices
     censored: NDArray[np.bool_] | None = None
+    weights: Floats | None = None
+    """How often each row was observed; never 0."""
 
     @property
     def sizes(self) -> Indices:
         return self.bounds[1:] - self.bounds[:-1]
 
+    @property
+    def totals(self) -> Floats:
+        """The weight of each group. None may be empty."""
+        if self.weights is None:
+            return self.sizes.astype(float)
+        return np.add.reduceat(self.weights, self.bounds[:-1])
+
     def span(self, start: int, stop: int) -> Self:
         """Return consecutive groups."""
         rows = slice(self.bounds[start], self.bounds[stop])
-        flags = None if self.censored is None else self.censored[rows]
-        return type(self)(self.X[rows], self.bounds[start : stop + 1] - self.bounds[start], flags)
+        return self.regrouped(rows, self.bounds[start : stop + 1] - self.bounds[start])
 
     def where(self, groups: NDArray[np.bool_]) -> Self:
         """Return the marked groups."""
         if groups.all():
             return self
-        rows = np.repeat(groups, self.sizes)
-        flags = None if self.censored is None else self.censored[rows]
-        return type(self)(self.X[rows], bounds_of(self.sizes[groups]), flags)
+        return self.regrouped(np.repeat(groups, self.sizes), bounds_of(self.sizes[groups]))
+
+    def only(self, rows: NDArray[np.bool_]) -> Self:
+        """Return each group's marked rows."""
+        return self.regrouped(rows, bounds_of(rows)[self.bounds])
+
+    def regrouped(self, rows: Any, bounds: Indices) -> Self:
+        """Return some rows as the groups between these bounds."""
+        flags, weights = (x if x is None else x[rows] for x in (self.censored, self.weights))
+        return self._replace(X=self.X[rows], bounds=bounds, censored=flags, weights=weights)
 
     def means(self, values: Floats) -> Floats:
         """Return the (groups, k) means of a (k, n) array. No group may be empty."""
-        return np.asarray(np.add.reduceat(values, self.bounds[:-1], axis=1).T / self.sizes[:, None])
+        values = values if self.weights is None else values * self.weights
+        return np.asarray(
+            np.add.reduceat(values, self.bounds[:-1], axis=1).T / self.totals[:, None]
+        )
 
     def quantiles(self, values: Floats, level: float) -> Floats:
         """Return each group's quantile of an (n,) array: an entry, or the middle of two."""
         sizes, found = self.sizes, np.empty(len(self.bounds) - 1)
         for size in set(sizes.tolist()):
-            groups = sizes == size
-            table = np.sort(values[self.bounds[:-1][groups, None] + np.arange(size)])
-            rank = level * (size - 1)
-            found[groups] = table[:, math.floor(rank)] / 2 + table[:, math.ceil(rank)] / 2
+            rows = self.bounds[:-1][sizes == size, None] + np.arange(size)
+            if self.weights is None:
+                table, rank = np.sort(values[rows]), level * (size - 1)
+                middle = table[:, math.floor(rank)] / 2 + table[:, math.ceil(rank)] / 2
+            else:
+                weights = self.weights[rows]
+                middle = np.quantile(values[rows], level, 1, method="inverted_cdf", weights=weights)
+            found[sizes == size] = middle
         return found
 
     def first_in_each(self, rows: ArrayLike) -> dict[int, int]:
@@ -66,20 +88,50 @@ def bounds_of(sizes: Any) -> Indices:
     return np.concatenate(([0], np.cumsum(sizes))).astype(np.intp)
 
 
-def pack(space: Space, groups: Any, censored: Any, degrees: bool | None) -> Samples:
-    """Return users' groups, and their flags for censoring, as `Samples` with angles in radians."""
+def keyed(groups: Any, keys: list[Any] | None = None) -> tuple[Any, list[Any] | None]:
+    """Return the groups of a dict or a groupby, in the order of any ``keys``, and their keys."""
+    if hasattr(groups, "ngroups"):
+        by = groups.keys if isinstance(groups.keys, list) else [groups.keys]
+        labels = [name for name in by if isinstance(name, str)]
+        groups = {
+            key: part.drop(columns=labels, errors="ignore") if part.ndim == 2 else part
+            for key, part in groups
+        }
+    if not isinstance(groups, Mapping):
+        return groups, keys
+    keys = list(groups) if keys is None else keys
+    if differing := groups.keys() ^ set(keys):
+        names = listed([*map(str, differing)])
+        raise InputError(f"Weights and flags need the groups' keys, but differ in {names}.")
+    return [groups[key] for key in keys], keys
+
+
+def pack(space: Space, groups: Any, censored: Any, weights: Any, degrees: bool | None) -> Samples:
+    """Return users' groups, flags and weights as `Samples`, with angles in radians."""
     X, sizes = _joined(groups, space.symbols, "observations")
-    X = _in_radians(space, X, degrees)
-    if censored is None:
-        return Samples(X, bounds_of(sizes))
-    flags, counts = _joined(censored, ["censored"], "flags for censoring")
+    samples = Samples(_in_radians(space, X, degrees), bounds_of(sizes))
+    if censored is not None:
+        flags = _one_each(censored, sizes, "censored", "flag")
+        if not np.isin(flags, (0, 1)).all():
+            raise InputError("Each flag in censored must be true or false, or 1 or 0.")
+        if flags.any() and (X.shape[1] > 1 or space[0].domain.shape == "circle"):
+            raise InputError("Censoring needs a family of one variable that is not an angle.")
+        samples = samples._replace(censored=flags == 1 if flags.any() else None)
+    if weights is not None:
+        counts = _one_each(weights, sizes, "weights", "number")
+        if not (np.isfinite(counts) & (counts >= 0)).all():
+            raise InputError("The weights must be finite, and none of them negative.")
+        samples = samples._replace(weights=counts).only(counts > 0)
+    return samples
+
+
+def _one_each(groups: Any, sizes: Indices, name: str, noun: str) -> Floats:
+    if isinstance(groups, list):
+        groups = [group.to_numpy() if hasattr(group, "to_numpy") else group for group in groups]
+    values, counts = _joined(groups, [name], f"{noun}s in {name}")
     if not np.array_equal(sizes, counts):
-        raise InputError("censored needs one flag for each observation.")
-    if not np.isin(flags, (0, 1)).all():
-        raise InputError("Each flag in censored must be true or false, or 1 or 0.")
-    if flags.any() and (X.shape[1] > 1 or space[0].domain.shape == "circle"):
-        raise InputError("Censoring needs a family of one variable that is not an angle.")
-    return Samples(X, bounds_of(sizes), flags[:, 0] == 1 if flags.any() else None)
+        raise InputError(f"{name} needs one {noun} for each observation.")
+    return values[:, 0]
 
 
 def unusable(space: Space, samples: Samples) -> dict[int, str]:

@@ -6,6 +6,7 @@ the compiled score. They carry a start for data of unit size to data of any size
 """
 
 import functools
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from geoclust.symbolic.fitting.samples import Samples
 
 _SEEDS = 6
 _QUANTILES = 25
+_FACTORS = 1e-6, 1e-3, 0.03, 0.3, 1, 3, 10, 100, 1e4
 
 
 class _Seed(NamedTuple):
@@ -57,10 +59,22 @@ class Starts:
                 spreads = samples.means(abs(offsets)[None])[:, 0]
                 self._spreads[:, j] = np.where(spreads > 0, spreads, 1)
 
+    def variants(self, number: int) -> Iterator[tuple[Floats, Floats]]:
+        """Yield a start at other places and sizes, of which some may hold all the observations."""
+        X, firsts = self._samples.X, self._samples.bounds[:-1]
+        ends = np.minimum.reduceat(X, firsts), np.maximum.reduceat(X, firsts)
+        for factor in _FACTORS:
+            spreads = factor * self._spreads
+            for centres in (self._centres, ends[0] - spreads, ends[1] + spreads):
+                yield self._placed(number, centres.copy(), spreads)
+
     def at(self, number: int) -> tuple[Floats, Floats]:
         """Return each group's start of this number, and the size of a moderate step from it."""
+        return self._placed(number, self._centres.copy(), self._spreads)
+
+    def _placed(self, number: int, centres: Floats, spreads: Floats) -> tuple[Floats, Floats]:
         seed = _seed(self._model, number if number < _SEEDS else 0)
-        centres, logs = self._centres.copy(), np.log(self._spreads)[:, :, None]
+        logs = np.log(spreads)[:, :, None]
         for j in np.flatnonzero(seed.rigid).tolist() if number >= _SEEDS else []:
             level = (number - _SEEDS + 0.5) / _QUANTILES
             centres[:, j] = self._samples.quantiles(self._samples.X[:, j], level)
@@ -77,7 +91,9 @@ def _seed(model: Model, number: int) -> _Seed:
     # No coordinate is 0, where a shape parameter can pass for a location.
     u = rng.uniform(0.4, 1, model.size) * (0.1 if number == 0 else 1.5)
     u *= rng.choice([-1, 1], model.size) if number else (-1) ** np.arange(model.size)
-    X = model.component.sample_space.random_points(rng, 4 * model.size + 16)
+    X = model.component.sample_space.random_points(
+        rng, (4 * model.size + 16) * (1 + 7 * model.bounded)
+    )
     shift, stretch, power = np.zeros((3, X.shape[1], model.size))
     rigid = np.zeros(X.shape[1], bool)
     scores = model.jets(u, model.features(X))[:, 1 : 1 + model.size]

@@ -27,12 +27,15 @@ _Rule = tuple[Floats, Floats, Indices]
 """The model's terms at each node, the log weights, and the first node above each limit."""
 
 
-def tail_nodes(model: Model, x: Floats, censored: np.ndarray, kinks: Floats, level: int) -> Floats:
+def tail_nodes(
+    model: Model, x: Floats, censored: np.ndarray, weights: Floats | None, kinks: Floats, level: int
+) -> Floats:
     """Return the nodes for one group, as `newton` reads them, at a level of refinement.
 
     ``x`` are all its observations, and ``kinks`` are where its density may have a kink or a peak.
     """
-    limits, counts = np.unique(x[censored], return_counts=True)
+    limits, places = np.unique(x[censored], return_inverse=True)
+    counts = np.bincount(places, None if weights is None else weights[censored])
     # The density is narrow only where exact observations crowd, so the panels are laid about them.
     x = x[~censored] if np.ptp(x[~censored]) > 0 else x
     if model.component.sample_space[0].domain.shape == "integers":

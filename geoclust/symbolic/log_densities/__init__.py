@@ -3,6 +3,6 @@
 # ruff: noqa: F401
 # mypy: implicit-reexport
 from .components import Component, is_positive_definite, smooth_part
-from .decomposition import Piece, nesting, pieces, unlocated
-from .kinks import kinked, preimages, switches
+from .decomposition import Piece, nesting, pieces, turning, unlocated
+from .kinks import kinked, preimages, support_and_rest, switches
 from .rewriting import Logarithms, LogSum, compilable, exponentiate, with_limits_at_zero

@@ -10,7 +10,7 @@ import sympy
 
 from geoclust.symbolic.block import Region
 from geoclust.symbolic.domains import Space
-from geoclust.symbolic.formulas.evaluation import Array, with_loggamma
+from geoclust.symbolic.formulas.evaluation import Array, array_function, with_loggamma
 
 
 @dataclass(frozen=True)
@@ -69,6 +69,11 @@ class Component:
     def key(self) -> str:
         """Text that tells this component from every other."""
         return str(sympy.srepr((self.log_density, self.sample_space, self.parameter_space)))
+
+    def implies(self, condition: sympy.Basic) -> bool:
+        """Return whether a condition holds at coordinates from all over their domain."""
+        marks = array_function([sympy.Piecewise((1, condition), (0, True))], self.coordinates)
+        return bool(marks(*self.probes(400, spread=12).T).all())
 
     def at(self, theta: Iterable[float]) -> dict[sympy.Symbol, sympy.Float]:
         """Return the substitution of numbers for the coordinates."""

@@ -57,6 +57,18 @@ def pieces(component: Component) -> list[Piece]:
     return [p for p in found if not p.log_density.has(sympy.zoo) and p.log_density != -sympy.oo]
 
 
+def turning(component: Component) -> list[sympy.Symbol]:
+    """Return the shapes at whose value 0 an end of the support passes through infinity."""
+    ends = (end for box, _ in pieces(component) for domain in box for end in domain.ends)
+    divisors = {power.base for power in sympy.Tuple(*ends).atoms(sympy.Pow) if power.exp == -1}
+    domains = component.parameter_space.domains
+    return [
+        t
+        for t in component.coordinates
+        if t in divisors and domains[t].lower < 0 < domains[t].upper
+    ]
+
+
 def unlocated(component: Component) -> list[sympy.Expr]:
     """Return the switches that change sign inside a piece, because no cut follows them."""
     return _decomposition(component).unlocated()

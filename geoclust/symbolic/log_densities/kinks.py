@@ -96,3 +96,18 @@ def preimages(formula: sympy.Expr, value: sympy.Expr, x: sympy.Symbol) -> list[s
         return []
     solutions = (root for target in values for root in preimages(inner, target, x))
     return list(dict.fromkeys(solutions))
+
+
+def support_and_rest(
+    log_density: sympy.Expr, parameters: Set[sympy.Symbol]
+) -> tuple[sympy.Expr, sympy.Basic]:
+    """Return a log density where it is finite, and the condition for that if parameters move it."""
+    terms, conditions = [], []
+    for term in sympy.Add.make_args(log_density):
+        cases = list(term.args) if isinstance(term, sympy.Piecewise) else []
+        zero = [case.expr.has(-sympy.oo, sympy.zoo) for case in cases]
+        if sorted(zero) == [False, True] and cases[0].cond.has(*parameters):
+            term = cases[zero[0]].expr
+            conditions.append(sympy.Not(cases[0].cond) if zero[0] else cases[0].cond)
+        terms.append(term)
+    return sympy.Add(*terms), sympy.And(*conditions)

@@ -122,6 +122,21 @@ def exponentiate(log_density: sympy.Expr) -> sympy.Expr:
     return sympy.Mul(*factors)
 
 
+def with_log1p(formula: sympy.Expr) -> sympy.Expr:
+    """Write log(1 + a) and (1 + a)^(1/b) so that they keep their digits as a and b vanish."""
+
+    def rewritten(part: sympy.Expr) -> sympy.Expr:
+        logarithm = log1p(part.args[0] - 1, evaluate=False)
+        return sympy.exp(part.exp * logarithm, evaluate=False) if part.is_Pow else logarithm
+
+    def applies(part: sympy.Basic) -> bool:
+        steep = part.is_Pow and part.exp.as_numer_denom()[1].free_symbols
+        inner = part.args[0] if steep or isinstance(part, sympy.log) else sympy.S.Zero
+        return bool(inner.is_Add and inner.as_coeff_Add()[0] == 1)
+
+    return formula.replace(applies, rewritten)
+
+
 def with_log_bessel(formula: sympy.Expr) -> sympy.Expr:
     """Write log I₀ as one function, whose derivatives neither overflow nor cancel."""
     if not formula.has(sympy.besseli):

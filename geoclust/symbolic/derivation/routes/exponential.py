@@ -1,6 +1,7 @@
 """Route 1: log p = Σ η_a(θ) T_a(x) + h(x) − ψ(θ), with as many statistics as parameters."""
 
 import functools
+import itertools
 
 import numpy as np
 import sympy
@@ -20,7 +21,7 @@ def derive(component: Component) -> Forms | None:
     T = D²m·Dη − Dm·D²η. Where η is affine these are D²ψ and D³ψ.
     """
     theta, v = component.coordinates, component.velocities
-    terms = separate(component.in_coordinates, component.variables)
+    terms = separate(_with_indicators(component), component.variables)
     psi = -terms.pop(sympy.S.One, sympy.S.Zero)
     if any(statistic.has(*theta) for statistic in terms):
         return None
@@ -46,6 +47,22 @@ def derive(component: Component) -> Forms | None:
     if len(theta) <= (_DENSE if jacobian.free_symbols else 1):
         quadratic, cubic = tidy_form(quadratic, v), tidy_form(cubic, v)
     return Forms(quadratic, cubic, tuple(eta), tuple(mean))
+
+
+def _with_indicators(component: Component) -> sympy.Expr:
+    """Write cases that depend on the variables alone as a sum, without those that have no mass."""
+
+    def summed(*cases: tuple[sympy.Expr, sympy.Basic]) -> sympy.Expr:
+        *earlier, (last, _) = (case for case in cases if not case[0].has(-sympy.oo, sympy.zoo))
+        marks = (sympy.Function(f"case{k}")(*component.variables) for k in numbers)
+        return last + sympy.Add(*(next(marks) * (value - last) for value, _ in earlier))
+
+    def is_fixed(part: sympy.Basic) -> bool:
+        cases = part.args if isinstance(part, sympy.Piecewise) else ()
+        return bool(cases) and not any(case.cond.has(*component.coordinates) for case in cases)
+
+    numbers = itertools.count()
+    return component.in_coordinates.replace(is_fixed, lambda part: summed(*part.args))
 
 
 def _independent(formulas: list[sympy.Expr], component: Component) -> list[sympy.Expr]:

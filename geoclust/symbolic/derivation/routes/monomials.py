@@ -151,6 +151,6 @@ def _moment(kernel: Kernel, powers: Powers) -> sympy.Expr:
 
 def _rising(x: sympy.Expr, shift: sympy.Expr) -> sympy.Expr:
     """Return Γ(x + shift) / Γ(x), with the whole part of the shift as a product."""
-    whole = sympy.floor(shift.as_coeff_Add()[0]) if shift.is_number else 0
+    whole = sympy.floor(shift.as_coeff_Add()[0]) if shift.is_number or x.is_number else 0
     start = sympy.expand(x + shift - whole)
     return sympy.rf(start, whole) * sympy.gamma(start) / sympy.gamma(sympy.expand(x))

@@ -16,7 +16,7 @@ import sympy
 from geoclust.symbolic.block import Forms
 from geoclust.symbolic.derivation.routes import monomials as in_z
 from geoclust.symbolic.derivation.routes.monomials import LOG_REST, LOG_Z, ONE, NoMonomials, Z
-from geoclust.symbolic.formulas import array_function, form_from, precise_values, tidy
+from geoclust.symbolic.formulas import form_from, precise_values, tidy
 from geoclust.symbolic.log_densities import Component, Piece, exponentiate, pieces, preimages
 
 _LINEAR = in_z.Powers(sympy.S.One)
@@ -40,22 +40,23 @@ def derive(component: Component) -> Forms | None:
     branches = [branch for piece in found for branch in piece]
     ratios = [tidy(branch.mass / branches[0].mass) for branch in branches]
     shares = [tidy(ratio / sum(ratios)) for ratio in ratios]
-    conditions: set[sympy.Expr] = set()
+    conditions: dict[int, set[sympy.Expr]] = {2: set(), 3: set()}
 
     def entry(index: tuple[int, ...]) -> sympy.Expr:
         total = sympy.S.Zero
         for branch, share in zip(branches, shares, strict=True):
             terms = in_z.multiply(branch.scores[i] for i in index)
-            conditions.update(x for powers in terms for x in branch.kernel.arguments(powers))
+            conditions[len(index)].update(
+                x for powers in terms for x in branch.kernel.arguments(powers)
+            )
             total += share * branch.kernel.mean(terms)
         return tidy(total)
 
     quadratic, cubic = (form_from(entry, component.velocities, rank) for rank in (2, 3))
     if (quadratic + cubic).has(sympy.nan, sympy.zoo):
         return None
-    probes = component.probes(400, spread=12)
-    everywhere = (array_function(list(conditions), component.coordinates)(*probes.T) > 0).all()
-    return Forms(quadratic, cubic, everywhere=bool(everywhere))
+    metric, skewness = (sympy.And(*(x > 0 for x in each)) for each in conditions.values())
+    return Forms(quadratic, cubic, None, None, component.implies(metric), (metric, skewness))
 
 
 def _standardise(component: Component, piece: Piece) -> list[_Branch]:

@@ -1,0 +1,1 @@
+"""The multivariate normal in any dimension."""
