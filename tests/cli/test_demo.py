@@ -13,7 +13,7 @@ def test_the_demo_reports_its_three_jobs_and_saves_their_picture(tmp_path, monke
         "from the true arrow",
         "patches as beta distributions",
         "13 with a standard error of zero",
-        "ARI 0.67 Fisher–Rao",
+        "ARI 0.69 Fisher–Rao",
         "ARI 0.43 Euclidean, raw",
     ):
         assert fact in printed

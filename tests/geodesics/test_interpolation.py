@@ -21,13 +21,13 @@ METRICS = {
 
 @pytest.fixture
 def solves(monkeypatch):
-    counts, solve = [], NumericGeometry.solve
+    counts, attempt = [], NumericGeometry.attempt
 
-    def counting(self, X, Y, i, *rest):
+    def counting(self, problem, X, Y, i, *rest):
         counts.append(len(i))
-        return solve(self, X, Y, i, *rest)
+        return attempt(self, problem, X, Y, i, *rest)
 
-    monkeypatch.setattr(NumericGeometry, "solve", counting)
+    monkeypatch.setattr(NumericGeometry, "attempt", counting)
     return counts
 
 

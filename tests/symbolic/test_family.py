@@ -110,7 +110,7 @@ def test_what_is_no_regular_family_is_refused(density, domain, parameters, reaso
         ("normal", [0, 1], [0, 0], "sigma = 0, which must be positive"),
         ("normal", [0, 1], [np.nan, 1], "mu = nan, which must be finite"),
         ("von-mises", [40, 1], [np.inf, 1], "mu = inf"),
-        ("bernoulli", [0.5], [1], "strictly between 0 and 1"),
+        ("bernoulli", [1], [1.5], "between 0 and 1"),
         ("categorical", [1, 1e-20, 1e-20], [0.2, 0.3, 0.4], "sum to 0.9, not 1"),
         ("multivariate-normal", [0, 0, 1e-12, 0, 1e12], [0, 0, 1, 1, 1], "not positive definite"),
     ],

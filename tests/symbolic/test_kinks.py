@@ -7,6 +7,7 @@ import pytest
 
 import geoclust as gc
 from geoclust.kernels import evaluate
+from geoclust.symbolic.expectations import compiled, symmetry
 
 P, R = "positive", "real"
 QUADRANT, PLANE = {"x": P, "y": P}, {"x": R, "y": R}
@@ -36,7 +37,10 @@ def test_freunds_density_has_its_metric(freund):
 
 def test_the_compiled_connection_is_right_across_a_jump(freund):
     """Along b1, Γ_b1b1,k = δ_k,b1 ∂g_b1b1/∂b1 − ½ ∂_k g_b1b1, with g_b1b1 = a2/(b1² (a1 + a2))."""
-    out = evaluate(freund.factors[0].block.quadrature(), [2, 1, 3, 4], [0, 1, 0, 0], 24)[0]
+    component = freund.parts[0].component
+    out = evaluate(
+        compiled.quadrature(component, symmetry.reduce(component)), [2, 1, 3, 4], [0, 1, 0, 0], 24
+    )[0]
     assert out[16:20] == pytest.approx([3 / 50, -3 / 5, -1 / 25, 0], abs=1e-9)
 
 

@@ -146,7 +146,7 @@ class Optimiser:
         part, k, restarts = model.part, self.n_clusters, self._restarts
         if restarts and not self.n_init and part.X.size * k <= _CHEAP:
             restarts = max(restarts, _CHEAP_RESTARTS)
-        runner = Runner.on_vectors(part, k, self.max_iter)
+        runner = Runner.on_vectors(part, k, self.max_iter, self.local_search)
         best = self._optimum(part, runner, list(map(model.vectors, starts)), restarts)
         return cast(VectorClustering, best)
 

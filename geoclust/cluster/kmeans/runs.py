@@ -1,5 +1,6 @@
 """Short runs of Lloyd's iteration, of which the search makes many, on points or on their model."""
 
+import functools
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -37,10 +38,13 @@ class Runner:
         return cls(Clustering.start, lloyd.iterations, max_iter, threaded)
 
     @classmethod
-    def on_vectors(cls, part: Part, n_clusters: int, max_iter: int) -> "Runner":
-        """Return the runner for the vectors of a model."""
+    def on_vectors(
+        cls, part: Part, n_clusters: int, max_iter: int, transfers: bool = True
+    ) -> "Runner":
+        """Return the runner for the vectors of a model, with or without Hartigan's transfers."""
+        iterate = functools.partial(vectors.iterations, transfers=transfers)
         usual = cls.on_points(part, n_clusters, max_iter)
-        return replace(usual, start=vectors.VectorClustering.start, iterate=vectors.iterations)
+        return replace(usual, start=vectors.VectorClustering.start, iterate=iterate)
 
     def run(self, part: Part, centres: list[Point], max_iter: int | None = None) -> Run:
         """Return the clustering at which some centres come to rest."""

@@ -124,10 +124,10 @@ class VectorClustering:
         return Assigned(part.metric, part.X, part.weights, self.centres, *found)
 
 
-def iterations(state: VectorClustering, tol: float) -> Iterator[VectorClustering]:
+def iterations(state: VectorClustering, tol: float, transfers: bool) -> Iterator[VectorClustering]:
     """Yield the state after each iteration, until at most the share ``tol`` of the weight moves."""
     part, limit, k = state.part, tol * state.masses.sum(), len(state.centres)
-    small = len(part.X) <= _FEW_POINTS * k and part.X.size * k <= _SOLO
+    small = transfers and len(part.X) <= _FEW_POINTS * k and part.X.size * k <= _SOLO
     while True:
         _average(state.sums, state.totals, centres := state.centres.copy())
         if small:

@@ -24,6 +24,8 @@ COST_NOISE = 1e-10
 _SLOW_STEPS, _LONGEST_STEP = 20, 64.0
 # After so many, the valley is so flat that any centre of the least measurable cost is the mean.
 _CREEPING_STEPS = 200
+# A step cut to less than this does not lead downhill: the cost has a crease, as beside an edge.
+_SHORTEST_STEP = 1e-3
 # Nearer than this, a textbook logarithm divides zero by zero.
 _COINCIDENT = 1e-7
 # A settled centre is perturbed by this share of the spread. It is a minimum once the descent from
@@ -173,6 +175,7 @@ class Descent:
             longest = 1.0 if self.taken < _SLOW_STEPS else _LONGEST_STEP
             self._size = min(longest, self._size / min(max(2 - gain / flat_gain, 0.5), 8.0))
         closing_in = self._moved < self._previous and self.taken < _CREEPING_STEPS
+        closing_in &= self._size > _SHORTEST_STEP
         if gain > 0 if measurable else closing_in:
             self.centre, self.summary, self._previous = self.candidate, summary, self._moved
             self.taken += 1
