@@ -12,6 +12,7 @@ from geoclust.kernels import Floats
 from geoclust.metric.batches import Batch, Point
 from geoclust.metric.compounds import Compound, Measure
 from geoclust.metric.kinds.base import Kind, Need, PointKind, Rows, kind_of
+from geoclust.metric.kinds.measures import Weighted
 from geoclust.metric.nested import NO_SEQUENCE, Nested, bad_element
 from geoclust.metric.validation import as_numbers, as_sequence, each_point
 
@@ -86,17 +87,10 @@ class SetsOf(PointKind):
         return _by_element(self.element.from_json, item) if len(item) else []
 
 
-class MeasuresOf(SetsOf):
+class MeasuresOf(Weighted, SetsOf):
     """A `Measure` on the base's points, or a sequence of them with equal masses."""
 
-    name, weighted = Kind.MEASURE_OF, True
-
-    def unlabel_point(self, point: Any, seen: Seen) -> Point:
-        if isinstance(point, dict) and "points" in point and point.keys() <= {*Measure._fields}:
-            point = Measure(**point)
-        if not isinstance(point, Measure):
-            return super().unlabel_point(point, seen)
-        return Measure(super().unlabel_point(point.points, seen), refuse_masks(point.weights))
+    name = Kind.MEASURE_OF
 
     def pack(self, X: Any) -> Batch:
         """Return a `Nested` batch in which the masses of each measure sum to 1."""

@@ -8,15 +8,15 @@ from geoclust.inputs.labelled import Seen, refuse_masks
 from geoclust.kernels import Floats
 from geoclust.metric.batches import Batch, Point
 from geoclust.metric.compounds import Measure
-from geoclust.metric.kinds.base import Kind, Rows
+from geoclust.metric.kinds.base import Kind, PointKind, Rows
 from geoclust.metric.kinds.sets import Sets
 from geoclust.metric.validation import as_numbers, as_sequence, each_point
 
 
-class Measures(Sets):
-    """A `Measure`, or an (m, d) array of equal masses."""
+class Weighted(PointKind):
+    """A kind of set that may come as a `Measure`, or as a dict of its fields."""
 
-    name, weighted, compound = Kind.MEASURE, True, Measure
+    weighted = True
 
     def unlabel_point(self, point: Any, seen: Seen) -> Point:
         if isinstance(point, dict) and "points" in point and point.keys() <= {*Measure._fields}:
@@ -24,6 +24,12 @@ class Measures(Sets):
         if not isinstance(point, Measure):
             return super().unlabel_point(point, seen)
         return Measure(super().unlabel_point(point.points, seen), refuse_masks(point.weights))
+
+
+class Measures(Weighted, Sets):
+    """A `Measure`, or an (m, d) array of equal masses."""
+
+    name, compound = Kind.MEASURE, Measure
 
     def pack(self, X: Any) -> Batch:
         return as_sequence(X)
