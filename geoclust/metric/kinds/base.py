@@ -130,7 +130,8 @@ class PointKind:
     """How text is read: as a "table", as "landmarks", or as nodes or their "edges"."""
 
     def __init_subclass__(cls) -> None:
-        _BY_NAME.setdefault(getattr(cls, "name", ""), cls)
+        if hasattr(cls, "name"):
+            _BY_NAME.setdefault(cls.name, cls)
 
     def __init__(self, metric: Any = None) -> None:
         self.metric = metric
