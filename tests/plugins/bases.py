@@ -58,3 +58,11 @@ def scans(name, groups, count):
 
 def cost(metric, X, weights, centre):
     return weights @ metric.pairwise(X, [centre])[:, 0] ** 2
+
+
+def costs_while_improving(metric, X, weights, centre):
+    costs = [cost(metric, X, weights, centre)]
+    for _ in range(3):
+        centre = metric.improve_mean(X, weights, centre)
+        costs.append(cost(metric, X, weights, centre))
+    return costs

@@ -12,7 +12,16 @@ from sklearn.base import clone
 import geoclust as gc
 from geoclust_plugins.ospa import GOSPA, OSPA
 from tests.cli.running import labels_of, result_of
-from tests.plugins.bases import BASES, NEAR, Plane, Words, cost, scans, uphill
+from tests.plugins.bases import (
+    BASES,
+    NEAR,
+    Plane,
+    Words,
+    cost,
+    costs_while_improving,
+    scans,
+    uphill,
+)
 
 
 def brute_force(base, a, b, cutoff, p, alpha):
@@ -55,10 +64,7 @@ def test_the_cost_of_a_centre_never_rises(name, p):
     metric, rng = GOSPA(2, p, base=BASES[name]), np.random.default_rng(1)
     X, weights = metric.sample_points(rng, 8), rng.random(8)
     for centre in ([], X[0], [*X[1], *X[2]]):
-        costs = [cost(metric, X, weights, centre)]
-        for _ in range(3):
-            centre = metric.improve_mean(X, weights, centre)
-            costs.append(cost(metric, X, weights, centre))
+        costs = costs_while_improving(metric, X, weights, centre)
         assert (np.diff(costs) <= 1e-12 * costs[0]).all()
 
 

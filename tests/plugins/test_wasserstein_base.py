@@ -14,7 +14,7 @@ import geoclust as gc
 from geoclust import Measure
 from geoclust_plugins.wasserstein import Wasserstein
 from tests.cli.running import result_of
-from tests.plugins.bases import BASES, NEAR, Plane, cost, scans, uphill
+from tests.plugins.bases import BASES, NEAR, Plane, cost, costs_while_improving, scans, uphill
 
 
 @pytest.mark.parametrize("name", [*BASES, "asymmetric"])
@@ -60,10 +60,7 @@ def test_the_cost_of_a_centre_never_rises(name, p):
     metric, rng = Wasserstein(p, base=BASES[name]), np.random.default_rng(1)
     X, weights = metric.sample_points(rng, 8), rng.random(8)
     for centre in X[:3]:
-        costs = [cost(metric, X, weights, centre)]
-        for _ in range(3):
-            centre = metric.improve_mean(X, weights, centre)
-            costs.append(cost(metric, X, weights, centre))
+        costs = costs_while_improving(metric, X, weights, centre)
         assert (np.diff(costs) <= 1e-12 * costs[0]).all()
 
 
